@@ -1,0 +1,83 @@
+use secrecy::SecretString;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(strum::Display, strum::EnumString, strum::VariantArray, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Role {
+    Viewer,
+    Producer,
+    Steward,
+    Admin,
+}
+
+/// What a service asks for before it acts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+pub enum Right {
+    #[strum(to_string = "read")]
+    Read,
+    #[strum(to_string = "register schemas or send lineage and crawls")]
+    Produce,
+    #[strum(to_string = "declare assets or draw lineage")]
+    Declare,
+    #[strum(to_string = "edit an asset that they do not own")]
+    Govern,
+    #[strum(to_string = "administer the registry")]
+    Administer,
+}
+
+impl Right {
+    fn roles(self) -> &'static [Role] {
+        use Role::{Admin, Producer, Steward, Viewer};
+        match self {
+            Self::Read => &[Viewer, Producer, Steward, Admin],
+            Self::Produce => &[Producer, Admin],
+            Self::Declare => &[Producer, Steward, Admin],
+            Self::Govern => &[Steward, Admin],
+            Self::Administer => &[Admin],
+        }
+    }
+}
+
+/// Whoever is making a call.
+#[derive(Debug, Clone)]
+pub struct Actor {
+    pub name: String,
+    pub roles: Vec<Role>,
+    pub groups: Vec<String>,
+    /// The token that proved it, passed on to the registry so that authors and rights hold there.
+    pub token: Option<SecretString>,
+}
+
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{actor} may not {right}: that takes the role {}", alternatives(.right.roles()))]
+pub struct Forbidden {
+    actor: String,
+    right: Right,
+}
+
+fn alternatives(roles: &[Role]) -> String {
+    roles.iter().map(Role::to_string).collect::<Vec<_>>().join(" or ")
+}
+
+impl Actor {
+    pub fn new(name: impl Into<String>, role: Role) -> Self {
+        Self { name: name.into(), roles: vec![role], groups: Vec::new(), token: None }
+    }
+
+    pub fn may(&self, right: Right) -> bool {
+        right.roles().iter().any(|role| self.roles.contains(role))
+    }
+
+    pub fn require(&self, right: Right) -> Result<(), Forbidden> {
+        if self.may(right) { Ok(()) } else { Err(Forbidden { actor: self.name.clone(), right }) }
+    }
+
+    /// Whether a token proves that this is the user `name`.
+    pub fn is_user(&self, name: &str) -> bool {
+        self.token.is_some() && self.name.eq_ignore_ascii_case(name)
+    }
+
+    pub fn is_in_group(&self, name: &str) -> bool {
+        self.groups.iter().any(|group| group.eq_ignore_ascii_case(name))
+    }
+}

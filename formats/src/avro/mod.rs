@@ -1,0 +1,20 @@
+//! Avro, with the verdicts of its Java library.
+//!
+//! The `apache-avro` crate cannot serve a registry: it does not follow named references when it
+//! compares, ignores record aliases, accepts a redefined name, and panics in `canonical_form`.
+
+mod compatibility;
+mod defaults;
+mod model;
+mod outline;
+mod parse;
+mod print;
+
+pub(crate) use compatibility::problems;
+pub(crate) use model::Schema;
+pub(crate) use outline::outline;
+pub(crate) use parse::parse;
+pub(crate) use print::print;
+
+/// The most levels of JSON in a schema, and of types in a walk. A nested record takes three.
+const MAX_DEPTH: usize = 320;

@@ -1,0 +1,117 @@
+//! The compact text that Java Avro prints. Guids are hashed from it, so the order of keys matters.
+
+use cadastre_model::Invalid;
+use serde_json::{Map, Value};
+
+use super::{
+    MAX_DEPTH,
+    model::{Body, Field, Name, NamedId, Properties, Schema, Type},
+};
+
+pub(crate) fn print(schema: &Schema) -> Result<Value, Invalid> {
+    let printed = schema.named.iter().map(|named| named.imported).collect();
+    Printer { schema, printed }.any_type(&schema.root, "", 0)
+}
+
+struct Printer<'a> {
+    schema: &'a Schema,
+    /// A named type is spelled out where it is first used, and named after that.
+    printed: Vec<bool>,
+}
+
+impl Printer<'_> {
+    fn any_type(&mut self, of: &Type, namespace: &str, depth: usize) -> Result<Value, Invalid> {
+        // Names used before their definitions nest deeper here than in the text that was sent.
+        if depth >= MAX_DEPTH {
+            return Err(Invalid(format!("the types nest past the limit of {MAX_DEPTH} levels")));
+        }
+        let mut inner = |of| self.any_type(of, namespace, depth + 1);
+        Ok(match of {
+            Type::Primitive(primitive, extra) if extra.is_empty() => primitive.to_string().into(),
+            Type::Primitive(primitive, extra) => Object::of(primitive).extend(extra).into(),
+            Type::Array(items, extra) => {
+                Object::of("array").with("items", inner(items)?).extend(extra).into()
+            }
+            Type::Map(values, extra) => {
+                Object::of("map").with("values", inner(values)?).extend(extra).into()
+            }
+            Type::Union(branches) => branches.iter().map(inner).collect::<Result<_, _>>()?,
+            Type::Named(id) => self.named(*id, namespace, depth)?,
+        })
+    }
+
+    fn named(&mut self, id: NamedId, around: &str, depth: usize) -> Result<Value, Invalid> {
+        let named = &self.schema[id];
+        if std::mem::replace(&mut self.printed[id.0], true) {
+            return Ok(relative(&named.name, around).into());
+        }
+        let namespace = named.name.namespace.as_str();
+        let head = Object::of(named.body.keyword())
+            .with("name", named.name.short.as_str())
+            .with_some("namespace", Some(namespace).filter(|own| *own != around))
+            .with_some("doc", named.doc.as_deref());
+        let object = match &named.body {
+            Body::Record { fields, .. } => {
+                let fields = fields.iter().map(|field| self.field(field, namespace, depth + 3));
+                head.with("fields", fields.collect::<Result<Value, _>>()?)
+            }
+            Body::Enum { symbols, default } => {
+                head.with("symbols", symbols.as_slice()).with_some("default", default.as_deref())
+            }
+            Body::Fixed { size } => head.with("size", *size),
+        };
+        let aliases = named.aliases.iter().map(|alias| match alias.namespace.as_str() {
+            "" if !namespace.is_empty() => format!(".{alias}"),
+            _ => relative(alias, namespace),
+        });
+        Ok(object.extend(&named.properties).with_aliases(aliases.collect()).into())
+    }
+
+    fn field(&mut self, field: &Field, namespace: &str, depth: usize) -> Result<Value, Invalid> {
+        let object = Object::default()
+            .with("name", field.name.as_str())
+            .with("type", self.any_type(&field.schema, namespace, depth)?)
+            .with_some("doc", field.doc.as_deref())
+            .with_some("default", field.default.clone())
+            .with_some("order", field.order.as_deref())
+            .with_aliases(field.aliases.clone());
+        Ok(object.extend(&field.properties).into())
+    }
+}
+
+fn relative(name: &Name, around: &str) -> String {
+    if name.namespace == around { name.short.clone() } else { name.to_string() }
+}
+
+#[derive(Default)]
+struct Object(Map<String, Value>);
+
+impl Object {
+    fn of(keyword: impl ToString) -> Self {
+        Self::default().with("type", keyword.to_string())
+    }
+
+    fn with(self, key: &str, value: impl Into<Value>) -> Self {
+        self.with_some(key, Some(value))
+    }
+
+    fn with_some(mut self, key: &str, value: Option<impl Into<Value>>) -> Self {
+        self.0.extend(value.map(|value| (key.to_owned(), value.into())));
+        self
+    }
+
+    fn with_aliases(self, aliases: Vec<String>) -> Self {
+        self.with_some("aliases", Some(aliases).filter(|aliases| !aliases.is_empty()))
+    }
+
+    fn extend(mut self, properties: &Properties) -> Self {
+        self.0.extend(properties.clone());
+        self
+    }
+}
+
+impl From<Object> for Value {
+    fn from(object: Object) -> Self {
+        Self::Object(object.0)
+    }
+}

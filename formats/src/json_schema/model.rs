@@ -1,0 +1,168 @@
+use std::ops::Index;
+
+use indexmap::IndexMap;
+use serde_json::{Number, Value};
+
+/// Nodes live in one list and refer to each other by position, so `$ref` cycles need no care.
+#[derive(Debug)]
+pub(crate) struct Schema {
+    pub nodes: Vec<Node>,
+    pub root: NodeId,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct NodeId(pub usize);
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Node {
+    pub kind: Kind,
+    pub title: Option<String>,
+    pub description: Option<String>,
+    pub format: Option<String>,
+    pub default: Option<Value>,
+    /// Kafka Connect's mark on a string that holds bytes.
+    pub is_connect_bytes: bool,
+}
+
+/// A node has one kind. One written with several becomes an `allOf` of them, and a list of types
+/// an `anyOf`.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) enum Kind {
+    /// `{}` or `true`.
+    #[default]
+    Any,
+    /// `false`.
+    Never,
+    Null,
+    Boolean,
+    String(StringRules),
+    Number(NumberRules),
+    Object(Box<ObjectRules>),
+    Array(Box<ArrayRules>),
+    Enum(Vec<Value>),
+    Const(Value),
+    Not(NodeId),
+    /// `then` and `else`, whichever are there.
+    Conditional(Vec<NodeId>),
+    Combined(Combiner, Vec<NodeId>),
+    Ref { target: NodeId, name: String },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "camelCase")]
+pub(crate) enum Combiner {
+    AllOf,
+    AnyOf,
+    OneOf,
+}
+
+/// The least and most of a length or count.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Bounds {
+    pub min: Option<Number>,
+    pub max: Option<Number>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct StringRules {
+    pub length: Bounds,
+    pub pattern: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct NumberRules {
+    pub integer: bool,
+    pub inclusive: Bounds,
+    pub exclusive: Bounds,
+    pub multiple_of: Option<Number>,
+}
+
+/// What may be there beyond the properties or items that are listed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Rest {
+    Allowed,
+    Forbidden,
+    Matching(NodeId),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct ObjectRules {
+    pub properties: IndexMap<String, NodeId>,
+    pub patterns: IndexMap<String, NodeId>,
+    pub required: Vec<String>,
+    pub additional: Rest,
+    pub unevaluated: Rest,
+    pub count: Bounds,
+    pub dependent_names: IndexMap<String, Vec<String>>,
+    pub dependent_schemas: IndexMap<String, NodeId>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct ArrayRules {
+    /// The schema of every item, where there is no tuple.
+    pub items: Option<NodeId>,
+    pub tuple: Vec<NodeId>,
+    pub additional: Rest,
+    pub unevaluated: Rest,
+    pub count: Bounds,
+    pub contains_count: Bounds,
+    pub unique: bool,
+}
+
+impl Index<NodeId> for Schema {
+    type Output = Node;
+
+    fn index(&self, id: NodeId) -> &Node {
+        &self.nodes[id.0]
+    }
+}
+
+impl Rest {
+    pub fn schema(self) -> Option<NodeId> {
+        match self {
+            Self::Matching(id) => Some(id),
+            Self::Allowed | Self::Forbidden => None,
+        }
+    }
+}
+
+impl Schema {
+    /// A node's type in a few words, like `array<string>` or `string | null`.
+    pub fn label(&self, id: NodeId) -> String {
+        self.type_names(id, &mut 64).join(" | ")
+    }
+
+    /// `budget` counts the nodes that may still be looked at, since references can loop.
+    pub fn type_names(&self, id: NodeId, budget: &mut usize) -> Vec<String> {
+        let Some(left) = budget.checked_sub(1) else { return vec!["any".into()] };
+        *budget = left;
+        let name = match &self[id].kind {
+            Kind::Any | Kind::Not(_) | Kind::Conditional(_) => "any",
+            Kind::Never => "never",
+            Kind::Null => "null",
+            Kind::Boolean => "boolean",
+            Kind::String(_) => "string",
+            Kind::Number(rules) if rules.integer => "integer",
+            Kind::Number(_) => "number",
+            Kind::Object(_) => "object",
+            Kind::Enum(_) => "enum",
+            Kind::Const(_) => "const",
+            Kind::Array(rules) => match rules.items {
+                Some(items) => {
+                    return vec![format!("array<{}>", self.type_names(items, budget).join(" | "))];
+                }
+                None => "array",
+            },
+            Kind::Ref { target, .. } => return self.type_names(*target, budget),
+            Kind::Combined(Combiner::AllOf, members) => {
+                let mut each = members.iter().map(|member| self.type_names(*member, budget));
+                return each.find(|names| names != &["any"]).unwrap_or_else(|| vec!["any".into()]);
+            }
+            Kind::Combined(_, members) => {
+                let all = members.iter().flat_map(|member| self.type_names(*member, budget));
+                return all.collect::<indexmap::IndexSet<_>>().into_iter().collect();
+            }
+        };
+        vec![name.into()]
+    }
+}

@@ -1,0 +1,37 @@
+use cadastre_model::Invalid;
+use indexmap::IndexMap;
+use serde_json::{Value, value::RawValue};
+
+/// Compact JSON with the keys in the order sent. It is made from the text, not from a parsed
+/// value, so that decimals keep their digits.
+pub(crate) fn print(text: &str) -> Result<String, Invalid> {
+    let mut out = String::with_capacity(text.len());
+    write(text.trim(), &mut out).map_err(|error| Invalid(error.to_string()))?;
+    Ok(out)
+}
+
+fn write(text: &str, out: &mut String) -> serde_json::Result<()> {
+    let separator = |index| if index == 0 { "" } else { "," };
+    match text.as_bytes().first() {
+        Some(b'{') => {
+            let members: IndexMap<String, &RawValue> = serde_json::from_str(text)?;
+            out.push('{');
+            for (index, (key, value)) in members.into_iter().enumerate() {
+                out.push_str(&format!("{}{}:", separator(index), Value::String(key)));
+                write(value.get(), out)?;
+            }
+            out.push('}');
+        }
+        Some(b'[') => {
+            out.push('[');
+            for (index, item) in serde_json::from_str::<Vec<&RawValue>>(text)?.iter().enumerate() {
+                out.push_str(separator(index));
+                write(item.get(), out)?;
+            }
+            out.push(']');
+        }
+        Some(b'"') => out.push_str(&serde_json::from_str::<Value>(text)?.to_string()),
+        _ => out.push_str(text),
+    }
+    Ok(())
+}

@@ -1,0 +1,111 @@
+//! Reading the JSON of a schema, and pointing at a place in its text.
+
+use cadastre_model::Invalid;
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
+
+/// A fault at a JSON pointer, before it is given a line and column.
+#[derive(Debug)]
+pub(crate) struct Fault {
+    pub pointer: String,
+    pub reason: String,
+}
+
+impl Fault {
+    pub fn at(pointer: &str, reason: impl Into<String>) -> Self {
+        Self { pointer: pointer.to_owned(), reason: reason.into() }
+    }
+
+    pub fn locate(self, text: &str) -> Invalid {
+        let place = position(text, offset_of(text, &self.pointer));
+        match self.pointer.as_str() {
+            "" => Invalid(format!("{} at {place}", self.reason)),
+            pointer => Invalid(format!("{} at {place} ({pointer})", self.reason)),
+        }
+    }
+}
+
+/// The pointer to `key` inside the value at `parent`.
+pub(crate) fn child(parent: &str, key: impl ToString) -> String {
+    format!("{parent}/{}", key.to_string().replace('~', "~0").replace('/', "~1"))
+}
+
+/// "line L column C" of a byte offset, both counted from 1.
+pub(crate) fn position(text: &str, offset: usize) -> String {
+    let before = &text[..text.floor_char_boundary(offset)];
+    let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
+    let column = before[line_start..].chars().count() + 1;
+    format!("line {} column {column}", before.matches('\n').count() + 1)
+}
+
+/// Where the value at `pointer` starts, or else its nearest ancestor that exists.
+fn offset_of(text: &str, pointer: &str) -> usize {
+    let mut value = text.trim_start();
+    for key in pointer.split('/').skip(1) {
+        let key = key.replace("~1", "/").replace("~0", "~");
+        let inner = if value.starts_with('[') {
+            let items: Vec<&RawValue> = serde_json::from_str(value).unwrap_or_default();
+            key.parse().ok().and_then(|index: usize| items.get(index).copied())
+        } else {
+            let members: IndexMap<String, &RawValue> =
+                serde_json::from_str(value).unwrap_or_default();
+            members.get(&key).copied()
+        };
+        match inner {
+            Some(inner) => value = inner.get(),
+            None => break,
+        }
+    }
+    value.as_ptr() as usize - text.as_ptr() as usize
+}
+
+/// Parses JSON that nests up to `max_depth` levels, which may be more than serde_json allows.
+pub(crate) fn parse(text: &str, max_depth: usize) -> Result<Value, Invalid> {
+    let mut depth = 0_usize;
+    for (offset, byte) in outside_strings(text) {
+        match byte {
+            b'[' | b'{' if depth == max_depth => {
+                let place = position(text, offset);
+                return Err(Invalid(format!("nesting passes the limit of {max_depth} at {place}")));
+            }
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    let mut reader = serde_json::Deserializer::from_str(text);
+    reader.disable_recursion_limit();
+    Value::deserialize(&mut reader)
+        .and_then(|value| reader.end().map(|()| value))
+        .map_err(|error| Invalid(format!("not JSON: {error}")))
+}
+
+fn outside_strings(text: &str) -> impl Iterator<Item = (usize, u8)> {
+    let (mut in_string, mut escaped) = (false, false);
+    text.bytes().enumerate().filter(move |&(_, byte)| {
+        let was_in_string = in_string;
+        in_string ^= byte == b'"' && !escaped;
+        escaped = was_in_string && byte == b'\\' && !escaped;
+        !was_in_string && !in_string
+    })
+}
+
+/// The text with its comments blanked out, so that every position stays where it was.
+pub(crate) fn without_comments(text: &str) -> String {
+    let mut kept = String::with_capacity(text.len());
+    let mut rest = text;
+    while let Some((start, _)) = outside_strings(rest).find(|&(_, byte)| byte == b'/') {
+        let (code, tail) = rest.split_at(start);
+        let length = match tail.get(..2) {
+            Some("/*") => tail[2..].find("*/").map(|end| end + 4),
+            Some("//") => Some(tail.find('\n').unwrap_or(tail.len())),
+            _ => None,
+        };
+        let Some(length) = length else { break };
+        kept.push_str(code);
+        kept.extend(tail[..length].chars().map(|c| if c == '\n' { c } else { ' ' }));
+        rest = &tail[length..];
+    }
+    kept + rest
+}

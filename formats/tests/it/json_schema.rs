@@ -1,0 +1,53 @@
+use cadastre_formats::Schema;
+use cadastre_model::SchemaType::Json;
+use serde_json::json;
+
+use crate::{fields, import, refusal};
+
+#[test]
+fn flattens_through_references_and_alternatives() {
+    let schema = json!({
+        "$id": "https://shop.example/order.json",
+        "type": "object",
+        "required": ["id", "note"],
+        "properties": {
+            "id": {"type": "integer", "description": "The key."},
+            "note": {"type": ["string", "null"]},
+            "a.b": {"type": "array", "items": {"$ref": "money.json"}},
+            "paid": {"oneOf": [{"$ref": "#/definitions/Card"}, {"$ref": "money.json"}]},
+            "parent": {"$ref": "#"},
+        },
+        "definitions": {"Card": {"allOf": [{"properties": {"last4": {"type": "string"}}}]}},
+    });
+    let money = import("money.json", json!({"properties": {"cents": {"type": "integer"}}}));
+    assert_eq!(fields(&Schema::parse(Json, &schema.to_string(), &[money]).unwrap()), [
+        "id: integer # The key.",
+        "note: string?",
+        "`a.b`: array<object>?",
+        "`a.b`.cents: integer?",
+        "paid: object?",
+        "paid.Card: object?",
+        "paid.Card.last4: string?",
+        "paid.money: object?",
+        "paid.money.cents: integer?",
+        "parent: object?",
+    ]);
+}
+
+#[test]
+fn the_stored_text_keeps_key_order_and_digits() {
+    let schema = Schema::parse(Json, r#"{ "title": "\u00e9", "maximum": 1.50 }"#, &[]).unwrap();
+    assert_eq!(schema.canonical(), r#"{"title":"é","maximum":1.50}"#);
+}
+
+#[test]
+fn refusals_name_the_cause_and_the_place() {
+    for (text, expected) in [
+        (r#"{"type": "text"}"#, r#""text" is not a JSON type at line 1 column 10 (/type)"#),
+        (r#"{"properties": {"a": 5}}"#, "must be an object, true or false at line 1 column 22"),
+        (r#"{"$ref": "file:///etc/passwd"}"#, "neither in this schema nor among its references"),
+    ] {
+        let message = refusal(Json, text);
+        assert!(message.contains(expected), "{message}");
+    }
+}

@@ -1,0 +1,79 @@
+use std::{io::Read, time::Duration};
+
+use axum::{
+    body::{Body, Bytes},
+    http::{
+        HeaderMap, StatusCode,
+        header::{CONTENT_ENCODING, CONTENT_LENGTH},
+    },
+};
+use flate2::read::MultiGzDecoder;
+use futures::StreamExt;
+
+const READ_TIMEOUT: Duration = Duration::from_secs(60);
+/// A client that is still sending sees a reset, not the refusal, unless its body is taken in.
+/// That is done up to this many times the limit.
+const COURTESY_FACTOR: usize = 32;
+
+#[derive(Debug, thiserror::Error)]
+pub enum BodyError {
+    #[error("the request body is over the limit of {0} bytes")]
+    TooLarge(usize),
+    #[error("the request body cannot be read: {0}")]
+    Unreadable(String),
+    #[error("the Content-Encoding is not supported: send gzip or none")]
+    UnsupportedEncoding,
+}
+
+impl BodyError {
+    pub fn status(&self) -> StatusCode {
+        match self {
+            Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::Unreadable(_) => StatusCode::BAD_REQUEST,
+            Self::UnsupportedEncoding => StatusCode::UNSUPPORTED_MEDIA_TYPE,
+        }
+    }
+}
+
+/// The whole body, unzipped if need be. `limit` holds both before and after unzipping.
+pub async fn read_body(headers: &HeaderMap, body: Body, limit: usize) -> Result<Bytes, BodyError> {
+    let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    let declared = header(CONTENT_LENGTH).and_then(|length| length.parse::<usize>().ok());
+    if declared.is_some_and(|length| length > limit * COURTESY_FACTOR) {
+        return Err(BodyError::TooLarge(limit));
+    }
+    let bytes = tokio::time::timeout(READ_TIMEOUT, collect(body, limit))
+        .await
+        .map_err(|_| BodyError::Unreadable("it did not arrive in time".into()))??;
+    match header(CONTENT_ENCODING).map(str::to_ascii_lowercase).as_deref() {
+        None | Some("identity") => Ok(bytes.into()),
+        Some("gzip" | "x-gzip") => tokio::task::spawn_blocking(move || unzip(&bytes, limit))
+            .await
+            .map_err(|error| BodyError::Unreadable(error.to_string()))?,
+        Some(_) => Err(BodyError::UnsupportedEncoding),
+    }
+}
+
+async fn collect(body: Body, limit: usize) -> Result<Vec<u8>, BodyError> {
+    let mut chunks = body.into_data_stream();
+    let (mut bytes, mut received) = (Vec::new(), 0);
+    while received <= limit * COURTESY_FACTOR
+        && let Some(chunk) = chunks.next().await
+    {
+        let chunk = chunk.map_err(|error| BodyError::Unreadable(error.to_string()))?;
+        received += chunk.len();
+        if received <= limit {
+            bytes.extend_from_slice(&chunk);
+        }
+    }
+    if received > limit { Err(BodyError::TooLarge(limit)) } else { Ok(bytes) }
+}
+
+fn unzip(zipped: &[u8], limit: usize) -> Result<Bytes, BodyError> {
+    let mut bytes = Vec::new();
+    MultiGzDecoder::new(zipped)
+        .take(limit as u64 + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|error| BodyError::Unreadable(format!("it is not gzip: {error}")))?;
+    if bytes.len() > limit { Err(BodyError::TooLarge(limit)) } else { Ok(bytes.into()) }
+}

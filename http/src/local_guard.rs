@@ -1,0 +1,91 @@
+//! A server without authentication must not be usable by a web page that its user happens to
+//! visit, whether directly (a foreign `Origin`) or by DNS rebinding (a foreign `Host`).
+
+use std::net::IpAddr;
+
+use axum::{
+    extract::{Request, State},
+    http::{
+        StatusCode,
+        header::{HOST, ORIGIN},
+        uri::Authority,
+    },
+    middleware::Next,
+    response::Response,
+};
+
+use crate::Refuse;
+
+/// Who can reach the server without proving anything.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exposure {
+    /// No authentication: this machine only.
+    Loopback,
+    /// Anonymous callers were allowed on purpose, under any host name.
+    Anonymous,
+    /// Every call needs a token, which a foreign page does not have.
+    Authenticated,
+}
+
+impl Exposure {
+    /// Whether a name or address always means this machine.
+    pub fn is_loopback(host: &str) -> bool {
+        let host = host.trim_matches(['[', ']']).to_ascii_lowercase();
+        host == "localhost"
+            || host.ends_with(".localhost")
+            || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+    }
+
+    fn refusal(self, host: Option<&str>, origin: Option<&str>) -> Option<&'static str> {
+        let local = |host: &str| host.parse::<Authority>().is_ok_and(|a| Self::is_loopback(a.host()));
+        let same_site = |origin: &str| {
+            let site = origin.split_once("://").map(|(_, site)| site);
+            site.zip(host).is_some_and(|(site, host)| site.eq_ignore_ascii_case(host))
+        };
+        match self {
+            Self::Authenticated => None,
+            Self::Loopback if !host.is_none_or(local) => Some(
+                "this server has no authentication, so it answers only as localhost; \
+                 start it with --jwt-secret or --allow-anonymous to use another Host",
+            ),
+            _ if !origin.is_none_or(same_site) => {
+                Some("this server takes calls without a token, so it refuses a foreign Origin")
+            }
+            _ => None,
+        }
+    }
+}
+
+pub(crate) async fn guard(State((exposure, refuse)): State<(Exposure, Refuse)>, request: Request, next: Next) -> Response {
+    let refusal = {
+        let text = |name| request.headers().get(name).map(|v| v.to_str().unwrap_or_default());
+        let host = text(HOST).or_else(|| request.uri().authority().map(Authority::as_str));
+        exposure.refusal(host, text(ORIGIN))
+    };
+    match refusal {
+        Some(message) => refuse(StatusCode::FORBIDDEN, message),
+        None => next.run(request).await,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Exposure::{Anonymous, Authenticated, Loopback};
+
+    #[test]
+    fn foreign_hosts_and_origins_are_refused_unless_tokens_guard_the_server() {
+        for (exposure, host, origin, allowed) in [
+            (Loopback, "localhost:8080", None, true),
+            (Loopback, "[::1]:8080", Some("http://[::1]:8080"), true),
+            (Loopback, "evil.example:8080", None, false),
+            (Loopback, "127.0.0.1.evil.example", None, false),
+            (Loopback, "localhost:8080", Some("https://evil.example"), false),
+            (Loopback, "localhost:8080", Some("null"), false),
+            (Anonymous, "catalog.example", Some("https://catalog.example"), true),
+            (Anonymous, "catalog.example", Some("https://evil.example"), false),
+            (Authenticated, "catalog.example", Some("https://other.example"), true),
+        ] {
+            assert_eq!(exposure.refusal(Some(host), origin).is_none(), allowed, "{host} {origin:?}");
+        }
+    }
+}

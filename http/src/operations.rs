@@ -1,0 +1,90 @@
+//! The routes that operators use, on both ports and without a token.
+
+use std::sync::Arc;
+
+use axum::{
+    Json, Router,
+    extract::State,
+    http::{StatusCode, header::CONTENT_TYPE},
+    middleware::from_fn_with_state,
+    response::{IntoResponse, Response},
+    routing::get,
+};
+use prometheus_client::registry::Registry;
+use serde_json::{Value, json};
+use tower_http::catch_panic::CatchPanicLayer;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use crate::{Exposure, HttpMetrics, local_guard, openapi, telemetry};
+
+/// Says what a plane is still waiting for, or `None` when it can give whole answers.
+pub type Readiness = Arc<dyn Fn() -> Option<&'static str> + Send + Sync>;
+
+/// Words a refusal in a plane's own error format.
+pub type Refuse = fn(StatusCode, &str) -> Response;
+
+/// What a process gives each of its ports.
+#[derive(Clone)]
+pub struct Operations {
+    pub exposure: Exposure,
+    pub metrics: Arc<Registry>,
+    pub http_metrics: HttpMetrics,
+}
+
+impl Operations {
+    /// Completes a plane's routes with the probes, metrics, API description and guards.
+    pub fn wrap(&self, plane: &'static str, api: OpenApiRouter, readiness: Readiness, refuse: Refuse) -> Router {
+        let probes = OpenApiRouter::new()
+            .routes(routes!(health))
+            .routes(routes!(ready))
+            .with_state(readiness);
+        let scrape =
+            OpenApiRouter::new().routes(routes!(metrics)).with_state(Arc::clone(&self.metrics));
+        let (router, description) = api.merge(probes).merge(scrape).split_for_parts();
+        let description = Arc::new(openapi::complete(plane, description));
+
+        router
+            .route("/openapi.json", get(async move || Json(Arc::clone(&description))))
+            .fallback(async move || refuse(StatusCode::NOT_FOUND, "No such route; /openapi.json lists them."))
+            .method_not_allowed_fallback(async move || {
+                refuse(StatusCode::METHOD_NOT_ALLOWED, "This route does not take that method.")
+            })
+            .layer(CatchPanicLayer::custom(move |_| {
+                refuse(StatusCode::INTERNAL_SERVER_ERROR, "The server failed; the cause is in its log.")
+            }))
+            .layer(from_fn_with_state((self.exposure, refuse), local_guard::guard))
+            .layer(from_fn_with_state((self.http_metrics.clone(), plane), telemetry::observe))
+    }
+}
+
+/// Whether the process is alive.
+#[utoipa::path(get, path = "/healthz", security(()), responses((status = 200, description = "It is.")))]
+async fn health() -> Json<Value> {
+    Json(json!({"status": "ok"}))
+}
+
+/// Whether this port can give whole answers.
+#[utoipa::path(get, path = "/readyz", security(()), responses(
+    (status = 200, description = "It can."),
+    (status = 503, description = "Not now; `waitingFor` says why."),
+))]
+async fn ready(State(readiness): State<Readiness>) -> impl IntoResponse {
+    match readiness() {
+        None => (StatusCode::OK, Json(json!({"status": "ready"}))),
+        Some(cause) => (
+            StatusCode::SERVICE_UNAVAILABLE,
+            Json(json!({"status": "not ready", "waitingFor": cause})),
+        ),
+    }
+}
+
+/// Metrics for Prometheus.
+#[utoipa::path(get, path = "/metrics", security(()), responses(
+    (status = 200, description = "OpenMetrics text.", body = String),
+))]
+async fn metrics(State(metrics): State<Arc<Registry>>) -> Result<impl IntoResponse, StatusCode> {
+    let mut text = String::new();
+    prometheus_client::encoding::text::encode(&mut text, &metrics)
+        .map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?;
+    Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
+}

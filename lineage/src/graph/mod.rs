@@ -1,0 +1,109 @@
+mod field_walk;
+mod walk;
+
+use std::collections::{HashMap, HashSet};
+
+use cadastre_model::{AssetId, ColumnLink};
+use petgraph::{
+    Direction,
+    stable_graph::{EdgeIndex, NodeIndex, StableDiGraph},
+    visit::EdgeRef,
+};
+pub use walk::{Heading, Reached, Walk, Walked, WalkedEdge};
+
+use crate::{Asserter, Edge};
+
+/// The edges that hold now.
+#[derive(Default)]
+pub struct Graph {
+    graph: StableDiGraph<AssetId, Vec<Assertion>>,
+    nodes: HashMap<AssetId, NodeIndex>,
+    /// petgraph finds an edge by scanning a node's edges, and a hub has a great many.
+    edges: HashMap<(NodeIndex, NodeIndex), EdgeIndex>,
+    /// The assets with two columns that differ by case alone.
+    case_sensitive: HashSet<AssetId>,
+}
+
+/// One asserter's table edge, or its column edge if there are columns.
+struct Assertion {
+    asserter: Asserter,
+    columns: Box<[ColumnLink]>,
+}
+
+/// One column's part in making an asset.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ColumnEdge {
+    pub from: AssetId,
+    pub link: ColumnLink,
+    pub asserter: Asserter,
+}
+
+impl Graph {
+    /// Adds the edge, in place of the asserter's earlier one with the same key.
+    pub fn insert(&mut self, asserter: Asserter, edge: Edge) {
+        self.remove(&asserter, &edge);
+        let ends = (self.node(edge.from), self.node(edge.to));
+        let index = *self
+            .edges
+            .entry(ends)
+            .or_insert_with(|| self.graph.add_edge(ends.0, ends.1, Vec::with_capacity(1)));
+        self.graph[index].push(Assertion { asserter, columns: edge.columns.into() });
+    }
+
+    /// Removes the asserter's edge with the same key as this one.
+    pub fn remove(&mut self, asserter: &Asserter, edge: &Edge) {
+        let ends = self.nodes.get(&edge.from).copied().zip(self.nodes.get(&edge.to).copied());
+        let Some((ends, &index)) = ends.and_then(|ends| Some((ends, self.edges.get(&ends)?))) else {
+            return;
+        };
+        self.graph[index].retain(|assertion| {
+            assertion.asserter != *asserter || assertion.columns.is_empty() != edge.columns.is_empty()
+        });
+        if self.graph[index].is_empty() {
+            self.graph.remove_edge(index);
+            self.edges.remove(&ends);
+        }
+    }
+
+    /// Walks match column names whatever their case, except in an asset marked here.
+    pub fn set_case_sensitive(&mut self, asset: AssetId, sensitive: bool) {
+        if sensitive {
+            self.case_sensitive.insert(asset);
+        } else {
+            self.case_sensitive.remove(&asset);
+        }
+    }
+
+    /// The columns that feed `asset` in one step.
+    pub fn column_edges(&self, asset: AssetId) -> Vec<ColumnEdge> {
+        let mut edges = Vec::new();
+        for (from, Assertion { asserter, columns }) in self.neighbours(asset, Heading::Upstream) {
+            let links = columns.iter().cloned();
+            edges.extend(links.map(|link| ColumnEdge { from, link, asserter: asserter.clone() }));
+        }
+        edges.sort();
+        edges
+    }
+
+    fn node(&mut self, asset: AssetId) -> NodeIndex {
+        *self.nodes.entry(asset).or_insert_with(|| self.graph.add_node(asset))
+    }
+
+    fn neighbours(
+        &self,
+        asset: AssetId,
+        heading: Heading,
+    ) -> impl Iterator<Item = (AssetId, &Assertion)> {
+        let direction = match heading {
+            Heading::Upstream => Direction::Incoming,
+            Heading::Downstream => Direction::Outgoing,
+        };
+        let node = self.nodes.get(&asset);
+        node.into_iter().flat_map(move |node| self.graph.edges_directed(*node, direction)).flat_map(
+            move |edge| {
+                let (_, other) = heading.along(edge.source(), edge.target());
+                edge.weight().iter().map(move |assertion| (self.graph[other], assertion))
+            },
+        )
+    }
+}

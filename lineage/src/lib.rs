@@ -1,0 +1,12 @@
+//! The lineage graph and its walks, and OpenLineage events read into edges. No I/O.
+
+mod edge;
+mod graph;
+mod ledger;
+pub mod openlineage;
+mod run;
+
+pub use edge::{Asserter, Edge, EdgeKey, EdgeSet, Level};
+pub use graph::{ColumnEdge, Graph, Heading, Reached, Walk, WalkedEdge, Walked};
+pub use ledger::{Flow, Ledger};
+pub use run::{ParentRun, Run, RunError, RunState};

@@ -1,0 +1,106 @@
+//! The facets that become attributes.
+
+use std::collections::BTreeMap;
+
+use cadastre_model::{AttributeKey, Claims, FieldPath, Outline, Owner, json};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{
+    facets::{Facets, free_text},
+    schema::field_path,
+    wire,
+};
+
+/// A job's attributes, and its SQL. A run keeps its own SQL, which often differs each time.
+pub(super) fn of_job(facets: &mut Facets, is_definition: bool) -> (Claims, Option<String>) {
+    let mut reader = Reader::common(facets);
+    reader.claim("jobType", custom("job_type"), |kind: wire::JobType| Some(json::value(&kind)));
+    let query = |sql: wire::Sql| free_text(&sql.query);
+    if is_definition {
+        reader.claim("sql", custom("sql"), |sql| Some(query(sql).into()));
+        return (reader.claims, None);
+    }
+    (reader.claims, facets.get("sql").map(query))
+}
+
+pub(super) fn of_dataset(facets: &mut Facets, schema: Option<&Outline>) -> Claims {
+    let mut reader = Reader::common(facets);
+    reader.claim("dataSource", custom("data_source"), |source: wire::DataSource| {
+        source.uri.as_deref().and_then(prose)
+    });
+    reader.claim("dataQualityAssertions", custom("quality_assertions"), |sent: wire::Assertions| {
+        Some(json::value(&sent.assertions))
+    });
+    reader.claim("lifecycleStateChange", custom("lifecycle_change"), |sent: wire::Lifecycle| {
+        Some(sent.lifecycle_state_change.to_uppercase().into())
+    });
+    reader.field_tags(schema);
+    reader.claims
+}
+
+struct Reader<'a, 'b> {
+    facets: &'a mut Facets<'b>,
+    claims: Claims,
+}
+
+impl<'a, 'b> Reader<'a, 'b> {
+    fn common(facets: &'a mut Facets<'b>) -> Self {
+        let mut reader = Self { facets, claims: Claims::default() };
+        reader.claim("documentation", AttributeKey::Description, |doc: wire::Documentation| {
+            doc.description.as_deref().and_then(prose)
+        });
+        reader.claim("ownership", AttributeKey::Owner, |ownership: wire::Ownership| {
+            let names = ownership.owners.into_iter().flatten().map(|owner| owner.name);
+            // Airflow masks a name that happens to equal one of its secrets.
+            list(names.filter(|name| name.parse::<Owner>().is_ok_and(|owner| owner.name != "***")))
+        });
+        reader.claim("tags", AttributeKey::Tags, |tags: wire::Tags| list(tags.of_whole()));
+        reader
+    }
+
+    /// A facet that is sent replaces its earlier self whole, with nothing if need be.
+    fn claim<T: DeserializeOwned>(
+        &mut self,
+        facet: &str,
+        key: AttributeKey,
+        value: impl FnOnce(T) -> Option<Value>,
+    ) {
+        if self.facets.is_deleted(facet) {
+            self.claims.asset.insert(key, None);
+        } else {
+            self.facets.checked(facet, |sent| self.claims.set(key, value(sent)));
+        }
+    }
+
+    fn field_tags(&mut self, schema: Option<&Outline>) {
+        if !self.claims.asset.contains_key(&AttributeKey::Tags) {
+            return;
+        }
+        self.claims.fields.entry(AttributeKey::Tags).or_default();
+        self.facets.checked("tags", |sent: wire::Tags| {
+            let mut by_field = BTreeMap::<FieldPath, Vec<String>>::new();
+            for tag in sent.tags.iter().flatten() {
+                if let Some(field) = &tag.field {
+                    by_field.entry(field_path(field, schema)?).or_default().push(tag.text());
+                }
+            }
+            by_field.into_iter().try_for_each(|(field, tags)| {
+                self.claims.set_on_field(field, AttributeKey::Tags, tags.into())
+            })
+        });
+    }
+}
+
+fn custom(key: &str) -> AttributeKey {
+    AttributeKey::Custom(key.to_owned())
+}
+
+fn prose(text: &str) -> Option<Value> {
+    (!text.trim().is_empty()).then(|| free_text(text).into())
+}
+
+fn list(items: impl IntoIterator<Item = String>) -> Option<Value> {
+    let items = Vec::from_iter(items);
+    (!items.is_empty()).then(|| items.into())
+}

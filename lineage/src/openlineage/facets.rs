@@ -1,0 +1,63 @@
+use cadastre_model::{Invalid, json, redact};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::wire::{self, FacetMap};
+
+/// SQL and stack traces are cut here, to bound what one run can store.
+const MAX_TEXT_BYTES: usize = 64 * 1024;
+
+/// The facets of one run, job or dataset.
+pub(super) struct Facets<'a> {
+    at: &'a str,
+    /// Producers disagree on which of a dataset's three maps a facet belongs in.
+    maps: [&'a FacetMap; 3],
+    warnings: &'a mut Vec<String>,
+}
+
+impl<'a> Facets<'a> {
+    pub fn new(at: &'a str, sent: &'a wire::Entity, warnings: &'a mut Vec<String>) -> Self {
+        Self { at, maps: [&sent.facets, &sent.input_facets, &sent.output_facets], warnings }
+    }
+
+    pub fn of_run(sent: &'a wire::Run, warnings: &'a mut Vec<String>) -> Self {
+        Self { at: "run", maps: [&sent.facets, &None, &None], warnings }
+    }
+
+    fn raw(&self, key: &str) -> Option<&'a Value> {
+        self.maps.iter().find_map(|map| map.as_ref()?.get(key).filter(|facet| !facet.is_null()))
+    }
+
+    pub fn is_deleted(&self, key: &str) -> bool {
+        self.raw(key).is_some_and(|facet| facet["_deleted"] == true)
+    }
+
+    pub fn get<T: DeserializeOwned>(&mut self, key: &str) -> Option<T> {
+        self.checked(key, Ok)
+    }
+
+    /// Reads a facet and converts it. If either fails, the facet is skipped with a warning.
+    pub fn checked<T: DeserializeOwned, U>(
+        &mut self,
+        key: &str,
+        convert: impl FnOnce(T) -> Result<U, Invalid>,
+    ) -> Option<U> {
+        let facet = self.raw(key).filter(|_| !self.is_deleted(key))?;
+        let read = json::convert(facet.clone()).and_then(convert);
+        read.map_err(|error| {
+            let warning = format!("{}.facets.{key} was skipped: {error}", self.at);
+            self.warnings.push(free_text(&warning));
+        })
+        .ok()
+    }
+}
+
+/// Text from a producer, without credentials and of bounded length.
+pub(super) fn free_text(text: &str) -> String {
+    let mut text = redact::text(text).into_owned();
+    if text.len() > MAX_TEXT_BYTES {
+        text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES));
+        text.push('…');
+    }
+    text
+}

@@ -1,0 +1,162 @@
+//! An event's inputs, outputs and lineage facets, turned into flows.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cadastre_model::{
+    AssetName, ColumnLink, FieldPath, Influence, Input, Invalid, Transformation,
+};
+
+use super::{Dataset, Node, facets::Facets, schema::field_path, wire};
+use crate::Flow;
+
+/// One source of a target, with its column if the facet names one.
+type Feed = (Node, Option<ColumnLink>);
+
+/// What a dataset event says that its dataset is made from.
+pub(super) fn definition(facets: &mut Facets, datasets: &[Dataset]) -> Option<Vec<Input>> {
+    let reader = Reader { job: None, datasets };
+    let target = Node::Dataset(datasets.first()?.name.clone());
+    let feeds = ["lineage", "columnLineage"].into_iter().find_map(|key| {
+        let deleted = facets.is_deleted(key).then(Vec::new);
+        deleted.or_else(|| facets.checked(key, |sources| reader.feeds(&target, &sources)))
+    })?;
+    let inputs = feeds.into_iter().filter_map(|(source, column)| match source {
+        Node::Dataset(AssetName { namespace, name }) => {
+            Some(Input { namespace, name, columns: Vec::from_iter(column) })
+        }
+        Node::Job(_) => None,
+    });
+    Some(inputs.collect())
+}
+
+pub(super) fn of_job(
+    sent: &wire::Entity,
+    outputs: &[wire::Entity],
+    datasets: &[Dataset],
+    warnings: &mut Vec<String>,
+) -> Vec<Flow<Node>> {
+    let job = Node::Job(AssetName::new(&sent.namespace, &sent.name));
+    let reader = Reader { job: Some(&job), datasets };
+    let entries = Facets::new("job", sent, warnings).checked("lineage", |facet: wire::Entries| {
+        let entry = |sources: &wire::Sources| {
+            let target = reader.node(&sources.target)?;
+            reader.feeds(&target, sources).map(|feeds| (target, feeds))
+        };
+        facet.entries.iter().map(entry).collect::<Result<BTreeMap<_, _>, _>>()
+    });
+
+    let mut exact = entries.unwrap_or_default();
+    let mut flows = Vec::new();
+    for (index, output) in outputs.iter().enumerate() {
+        let target = Node::Dataset(AssetName::new(&output.namespace, &output.name));
+        let at = format!("outputs[{index}]");
+        let mut facets = Facets::new(&at, output, warnings);
+        let mut read = |key| facets.checked(key, |sources| reader.feeds(&target, &sources));
+        if exact.contains_key(&target) {
+            continue;
+        } else if let Some(feeds) = read("lineage") {
+            exact.insert(target, feeds);
+        } else if let Some(feeds) = read("columnLineage") {
+            flows.extend(column_flows(&target, &feeds));
+        }
+    }
+    flows.extend(exact.iter().flat_map(|(target, feeds)| column_flows(target, feeds)));
+    flows.extend(table_flows(&job, datasets, &exact));
+    flows
+}
+
+fn column_flows(target: &Node, feeds: &[Feed]) -> impl Iterator<Item = Flow<Node>> {
+    let between_datasets = move |source: &Node| matches!((source, target), (Node::Dataset(_), Node::Dataset(_)));
+    let with_column = feeds.iter().filter(move |(source, link)| link.is_some() && between_datasets(source));
+    with_column.cloned().map(|(from, column)| Flow { from, to: target.clone(), column })
+}
+
+/// Inputs lead to the job and the job to its outputs. But that joins every input to every output,
+/// so where `lineage` facets give the outputs different sources, those are joined directly.
+fn table_flows(job: &Node, datasets: &[Dataset], exact: &BTreeMap<Node, Vec<Feed>>) -> Vec<Flow<Node>> {
+    let declared = |is_output| {
+        let named = datasets.iter().filter(move |dataset| dataset.is_output == is_output);
+        named.map(|dataset| Node::Dataset(dataset.name.clone()))
+    };
+    let inputs: BTreeSet<_> = declared(false).collect();
+    let mut sources: BTreeMap<_, _> = declared(true).map(|output| (output, inputs.clone())).collect();
+    for (target, feeds) in exact {
+        let others = feeds.iter().map(|(source, _)| source).filter(|source| *source != job);
+        sources.insert(target.clone(), others.cloned().collect());
+    }
+    if sources.is_empty() {
+        sources.insert(job.clone(), inputs);
+    }
+
+    let all_alike = sources.values().all(|set| Some(set) == sources.values().next());
+    let mut edges = BTreeSet::new();
+    for (target, sources) in &sources {
+        let is_output = matches!(target, Node::Dataset(_));
+        if is_output {
+            edges.insert((job, target));
+        }
+        let via = if is_output && all_alike { job } else { target };
+        edges.extend(sources.iter().map(|source| (source, via)));
+    }
+    edges.into_iter().map(|(from, to)| Flow { from: from.clone(), to: to.clone(), column: None }).collect()
+}
+
+struct Reader<'a> {
+    job: Option<&'a Node>,
+    datasets: &'a [Dataset],
+}
+
+impl Reader<'_> {
+    fn node(&self, end: &wire::End) -> Result<Node, Invalid> {
+        let is_job = end.r#type.as_deref() == Some("JOB");
+        let Some((namespace, name)) = end.namespace.as_ref().zip(end.name.as_ref()) else {
+            let own = self.job.filter(|_| is_job).cloned();
+            return own.ok_or_else(|| Invalid("a source or target has no namespace and name".into()));
+        };
+        let name = AssetName::new(namespace, name);
+        name.check()?;
+        Ok(if is_job { Node::Job(name) } else { Node::Dataset(name) })
+    }
+
+    fn path(&self, node: &Node, written: &str) -> Result<FieldPath, Invalid> {
+        let is_node = |dataset: &&Dataset| matches!(node, Node::Dataset(name) if *name == dataset.name);
+        field_path(written, self.datasets.iter().filter(is_node).find_map(|d| d.schema.as_ref()))
+    }
+
+    fn feeds(&self, target: &Node, sent: &wire::Sources) -> Result<Vec<Feed>, Invalid> {
+        let mut feeds = Vec::new();
+        for source in sent.inputs.iter().flatten() {
+            feeds.push(self.feed(source, None, false)?);
+        }
+        for (column, sources) in sent.fields.iter().flatten() {
+            let to = self.path(target, column)?;
+            let masked = sources.transformation_type.as_deref() == Some("MASKED");
+            for source in sources.inputs.iter().flatten() {
+                feeds.push(self.feed(source, Some(&to), masked)?);
+            }
+        }
+        Ok(feeds)
+    }
+
+    fn feed(&self, sent: &wire::Source, to: Option<&FieldPath>, masked: bool) -> Result<Feed, Invalid> {
+        let source = self.node(&sent.end)?;
+        let Some(field) = &sent.field else { return Ok((source, None)) };
+        let mut transformations: BTreeSet<_> =
+            sent.transformations.iter().flatten().map(transformation).collect();
+        if masked && transformations.is_empty() {
+            let influence = Influence::Direct;
+            transformations.insert(Transformation { influence, subtype: None, masking: true });
+        }
+        let link = ColumnLink { from: self.path(&source, field)?, to: to.cloned(), transformations };
+        Ok((source, Some(link)))
+    }
+}
+
+fn transformation(sent: &wire::Transformation) -> Transformation {
+    let indirect = sent.r#type.eq_ignore_ascii_case("INDIRECT");
+    Transformation {
+        influence: if indirect { Influence::Indirect } else { Influence::Direct },
+        subtype: sent.subtype.as_deref().filter(|name| !name.is_empty()).map(str::to_uppercase),
+        masking: sent.masking == Some(true),
+    }
+}

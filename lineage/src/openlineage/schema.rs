@@ -1,0 +1,71 @@
+use cadastre_model::{Field, FieldPath, Invalid, Outline};
+use indexmap::IndexMap;
+
+use super::{
+    facets::{Facets, free_text},
+    wire::{self, SchemaField},
+};
+
+/// A facet that lists no fields says nothing about the schema; a deleted one empties it.
+pub(super) fn read(facets: &mut Facets) -> Option<Outline> {
+    if facets.is_deleted("schema") {
+        return Some(Outline::default());
+    }
+    let outline = facets.checked("schema", |schema: wire::Schema| {
+        let mut fields = IndexMap::new();
+        flatten(schema.fields, None, None, &mut fields)?;
+        let outline = Outline::of(fields.into_values().collect());
+        outline.check().map(|()| outline)
+    });
+    outline.filter(|outline| !outline.fields.is_empty())
+}
+
+fn flatten(
+    sent: Option<Vec<SchemaField>>,
+    parent: Option<&FieldPath>,
+    parent_type: Option<&str>,
+    fields: &mut IndexMap<FieldPath, Field>,
+) -> Result<(), Invalid> {
+    let mut sent = sent.unwrap_or_default();
+    if sent.iter().all(|field| field.ordinal_position.is_some()) {
+        sent.sort_by_key(|field| field.ordinal_position);
+    }
+    for field in sent {
+        let data_type = field.r#type.filter(|name| !name.is_empty());
+        if parent.is_some() && is_wrapper(&field.name, parent_type.unwrap_or_default()) {
+            flatten(field.fields, parent, data_type.as_deref(), fields)?;
+            continue;
+        }
+        let path = FieldPath::under(parent, &field.name)?;
+        fields.entry(path.clone()).or_insert_with(|| Field {
+            path: path.clone(),
+            data_type: data_type.clone(),
+            nullable: None,
+            description: field.description.filter(|text| !text.trim().is_empty()).as_deref().map(free_text),
+        });
+        flatten(field.fields, Some(&path), data_type.as_deref(), fields)?;
+    }
+    Ok(())
+}
+
+/// Whether this is how the facet spells the inside of an array, a map or a union, none of which
+/// adds to a field's path.
+fn is_wrapper(name: &str, parent_type: &str) -> bool {
+    let parent_is = |kind: &str| parent_type.to_ascii_lowercase().starts_with(kind);
+    match name {
+        "_element" => true,
+        "key" | "value" => parent_is("map"),
+        _ => parent_is("union") && name.strip_prefix('_').is_some_and(|n| n.parse::<u32>().is_ok()),
+    }
+}
+
+/// Other facets write `a.b` both for a nested field and for a column with a dot in its name. Only
+/// the dataset's schema can tell which is meant.
+pub(super) fn field_path(written: &str, schema: Option<&Outline>) -> Result<FieldPath, Invalid> {
+    let column = FieldPath::under(None, written)?;
+    let is_column = || schema.is_some_and(|schema| schema.fields.iter().any(|f| f.path == column));
+    if !written.contains(['.', '`']) || is_column() {
+        return Ok(column);
+    }
+    Ok(written.replace("._element", "").parse().unwrap_or(column))
+}

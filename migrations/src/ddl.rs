@@ -1,0 +1,110 @@
+//! A short way to declare tables, and the few statements that differ between the databases.
+
+use sea_orm_migration::{prelude::*, sea_orm::DbBackend};
+
+#[derive(Clone, Copy)]
+pub enum Type {
+    Text,
+    /// JSON, kept as text so that both databases give back the same bytes.
+    Json,
+    Int,
+    /// Also revisions, and times in microseconds since 1970.
+    BigInt,
+    Bool,
+    Uuid,
+}
+
+pub struct TableSpec {
+    pub name: &'static str,
+    pub key: &'static [&'static str],
+    pub required: &'static [(&'static str, Type)],
+    pub optional: &'static [(&'static str, Type)],
+    pub indexes: &'static [&'static [&'static str]],
+    /// Indexes over only the rows that hold now, in a table that keeps its history.
+    pub current_indexes: &'static [&'static [&'static str]],
+    pub append_only: bool,
+}
+
+impl TableSpec {
+    pub const EMPTY: Self = Self {
+        name: "",
+        key: &[],
+        required: &[],
+        optional: &[],
+        indexes: &[],
+        current_indexes: &[],
+        append_only: false,
+    };
+
+    pub async fn create(&self, manager: &SchemaManager<'_>) -> Result<(), DbErr> {
+        let backend = manager.get_database_backend();
+        let mut table = Table::create().table(self.name).take();
+        for &(name, kind) in self.required {
+            table.col(column(name, kind, backend).not_null());
+        }
+        for &(name, kind) in self.optional {
+            table.col(column(name, kind, backend));
+        }
+        manager.create_table(table.primary_key(&mut index(self.key)).take()).await?;
+
+        for columns in self.indexes {
+            manager.create_index(self.named_index("by", columns)).await?;
+        }
+        for columns in self.current_indexes {
+            let mut index = self.named_index("now", columns);
+            index.and_where(Expr::col("valid_until").is_null());
+            manager.create_index(index).await?;
+        }
+        if self.append_only {
+            manager.get_connection().execute_unprepared(&self.refuse_rewrites(backend)).await?;
+        }
+        Ok(())
+    }
+
+    fn named_index(&self, infix: &str, columns: &[&'static str]) -> IndexCreateStatement {
+        let name = format!("{}_{infix}_{}", self.name, columns[0]);
+        index(columns).name(name).table(self.name).take()
+    }
+
+    fn refuse_rewrites(&self, backend: DbBackend) -> String {
+        let table = self.name;
+        if backend == DbBackend::Postgres {
+            return format!(
+                "CREATE FUNCTION {table}_refuse() RETURNS trigger LANGUAGE plpgsql AS
+                   $$ BEGIN RAISE EXCEPTION '{table} is append-only'; END $$;
+                 CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON {table}
+                   FOR EACH STATEMENT EXECUTE FUNCTION {table}_refuse();"
+            );
+        }
+        let refuse = format!("BEGIN SELECT RAISE(ABORT, '{table} is append-only'); END;");
+        // INSERT OR REPLACE deletes without firing the delete trigger.
+        format!(
+            "CREATE TRIGGER {table}_no_update BEFORE UPDATE ON {table} {refuse}
+             CREATE TRIGGER {table}_no_delete BEFORE DELETE ON {table} {refuse}
+             CREATE TRIGGER {table}_no_replace BEFORE INSERT ON {table}
+               WHEN EXISTS (SELECT 1 FROM {table} WHERE revision = NEW.revision) {refuse}"
+        )
+    }
+}
+
+fn index(columns: &[&'static str]) -> IndexCreateStatement {
+    let mut index = Index::create();
+    for &column in columns {
+        index.col(column);
+    }
+    index
+}
+
+fn column(name: &'static str, kind: Type, backend: DbBackend) -> ColumnDef {
+    let mut column = ColumnDef::new(name);
+    match kind {
+        // Byte order, as in SQLite, so that lists and cursors agree whatever the server's locale.
+        Type::Text if backend == DbBackend::Postgres => column.custom(r#"text COLLATE "C""#),
+        Type::Text | Type::Json => column.text(),
+        Type::Int => column.integer(),
+        Type::BigInt => column.big_integer(),
+        Type::Bool => column.boolean(),
+        Type::Uuid => column.uuid(),
+    };
+    column
+}

@@ -1,0 +1,33 @@
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::{AttributeKey, FieldPath, Invalid};
+
+/// What one source says about one asset's attributes. A key that is absent is left as it is.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Claims {
+    /// The source's value for each key; `None` takes its earlier value back.
+    pub asset: BTreeMap<AttributeKey, Option<Value>>,
+    /// For each key, all the fields on which the source now sets it.
+    pub fields: BTreeMap<AttributeKey, BTreeMap<FieldPath, Value>>,
+}
+
+impl Claims {
+    pub fn set(&mut self, key: AttributeKey, value: Option<Value>) -> Result<(), Invalid> {
+        let value = value.map(|value| key.normalize(value)).transpose();
+        self.asset.insert(key.clone(), value.map_err(|error| error.at(key))?);
+        Ok(())
+    }
+
+    pub fn set_on_field(
+        &mut self,
+        field: FieldPath,
+        key: AttributeKey,
+        value: Value,
+    ) -> Result<(), Invalid> {
+        let value = key.normalize(value).map_err(|error| error.at(&key).at(&field))?;
+        self.fields.entry(key).or_default().insert(field, value);
+        Ok(())
+    }
+}

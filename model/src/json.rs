@@ -1,0 +1,47 @@
+//! JSON with errors that name the place.
+
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::Invalid;
+
+/// The compact JSON of one of Cadastre's own types.
+pub fn text(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("our types have string keys and infallible serializers")
+}
+
+/// One of Cadastre's own types as a JSON value.
+pub fn value(value: &impl Serialize) -> Value {
+    serde_json::to_value(value).expect("our types have string keys and infallible serializers")
+}
+
+/// Reads a document, naming the path, line and column of a fault.
+pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Invalid> {
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let mut reader = serde_json::Deserializer::from_slice(bytes);
+    let value = serde_path_to_error::deserialize(&mut reader).map_err(located)?;
+    reader.end().map_err(|error| Invalid(error.to_string()))?;
+    Ok(value)
+}
+
+/// Converts a value, naming the path of a fault.
+pub fn convert<T: DeserializeOwned>(value: Value) -> Result<T, Invalid> {
+    serde_path_to_error::deserialize(value).map_err(located)
+}
+
+fn located(error: serde_path_to_error::Error<serde_json::Error>) -> Invalid {
+    let reason = Invalid(error.inner().to_string());
+    match error.path().to_string().as_str() {
+        "." | "?" => reason,
+        path => reason.at(path),
+    }
+}
+
+/// How deeply arrays and objects nest in `value`; 0 for a scalar.
+pub fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(members) => 1 + members.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}

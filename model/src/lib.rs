@@ -1,0 +1,34 @@
+//! The words that every part of Cadastre shares. No I/O.
+
+mod asset;
+mod attribute;
+mod claims;
+mod digest;
+mod field_path;
+mod invalid;
+pub mod json;
+mod naming;
+mod observation;
+mod outline;
+mod owner;
+pub mod redact;
+mod schema;
+mod source;
+mod time;
+
+pub use asset::{AssetId, AssetKind};
+pub use attribute::{AttributeKey, DataType, Sensitivity};
+pub use claims::Claims;
+pub use digest::Digest;
+pub use field_path::FieldPath;
+pub use invalid::Invalid;
+pub use naming::{AssetName, CaseRule, NamespaceAlias, Naming};
+pub use observation::{
+    AssetObservation, ColumnLink, Counts, Failure, Influence, IngestBatch, IngestSummary, Input,
+    Listing, Observation, Transformation,
+};
+pub use outline::{Field, ForeignKey, Outline};
+pub use owner::{Owner, OwnerKind};
+pub use schema::{Compatibility, Direction, SchemaPin, SchemaType};
+pub use source::{Origin, Source};
+pub use time::{Revision, Timestamp};

@@ -1,0 +1,169 @@
+//! What crawlers and hooks send to `/api/v1/ingest`, and what they are told in return.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::AddAssign,
+};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{AssetKind, AssetName, AttributeKey, FieldPath, Invalid, Outline, Source, json};
+
+/// The server reads each observation apart, as a `Value`, so that one fault loses no others.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct IngestBatch<T = Observation> {
+    pub source: Source,
+    pub observations: Vec<T>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub enum Observation {
+    Asset(Box<AssetObservation>),
+    /// The dataset no longer exists.
+    Removal(AssetName),
+    Listing(Listing),
+}
+
+impl Observation {
+    /// Reads the tag by hand, because serde's tagged enums lose the path of a fault.
+    pub fn from_json(mut value: Value) -> Result<Self, Invalid> {
+        let tag = value.as_object_mut().and_then(|members| members.remove("type"));
+        match tag.as_ref().and_then(Value::as_str) {
+            Some("asset") => json::convert(value).map(Self::Asset),
+            Some("removal") => json::convert(value).map(Self::Removal),
+            Some("listing") => json::convert(value).map(Self::Listing),
+            _ => Err(Invalid("expected \"asset\", \"removal\" or \"listing\"".into()).at("type")),
+        }
+    }
+}
+
+/// All that a source knows of one asset. It replaces what that source said before.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct AssetObservation {
+    pub kind: AssetKind,
+    pub namespace: String,
+    pub name: String,
+    /// Other names that lead to this asset, such as those of its partitions.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<AssetName>,
+    /// Left out when unknown; the fields already known then stay.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schema: Option<Outline>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub attributes: BTreeMap<AttributeKey, Value>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub field_attributes: BTreeMap<FieldPath, BTreeMap<AttributeKey, Value>>,
+    /// The datasets that this one is defined from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inputs: Vec<Input>,
+}
+
+impl AssetObservation {
+    pub fn new(kind: AssetKind, name: AssetName) -> Self {
+        Self {
+            kind,
+            namespace: name.namespace,
+            name: name.name,
+            aliases: Vec::new(),
+            schema: None,
+            attributes: BTreeMap::new(),
+            field_attributes: BTreeMap::new(),
+            inputs: Vec::new(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Input {
+    pub namespace: String,
+    pub name: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub columns: Vec<ColumnLink>,
+}
+
+/// One column of an input and what it does to an output.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ColumnLink {
+    pub from: FieldPath,
+    /// `None` when the column affects the whole output, or it is unknown which part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to: Option<FieldPath>,
+    /// Empty when the producer did not say.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub transformations: BTreeSet<Transformation>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Transformation {
+    #[serde(rename = "type")]
+    pub influence: Influence,
+    /// Like `IDENTITY`, `AGGREGATION`, `JOIN` or `FILTER`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subtype: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub masking: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Influence {
+    /// The value flows into the output.
+    Direct,
+    /// The value only decides which rows come out, or in what order.
+    Indirect,
+}
+
+/// Every name that exists in a scope. Only a listing lets the catalog infer that something is gone.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Listing {
+    pub namespace: String,
+    /// The scope is the names that start with this.
+    pub prefix: String,
+    pub names: Vec<String>,
+    /// Removes even most of the scope, which is otherwise held back as a likely fault.
+    #[serde(default)]
+    pub confirm_removals: bool,
+}
+
+/// How many assets a report touched.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    pub added: usize,
+    pub changed: usize,
+    pub unchanged: usize,
+    pub removed: usize,
+    /// Missing from a listing, but kept until the removal is confirmed.
+    pub held: usize,
+}
+
+impl AddAssign for Counts {
+    fn add_assign(&mut self, other: Self) {
+        self.added += other.added;
+        self.changed += other.changed;
+        self.unchanged += other.unchanged;
+        self.removed += other.removed;
+        self.held += other.held;
+    }
+}
+
+/// An item of a batch that was refused.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    /// Its position in the batch, from 0.
+    pub index: usize,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct IngestSummary {
+    #[serde(flatten)]
+    pub counts: Counts,
+    pub failed: Vec<Failure>,
+}

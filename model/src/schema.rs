@@ -1,0 +1,80 @@
+//! The registry's words.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(strum::Display, strum::EnumString)]
+#[serde(rename_all = "UPPERCASE")]
+#[strum(serialize_all = "UPPERCASE")]
+#[cfg_attr(feature = "sea-orm", derive(sea_orm::DeriveValueType), sea_orm(value_type = "String"))]
+pub enum SchemaType {
+    #[default]
+    Avro,
+    Protobuf,
+    Json,
+    /// The columns and keys of a table: the JSON of an [`Outline`](crate::Outline).
+    Table,
+}
+
+/// Which earlier versions a new one is held against, and in which direction.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(strum::Display, strum::EnumString)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE", ascii_case_insensitive)]
+#[cfg_attr(feature = "sea-orm", derive(sea_orm::DeriveValueType), sea_orm(value_type = "String"))]
+pub enum Compatibility {
+    None,
+    #[default]
+    Backward,
+    BackwardTransitive,
+    Forward,
+    ForwardTransitive,
+    Full,
+    FullTransitive,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "UPPERCASE")]
+#[strum(serialize_all = "UPPERCASE")]
+pub enum Direction {
+    /// The new schema reads old data.
+    Backward,
+    /// The old schema reads new data.
+    Forward,
+}
+
+impl Compatibility {
+    pub fn directions(self) -> &'static [Direction] {
+        match self {
+            Self::None => &[],
+            Self::Backward | Self::BackwardTransitive => &[Direction::Backward],
+            Self::Forward | Self::ForwardTransitive => &[Direction::Forward],
+            Self::Full | Self::FullTransitive => &[Direction::Forward, Direction::Backward],
+        }
+    }
+
+    pub fn is_transitive(self) -> bool {
+        matches!(self, Self::BackwardTransitive | Self::ForwardTransitive | Self::FullTransitive)
+    }
+
+    /// Whether this level refuses everything that `other` refuses.
+    pub fn is_as_strict_as(self, other: Self) -> bool {
+        other.directions().iter().all(|direction| self.directions().contains(direction))
+            && (self.is_transitive() || !other.is_transitive())
+    }
+}
+
+/// One version of one subject in one registry.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct SchemaPin {
+    pub registry: String,
+    pub subject: String,
+    pub version: i32,
+}
+
+impl SchemaPin {
+    /// The name of the registry that is part of Cadastre.
+    pub const BUILT_IN_REGISTRY: &str = "default";
+    /// What the subjects of crawled tables start with: the reserved context `.catalog`.
+    pub const TABLE_CONTEXT: &str = ":.catalog:";
+}

@@ -1,0 +1,132 @@
+use std::{cmp::Ordering, fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Invalid, string_conversions};
+
+const MAX_NAME_BYTES: usize = 64;
+const PERSON: &str = "person";
+
+/// A machine that reports metadata, like `postgres`, `dbt` or `openlineage`.
+///
+/// Sources are ordered by precedence, the most trusted last. Equal ranks go by name, so that no
+/// outcome depends on which source spoke last.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+#[cfg_attr(feature = "sea-orm", derive(sea_orm::DeriveValueType))]
+pub struct Source(String);
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    Lineage,
+    OpenLineage,
+    Dbt,
+    Api,
+    /// The crawler of the system that holds the asset.
+    System,
+    Registry,
+}
+
+impl Source {
+    /// Stands for no source: the asset has only been named as another one's input.
+    pub fn lineage() -> Self {
+        Self("lineage".into())
+    }
+
+    pub fn openlineage() -> Self {
+        Self("openlineage".into())
+    }
+
+    /// What callers declare through `upsertAsset`.
+    pub fn api() -> Self {
+        Self("api".into())
+    }
+
+    pub fn registry() -> Self {
+        Self("registry".into())
+    }
+
+    /// Whether the source reads the asset's own system, and so knows its spelling and existence.
+    pub fn is_first_hand(&self) -> bool {
+        self.rank() >= Rank::System
+    }
+
+    /// Whether the source describes assets, and does not merely mention them.
+    pub fn confirms(&self) -> bool {
+        self.rank() > Rank::OpenLineage
+    }
+
+    fn rank(&self) -> Rank {
+        match self.0.as_str() {
+            "lineage" => Rank::Lineage,
+            "openlineage" => Rank::OpenLineage,
+            "dbt" => Rank::Dbt,
+            "api" => Rank::Api,
+            "registry" => Rank::Registry,
+            _ => Rank::System,
+        }
+    }
+}
+
+impl Ord for Source {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.rank().cmp(&other.rank()).then_with(|| other.0.cmp(&self.0))
+    }
+}
+
+impl PartialOrd for Source {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl FromStr for Source {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        Invalid::check_name("source", text, MAX_NAME_BYTES)?;
+        let plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.');
+        if !text.chars().all(plain) || text.eq_ignore_ascii_case(PERSON) {
+            return Err(Invalid(format!(
+                "{text:?} cannot name a source: use letters, digits, - _ and ., and not \"person\""
+            )));
+        }
+        Ok(Self(text.to_ascii_lowercase()))
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+string_conversions!(Source);
+
+/// Who gave a value. The order is precedence: a person outranks every source.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+#[cfg_attr(feature = "sea-orm", derive(sea_orm::DeriveValueType), sea_orm(value_type = "String"))]
+pub enum Origin {
+    Source(Source),
+    Person,
+}
+
+impl FromStr for Origin {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        if text == PERSON { Ok(Self::Person) } else { text.parse().map(Self::Source) }
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Source(source) => source.fmt(f),
+            Self::Person => f.write_str(PERSON),
+        }
+    }
+}
+
+string_conversions!(Origin);

@@ -1,0 +1,48 @@
+//! The registry's part of the changelog, for those who keep a copy of it.
+
+use std::time::Duration;
+
+use cadastre_auth::{Actor, Right};
+use cadastre_model::{Revision, SchemaPin};
+use cadastre_store::Entry;
+
+use crate::{Registry, change, error::Result};
+
+pub(crate) struct Page {
+    pub entries: Vec<Entry>,
+    /// Where to ask from next.
+    pub position: Revision,
+}
+
+impl Registry {
+    /// The changes after `after`, waiting for one until `give_up` resolves.
+    pub(crate) async fn changes(
+        &self,
+        actor: &Actor,
+        after: Revision,
+        with_tables: bool,
+        give_up: impl Future<Output = ()>,
+    ) -> Result<Page> {
+        actor.require(Right::Read)?;
+        let mut follower = self.store.follow(after, change::TYPES);
+        let mut give_up = std::pin::pin!(give_up);
+        loop {
+            let mut entries = follower.next_batch().await?;
+            entries.retain(|entry| with_tables || !entry.target.starts_with(SchemaPin::TABLE_CONTEXT));
+            let position = follower.position();
+            if !entries.is_empty() {
+                return Ok(Page { entries, position });
+            }
+            if follower.is_caught_up() {
+                tokio::select! {
+                    biased;
+                    () = &mut give_up => return Ok(Page { entries, position }),
+                    () = self.store.changed_since(position) => {}
+                }
+            }
+        }
+    }
+}
+
+/// The longest that a caller may wait for a change.
+pub(crate) const MAX_WAIT: Duration = Duration::from_secs(60);

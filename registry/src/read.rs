@@ -1,0 +1,201 @@
+//! Finding one version: by number, by content, by id, by guid or by metadata.
+
+use std::collections::BTreeSet;
+
+use cadastre_auth::{Actor, Right};
+use cadastre_model::Compatibility;
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
+use uuid::Uuid;
+
+use crate::{
+    Proposal, Registry, RegistryError, Selector, Subject, Version,
+    candidate::{Candidate, Standing},
+    change::last_schema_id,
+    error::Result,
+    references,
+    settings::Settings,
+    subject::Context,
+    tables::schema,
+    version::{Head, History},
+};
+
+/// A subject at a glance.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Summary {
+    pub subject: Subject,
+    pub compatibility: Compatibility,
+    /// The live versions, oldest first.
+    pub versions: Vec<i32>,
+}
+
+impl Registry {
+    pub async fn version(
+        &self,
+        actor: &Actor,
+        subject: &Subject,
+        selector: Selector,
+        with_deleted: bool,
+    ) -> Result<Version> {
+        actor.require(Right::Read)?;
+        let subject = self.unalias(subject).await?;
+        let own = History::load(self.db(), &subject).await?;
+        let head = match own.select(selector, with_deleted) {
+            Ok(head) => head.clone(),
+            Err(missing) => {
+                let others = self.namesakes(&subject).await?;
+                others.iter().find_map(|other| other.select(selector, with_deleted).ok()).cloned().ok_or(missing)?
+            }
+        };
+        Version::load(self.db(), &head).await
+    }
+
+    /// The version of `subject` that holds this schema.
+    pub(crate) async fn look_up(
+        &self,
+        actor: &Actor,
+        subject: &Subject,
+        proposal: &Proposal,
+        with_deleted: bool,
+    ) -> Result<Version> {
+        actor.require(Right::Read)?;
+        let subject = self.unalias(subject).await?;
+        let own = self.look_up_in(&subject, proposal, with_deleted).await;
+        if matches!(own, Err(RegistryError::SubjectNotFound(_) | RegistryError::SchemaNotFound)) {
+            for other in self.namesakes(&subject).await? {
+                if let Ok(found) = self.look_up_in(&other.subject, proposal, with_deleted).await {
+                    return Ok(found);
+                }
+            }
+        }
+        own
+    }
+
+    async fn look_up_in(&self, subject: &Subject, proposal: &Proposal, with_deleted: bool) -> Result<Version> {
+        let db = self.db();
+        let standing = Standing::load(db, subject).await?;
+        let heads: Vec<_> = standing.history.visible(with_deleted).collect();
+        if heads.is_empty() {
+            return Err(RegistryError::SubjectNotFound(subject.clone()));
+        }
+        let mut candidate = Candidate::parse(db, &standing, proposal).await?;
+        if let Some(found) = candidate.find_among(db, &heads).await? {
+            return Ok(found);
+        }
+        candidate.fill_in(db, &standing).await?;
+        candidate.find_among(db, &heads).await?.ok_or(RegistryError::SchemaNotFound)
+    }
+
+    /// The subjects of this name in other contexts, which a plain name also finds.
+    async fn namesakes(&self, subject: &Subject) -> Result<Vec<History>> {
+        if subject.context != Context::default() {
+            return Ok(Vec::new());
+        }
+        let elsewhere = self.context_names().await?.into_iter().filter(|context| *context != subject.context);
+        let subjects: Vec<_> = elsewhere.map(|context| Subject { context, name: subject.name.clone() }).collect();
+        let mut histories = History::load_many(self.db(), &subjects).await?;
+        Ok(subjects.iter().filter_map(|subject| histories.remove(subject)).collect())
+    }
+
+    /// The versions that hold an id, soft-deleted ones too, so that old messages stay readable.
+    ///
+    /// `hint` chooses the context, and its own versions come first. A plain subject need not hold
+    /// the id, since deserializers send the subject of whatever topic they are reading.
+    pub(crate) async fn holders(&self, actor: &Actor, id: i32, hint: &Subject) -> Result<Vec<Head>> {
+        actor.require(Right::Read)?;
+        let hint = if hint.is_whole_context() { hint.clone() } else { self.unalias(hint).await? };
+        let mut heads = Head::holding(self.db(), &hint.context, id).await?;
+        if !hint.is_whole_context() && heads.iter().all(|head| head.subject != hint.name) {
+            let holds = |other: &History| other.heads.iter().any(|head| head.schema_id == id);
+            match self.namesakes(&hint).await?.into_iter().find(holds) {
+                Some(other) => heads = Head::holding(self.db(), &other.subject.context, id).await?,
+                None if hint.context != Context::default() => heads.clear(),
+                None => {}
+            }
+        }
+        heads.sort_by_key(|head| (head.subject != hint.name, head.deleted, -head.version));
+        if heads.is_empty() { Err(RegistryError::SchemaNotFound) } else { Ok(heads) }
+    }
+
+    pub async fn by_id(&self, actor: &Actor, id: i32, hint: &Subject) -> Result<Version> {
+        Version::load(self.db(), &self.holders(actor, id, hint).await?[0]).await
+    }
+
+    pub(crate) async fn last_id(&self, context: &Context) -> Result<i32> {
+        Ok(last_schema_id(self.db(), context).await?)
+    }
+
+    /// The id that a guid has in each context.
+    pub(crate) async fn ids_of(&self, actor: &Actor, guid: Uuid) -> Result<Vec<(Context, i32)>> {
+        actor.require(Right::Read)?;
+        let rows = schema::Entity::find()
+            .filter(schema::Column::Guid.eq(guid))
+            .order_by_asc(schema::Column::Context)
+            .order_by_asc(schema::Column::SchemaId);
+        Ok(rows.all(self.db()).await?.into_iter().map(|row| (row.context, row.schema_id)).collect())
+    }
+
+    /// The newest version whose metadata has all of `properties`.
+    pub(crate) async fn by_metadata(
+        &self,
+        actor: &Actor,
+        subject: &Subject,
+        properties: &[(&str, &str)],
+        with_deleted: bool,
+    ) -> Result<Version> {
+        let history = self.history(actor, subject, with_deleted).await?;
+        for head in history.heads.iter().rev().filter(|head| with_deleted || !head.deleted) {
+            let version = Version::load(self.db(), head).await?;
+            if properties.iter().all(|(key, value)| version.content.property(key) == Some(value)) {
+                return Ok(version);
+            }
+        }
+        Err(RegistryError::SchemaNotFound)
+    }
+
+    /// All versions of a subject that has a live one, or with `with_deleted` any at all.
+    pub(crate) async fn history(&self, actor: &Actor, subject: &Subject, with_deleted: bool) -> Result<History> {
+        actor.require(Right::Read)?;
+        let history = History::load(self.db(), &self.unalias(subject).await?).await?;
+        if history.visible(with_deleted).next().is_none() {
+            return Err(RegistryError::SubjectNotFound(history.subject));
+        }
+        Ok(history)
+    }
+
+    /// The ids of the schemas that refer to a version directly.
+    pub(crate) async fn referenced_by(
+        &self,
+        actor: &Actor,
+        subject: &Subject,
+        selector: Selector,
+        with_deleted: bool,
+    ) -> Result<BTreeSet<i32>> {
+        let target = self.version(actor, subject, selector, with_deleted).await?;
+        let mut referrers = references::referrers(self.db(), &target.subject).await?;
+        let heads = referrers.remove(&target.number).unwrap_or_default();
+        Ok(heads.iter().filter(|head| with_deleted || !head.deleted).map(|head| head.schema_id).collect())
+    }
+
+    /// Many versions in a fixed number of queries. Names are taken as they are, with no aliases
+    /// and no search in other contexts; a number also finds a soft-deleted version.
+    pub(crate) async fn versions(&self, actor: &Actor, wanted: &[(Subject, Selector)]) -> Result<Vec<Version>> {
+        actor.require(Right::Read)?;
+        let subjects: Vec<_> = wanted.iter().map(|(subject, _)| subject.clone()).collect();
+        let histories = History::load_many(self.db(), &subjects).await?;
+        let heads = wanted.iter().filter_map(|(subject, selector)| histories.get(subject)?.select(*selector, true).ok());
+        Ok(Version::load_many(self.db(), &heads.collect::<Vec<_>>()).await?)
+    }
+
+    /// Those of `subjects` that have a live version, in a fixed number of queries.
+    pub(crate) async fn summaries(&self, actor: &Actor, subjects: &[Subject]) -> Result<Vec<Summary>> {
+        actor.require(Right::Read)?;
+        let histories = History::load_many(self.db(), subjects).await?;
+        let settings = Settings::load(self.db(), subjects).await?;
+        let summaries = subjects.iter().filter_map(|subject| {
+            let versions: Vec<_> = histories.get(subject)?.live().map(|head| head.version).collect();
+            let compatibility = settings.config(subject).level();
+            (!versions.is_empty()).then(|| Summary { subject: subject.clone(), compatibility, versions })
+        });
+        Ok(summaries.collect())
+    }
+}

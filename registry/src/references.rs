@@ -1,0 +1,132 @@
+//! Following a schema's references, and finding who refers to a version.
+
+use std::collections::{HashMap, HashSet};
+
+use cadastre_formats::{Import, Schema};
+use cadastre_model::Invalid;
+use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter};
+
+use crate::{
+    Reference, RegistryError, Selector, Subject, Version,
+    error::Result,
+    registry::compute,
+    subject::Context,
+    tables::reference,
+    version::{Head, History},
+};
+
+const MAX_DEPTH: usize = 32;
+const MAX_REFERENCED: usize = 1000;
+const MAX_REFERENCED_BYTES: usize = 4 * Schema::MAX_BYTES;
+
+/// The live version that each reference names. `-1` is replaced by that version's number.
+pub(crate) async fn pin(
+    db: &impl ConnectionTrait,
+    context: &Context,
+    references: &mut [Reference],
+) -> Result<Vec<Head>> {
+    check_count(references.len())?;
+    let mut heads = Vec::new();
+    for reference in references {
+        let head = target(db, context, reference, false).await?;
+        reference.version = head.version;
+        heads.push(head);
+    }
+    Ok(heads)
+}
+
+async fn target(
+    db: &impl ConnectionTrait,
+    context: &Context,
+    reference: &Reference,
+    with_deleted: bool,
+) -> Result<Head> {
+    let Reference { name, subject, version } = reference;
+    let invalid = |reason: Invalid| RegistryError::InvalidSchema(reason.at(format!("the reference {name}")));
+    let history = History::load(db, &Subject::parse_in(subject, context).map_err(invalid)?).await?;
+    let selector = if *version == -1 { Selector::Latest } else { Selector::Number(*version) };
+    let missing = |_| invalid(Invalid(format!("the subject {subject} has no version {version}")));
+    history.select(selector, with_deleted).cloned().map_err(missing)
+}
+
+/// The texts of all that the references lead to, each after those that it needs.
+pub(crate) async fn imports(
+    db: &impl ConnectionTrait,
+    context: &Context,
+    references: &[Reference],
+) -> Result<Vec<Import>> {
+    enum Step {
+        Enter(Context, Reference, usize),
+        Leave(Import),
+    }
+    let enter = |context: &Context, references: &[Reference], depth| {
+        let steps = references.iter().rev().map(|to| Step::Enter(context.clone(), to.clone(), depth));
+        steps.collect::<Vec<_>>()
+    };
+    let mut steps = enter(context, references, 1);
+    // A name means one thing throughout a schema: the first version found under it.
+    let (mut names, mut imports, mut bytes) = (HashSet::new(), Vec::new(), 0);
+    while let Some(step) = steps.pop() {
+        let (context, reference, depth) = match step {
+            Step::Leave(import) => {
+                imports.push(import);
+                continue;
+            }
+            Step::Enter(_, reference, _) if !names.insert(reference.name.clone()) => continue,
+            Step::Enter(context, reference, depth) => (context, reference, depth),
+        };
+        check_count(names.len())?;
+        let found = Version::load(db, &target(db, &context, &reference, true).await?).await?;
+        let text = found.submitted_text.unwrap_or(found.content.schema);
+        bytes += text.len();
+        if depth > MAX_DEPTH || bytes > MAX_REFERENCED_BYTES {
+            return Err(RegistryError::InvalidSchema(Invalid(format!(
+                "the references pass the limit of {MAX_DEPTH} levels or {MAX_REFERENCED_BYTES} \
+                 bytes at {}",
+                reference.name
+            ))));
+        }
+        steps.push(Step::Leave(Import { name: reference.name, text }));
+        steps.extend(enter(&found.subject.context, &found.content.references, depth + 1));
+    }
+    Ok(imports)
+}
+
+fn check_count(count: usize) -> Result<()> {
+    if count > MAX_REFERENCED {
+        let reason = format!("it refers to more than the limit of {MAX_REFERENCED} schemas");
+        return Err(RegistryError::InvalidSchema(Invalid(reason)));
+    }
+    Ok(())
+}
+
+impl Version {
+    pub(crate) async fn parse(&self, db: &impl ConnectionTrait) -> Result<Schema> {
+        let imports = imports(db, &self.subject.context, &self.content.references).await?;
+        let (kind, text) = (self.content.schema_type, self.content.schema.clone());
+        let place = format!("version {} of {}", self.number, self.subject);
+        compute(move || {
+            let parsed = Schema::parse_lenient(kind, &text, &imports);
+            parsed.map_err(|error| RegistryError::InvalidSchema(error.at(place)))
+        })
+        .await
+    }
+}
+
+/// For each version of `subject` that others refer to, the versions that do.
+pub(crate) async fn referrers(
+    db: &impl ConnectionTrait,
+    subject: &Subject,
+) -> Result<HashMap<i32, Vec<Head>>, DbErr> {
+    let links = reference::Entity::find()
+        .filter(reference::Column::TargetContext.eq(subject.context.clone()))
+        .filter(reference::Column::TargetSubject.eq(&subject.name))
+        .all(db)
+        .await?;
+    let mut referrers = HashMap::<_, Vec<_>>::new();
+    for link in links {
+        let holders = Head::holding(db, &link.context, link.schema_id).await?;
+        referrers.entry(link.target_version).or_default().extend(holders);
+    }
+    Ok(referrers)
+}

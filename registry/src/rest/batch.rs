@@ -1,0 +1,76 @@
+//! Many reads in one call, so that a GraphQL query costs the same for 100 assets as for 10.
+
+use axum::Json;
+use cadastre_model::Compatibility;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{
+    App,
+    error::Reply,
+    extract::{Body, Call},
+    wire::VersionReply,
+};
+use crate::{RegistryError, Selector};
+
+const MAX_ITEMS: usize = 1000;
+
+pub(super) fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(batch_versions)).routes(routes!(batch_subjects))
+}
+
+#[derive(Deserialize, ToSchema)]
+struct VersionKey {
+    subject: String,
+    /// The latest when absent.
+    version: Option<i32>,
+}
+
+/// Gets up to 1,000 versions. Those that do not exist are left out.
+#[utoipa::path(post, path = "/v1/batch/versions", request_body = [VersionKey], responses((status = 200, body = [VersionReply])))]
+async fn batch_versions(call: Call, Body(keys): Body<Vec<VersionKey>>) -> Reply<Vec<VersionReply>> {
+    check_size(keys.len())?;
+    let key = |key: &VersionKey| {
+        Some((call.named(&key.subject).ok()?, key.version.map_or(Selector::Latest, Selector::Number)))
+    };
+    let mut seen = std::collections::HashSet::new();
+    let wanted: Vec<_> = keys.iter().filter_map(key).filter(|key| seen.insert(key.clone())).collect();
+    let replies = call.registry.versions(&call.actor, &wanted).await?.into_iter().map(|mut version| {
+        let submitted = version.submitted_text.take();
+        let mut reply = VersionReply::from(version);
+        reply.submitted_schema = submitted;
+        reply
+    });
+    Ok(Json(replies.collect()))
+}
+
+#[derive(Serialize, ToSchema)]
+struct SubjectReply {
+    subject: String,
+    /// The level in force, inherited or not.
+    #[schema(value_type = String)]
+    compatibility: Compatibility,
+    /// The live versions, oldest first.
+    versions: Vec<i32>,
+}
+
+/// Describes up to 1,000 subjects. Those without a live version are left out.
+#[utoipa::path(post, path = "/v1/batch/subjects", request_body = [String], responses((status = 200, body = [SubjectReply])))]
+async fn batch_subjects(call: Call, Body(names): Body<Vec<String>>) -> Reply<Vec<SubjectReply>> {
+    check_size(names.len())?;
+    let subjects: Vec<_> = names.iter().filter_map(|name| call.named(name).ok()).collect();
+    let replies = call.registry.summaries(&call.actor, &subjects).await?.into_iter().map(|summary| SubjectReply {
+        subject: summary.subject.to_string(),
+        compatibility: summary.compatibility,
+        versions: summary.versions,
+    });
+    Ok(Json(replies.collect()))
+}
+
+fn check_size(items: usize) -> Result<(), RegistryError> {
+    if items > MAX_ITEMS {
+        return Err(RegistryError::TooLarge(format!("a batch may have {MAX_ITEMS} items")));
+    }
+    Ok(())
+}

@@ -1,0 +1,48 @@
+//! The HTTP habits of Confluent's registry that apply to every route.
+
+use axum::{
+    extract::Request,
+    http::{
+        HeaderValue,
+        header::{ACCEPT, CONTENT_TYPE},
+    },
+    middleware::Next,
+    response::Response,
+};
+
+/// In order of preference.
+pub(super) const MEDIA_TYPES: [&str; 3] =
+    ["application/vnd.schemaregistry.v1+json", "application/vnd.schemaregistry+json", "application/json"];
+
+/// The context named by a path that began `/contexts/{context}/`, still percent-encoded.
+#[derive(Clone)]
+pub(super) struct PathContext(pub String);
+
+/// Drops a trailing slash, and moves a leading `/contexts/{context}` out of the path.
+pub(super) async fn rewrite_path(mut request: Request) -> Request {
+    let uri = request.uri().clone();
+    let mut path = uri.path().strip_suffix('/').filter(|rest| !rest.is_empty()).unwrap_or(uri.path());
+    if let Some(rest) = path.strip_prefix("/contexts/")
+        && let Some(slash) = rest.find('/')
+    {
+        request.extensions_mut().insert(PathContext(rest[..slash].to_owned()));
+        path = &rest[slash..];
+    }
+    if path != uri.path()
+        && let Ok(rewritten) = format!("{path}?{}", uri.query().unwrap_or_default()).parse()
+    {
+        *request.uri_mut() = rewritten;
+    }
+    request
+}
+
+/// Labels a JSON reply with the media type that the client prefers.
+pub(super) async fn negotiate(request: Request, next: Next) -> Response {
+    let accept = request.headers().get(ACCEPT).and_then(|value| value.to_str().ok());
+    let accepted = MEDIA_TYPES.into_iter().find(|media| accept.is_some_and(|list| list.contains(media)));
+    let mut response = next.run(request).await;
+    if let Some(media) = response.headers_mut().get_mut(CONTENT_TYPE) {
+        *media = HeaderValue::from_static(accepted.unwrap_or(MEDIA_TYPES[0]));
+    }
+    response
+}

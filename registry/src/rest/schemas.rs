@@ -1,0 +1,157 @@
+use std::collections::HashSet;
+
+use axum::Json;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{
+    App,
+    error::{ApiError, Reply},
+    extract::{Call, Params},
+    params::{Flag, Paging, Visibility},
+    wire::VersionReply,
+};
+use crate::{RegistryError, Subject, list::SchemaQuery};
+
+const MAX_LISTED: usize = 1000;
+
+pub(super) fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(list_schemas))
+        .routes(routes!(get_by_id))
+        .routes(routes!(get_text_by_id))
+        .routes(routes!(subjects_of_id))
+        .routes(routes!(versions_of_id))
+        .routes(routes!(get_by_guid))
+        .routes(routes!(ids_of_guid))
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(default, rename_all = "camelCase")]
+#[into_params(parameter_in = Query)]
+struct SchemaFilter {
+    subject_prefix: String,
+    #[param(value_type = bool)]
+    latest_only: Flag,
+    /// Name each subject's aliases.
+    #[param(value_type = bool)]
+    aliases: Flag,
+    /// Only versions with a rule of this type.
+    rule_type: Option<String>,
+}
+
+/// Lists versions with their schemas.
+#[utoipa::path(get, path = "/schemas", params(SchemaFilter, Visibility, Paging), responses((status = 200, body = [VersionReply])))]
+async fn list_schemas(
+    call: Call,
+    Params(filter): Params<SchemaFilter>,
+    Params(visibility): Params<Visibility>,
+    Params(paging): Params<Paging>,
+) -> Reply<Vec<VersionReply>> {
+    let query = SchemaQuery {
+        prefix: call.prefix(&filter.subject_prefix)?,
+        with_deleted: visibility.with_deleted(),
+        latest_only: filter.latest_only.0,
+        rule_type: filter.rule_type.filter(|name| !name.is_empty()),
+        window: paging.at_most(MAX_LISTED),
+    };
+    let aliases = match filter.aliases {
+        Flag(true) => call.registry.aliases(&call.actor, &query.prefix).await?,
+        Flag(false) => Vec::new(),
+    };
+    let versions = call.registry.schemas(&call.actor, &query).await?.into_iter().map(|version| {
+        let own = aliases.iter().filter(|(_, target)| *target == version.subject);
+        let aliases = own.map(|(alias, _)| alias.to_string()).collect();
+        let mut reply = VersionReply::from(version);
+        reply.aliases = aliases;
+        reply
+    });
+    Ok(Json(versions.collect()))
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(default, rename_all = "camelCase")]
+#[into_params(parameter_in = Query)]
+struct IdParams {
+    /// Chooses the context to look in.
+    subject: String,
+    /// Add `maxId`, the highest id issued.
+    #[param(value_type = bool)]
+    fetch_max_id: Flag,
+}
+
+/// Gets a schema by its id.
+#[utoipa::path(get, path = "/schemas/ids/{id}", params(IdParams), responses((status = 200, body = VersionReply)))]
+async fn get_by_id(call: Call, Params(params): Params<IdParams>) -> Reply<VersionReply> {
+    let version = call.registry.by_id(&call.actor, call.id()?, &call.named(&params.subject)?).await?;
+    let context = version.subject.context.clone();
+    let mut reply = VersionReply::from(version);
+    if params.fetch_max_id.0 {
+        reply.max_id = Some(call.registry.last_id(&context).await?);
+    }
+    Ok(Json(reply))
+}
+
+/// Gets a schema's bare text.
+#[utoipa::path(get, path = "/schemas/ids/{id}/schema", params(IdParams), responses((status = 200, body = String)))]
+async fn get_text_by_id(call: Call, params: Params<IdParams>) -> Result<String, ApiError> {
+    Ok(get_by_id(call, params).await?.0.content.schema)
+}
+
+#[derive(Serialize, ToSchema)]
+struct Holder {
+    subject: String,
+    version: i32,
+}
+
+/// Lists the versions that hold an id, one for each subject.
+#[utoipa::path(get, path = "/schemas/ids/{id}/versions", params(IdParams, Visibility, Paging), responses((status = 200, body = [Holder])))]
+async fn versions_of_id(
+    call: Call,
+    Params(params): Params<IdParams>,
+    Params(visibility): Params<Visibility>,
+    Params(paging): Params<Paging>,
+) -> Reply<Vec<Holder>> {
+    let mut heads = call.registry.holders(&call.actor, call.id()?, &call.named(&params.subject)?).await?;
+    let mut seen = HashSet::new();
+    heads.retain(|head| visibility.deleted().admits(head.deleted) && seen.insert(head.subject.clone()));
+    heads.sort_by(|a, b| a.subject.cmp(&b.subject));
+    let holders = heads.iter().map(|head| Holder { subject: head.subject().to_string(), version: head.version });
+    Ok(Json(paging.unbounded().of(holders)))
+}
+
+/// Lists the subjects that hold an id.
+#[utoipa::path(get, path = "/schemas/ids/{id}/subjects", params(IdParams, Visibility, Paging), responses((status = 200, body = [String])))]
+async fn subjects_of_id(
+    call: Call,
+    params: Params<IdParams>,
+    visibility: Params<Visibility>,
+    paging: Params<Paging>,
+) -> Reply<Vec<String>> {
+    let Json(holders) = versions_of_id(call, params, visibility, paging).await?;
+    Ok(Json(holders.into_iter().map(|holder| holder.subject).collect()))
+}
+
+#[derive(Serialize, ToSchema)]
+struct ContextId {
+    context: String,
+    id: i32,
+}
+
+/// Lists the id that a guid has in each context.
+#[utoipa::path(get, path = "/schemas/guids/{guid}/ids", responses((status = 200, body = [ContextId])))]
+async fn ids_of_guid(call: Call) -> Reply<Vec<ContextId>> {
+    let ids = call.registry.ids_of(&call.actor, call.segment("guid").parse().unwrap_or_default()).await?;
+    Ok(Json(ids.into_iter().map(|(context, id)| ContextId { context: context.as_str().into(), id }).collect()))
+}
+
+/// Gets a schema by its guid.
+#[utoipa::path(get, path = "/schemas/guids/{guid}", responses((status = 200, body = VersionReply)))]
+async fn get_by_guid(call: Call) -> Reply<VersionReply> {
+    let ids = call.registry.ids_of(&call.actor, call.segment("guid").parse().unwrap_or_default()).await?;
+    let (context, id) = ids.into_iter().next().ok_or(RegistryError::SchemaNotFound)?;
+    let mut reply = VersionReply::from(call.registry.by_id(&call.actor, id, &Subject::whole(context)).await?);
+    (reply.subject, reply.version) = (None, None);
+    Ok(Json(reply))
+}

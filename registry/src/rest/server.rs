@@ -1,0 +1,81 @@
+//! Routes about the registry as a whole.
+
+use axum::{Json, http::StatusCode};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use utoipa::IntoParams;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{
+    App,
+    error::{ApiError, Reply},
+    extract::{Call, Params},
+    params::Paging,
+};
+use crate::{RegistryError, subject::Context};
+
+pub(super) fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(root))
+        .routes(routes!(schema_types))
+        .routes(routes!(cluster_id))
+        .routes(routes!(server_version))
+        .routes(routes!(associations))
+        .routes(routes!(list_contexts))
+        .routes(routes!(delete_context))
+}
+
+/// Answers `{}`; clients call it to test their connection.
+#[utoipa::path(method(get, post), path = "/", responses((status = 200, body = Object)))]
+async fn root(_: Call) -> Json<Value> {
+    Json(json!({}))
+}
+
+/// Lists the formats that Kafka clients can use.
+#[utoipa::path(get, path = "/schemas/types", responses((status = 200, body = [String])))]
+async fn schema_types(_: Call) -> Json<[&'static str; 3]> {
+    Json(["AVRO", "JSON", "PROTOBUF"])
+}
+
+/// Identifies this registry's store.
+#[utoipa::path(get, path = "/v1/metadata/id", responses((status = 200, body = Object)))]
+async fn cluster_id(call: Call) -> Json<Value> {
+    let id = call.registry.store.id();
+    Json(json!({"scope": {"path": [], "clusters": {"kafka-cluster": id, "schema-registry-cluster": id}}}))
+}
+
+/// Gives Cadastre's version.
+#[utoipa::path(get, path = "/v1/metadata/version", responses((status = 200, body = Object)))]
+async fn server_version(_: Call) -> Json<Value> {
+    Json(json!({"version": env!("CARGO_PKG_VERSION"), "commitId": "cadastre"}))
+}
+
+/// Always empty, which makes serializers fall back on `{topic}-value`.
+#[utoipa::path(get, path = "/associations/resources/{namespace}/{topic}", responses((status = 200, body = [Object])))]
+async fn associations(_: Call) -> Json<[Value; 0]> {
+    Json([])
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(default, rename_all = "camelCase")]
+#[into_params(parameter_in = Query)]
+struct ContextFilter {
+    context_prefix: String,
+}
+
+/// Lists contexts.
+#[utoipa::path(get, path = "/contexts", params(ContextFilter, Paging), responses((status = 200, body = [String])))]
+async fn list_contexts(call: Call, Params(filter): Params<ContextFilter>, Params(paging): Params<Paging>) -> Reply<Vec<Context>> {
+    let prefix = Context::named(&filter.context_prefix).map_err(RegistryError::InvalidSubject)?;
+    let mut contexts = call.registry.contexts(&call.actor).await?;
+    contexts.retain(|context| context.as_str().starts_with(prefix.as_str()));
+    Ok(Json(paging.unbounded().of(contexts)))
+}
+
+/// Deletes an empty context. Its ids are never issued again.
+#[utoipa::path(delete, path = "/contexts/{context}", responses((status = 204)))]
+async fn delete_context(call: Call) -> Result<StatusCode, ApiError> {
+    let context = Context::named(call.segment("context")).map_err(RegistryError::InvalidSubject)?;
+    call.registry.delete_context(&call.actor, context).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,78 @@
+use cadastre_model::{Compatibility, Digest, SchemaType, Timestamp};
+use cadastre_store::{JsonColumn, table};
+
+use crate::{
+    content::{Metadata, Reference, RuleSet},
+    settings::{Config, Mode},
+    subject::Context,
+};
+
+table! {
+    pub context = "registry_contexts" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub name: Context,
+        pub last_schema_id: i32,
+        pub deleted: bool,
+    }
+}
+
+table! {
+    pub schema = "registry_schemas" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub context: Context,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub schema_id: i32,
+        pub guid: Uuid,
+        pub schema_type: SchemaType,
+        pub text: String,
+        pub refs: JsonColumn<Vec<Reference>>,
+        pub metadata: Option<JsonColumn<Metadata>>,
+        pub rule_set: Option<JsonColumn<RuleSet>>,
+    }
+}
+
+table! {
+    pub version = "registry_versions" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub context: Context,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub subject: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub version: i32,
+        pub schema_id: i32,
+        pub fingerprint: Digest,
+        pub author: String,
+        pub created_at: Timestamp,
+        pub compatibility: Compatibility,
+        pub deleted: bool,
+        pub submitted_text: Option<String>,
+        pub description: Option<JsonColumn<String>>,
+        pub compatible: Option<bool>,
+    }
+}
+
+table! {
+    pub reference = "registry_references" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub target_context: Context,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub target_subject: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub target_version: i32,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub context: Context,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub schema_id: i32,
+    }
+}
+
+table! {
+    pub setting = "registry_settings" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub context: Context,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub subject: String,
+        pub config: Option<JsonColumn<Config>>,
+        pub mode: Option<Mode>,
+    }
+}

@@ -1,0 +1,113 @@
+use cadastre_model::{Revision, Timestamp};
+use sea_orm::{
+    ColumnTrait, Condition, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, QueryOrder,
+    QuerySelect,
+};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, value::RawValue};
+
+use crate::{Store, StoreError, tables::changelog};
+
+/// Something that happened, as one plane records it.
+///
+/// Implement it on an enum with `#[serde(tag = "type", content = "data")]`, whose variants are
+/// renamed to their public types, like `cadastre.schema.registered`.
+pub trait Change: Serialize + DeserializeOwned + Sync {
+    /// What changed: a subject's name or an asset's id.
+    fn target(&self) -> String;
+
+    /// Brings the tables up to date. It may depend on nothing but the change, its stamp and the
+    /// tables, so that replaying the changelog gives the same tables again.
+    fn apply(
+        &self,
+        db: &DatabaseTransaction,
+        stamp: &Stamp,
+    ) -> impl Future<Output = Result<(), DbErr>> + Send;
+}
+
+/// When a change happened and who made it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Stamp {
+    pub revision: Revision,
+    pub at: Timestamp,
+    pub actor: String,
+}
+
+/// A change as the changelog holds it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Entry {
+    pub stamp: Stamp,
+    pub change_type: String,
+    pub target: String,
+    /// The change's JSON.
+    pub data: String,
+    pub ends_transaction: bool,
+}
+
+impl Entry {
+    pub fn decode<C: Change>(&self) -> Result<C, StoreError> {
+        let whole = format!(r#"{{"type":{},"data":{}}}"#, Value::from(&*self.change_type), self.data);
+        serde_json::from_str(&whole).map_err(|source| StoreError::UnreadableChange {
+            revision: self.stamp.revision,
+            source,
+        })
+    }
+
+    pub(crate) fn encode(change: &impl Change, stamp: Stamp) -> Result<Self, StoreError> {
+        #[derive(serde::Deserialize)]
+        struct Tagged<'a> {
+            r#type: String,
+            #[serde(borrow)]
+            data: &'a RawValue,
+        }
+        let whole = cadastre_model::json::text(change);
+        let Tagged { r#type, data } = serde_json::from_str(&whole)
+            .map_err(|source| StoreError::UnreadableChange { revision: stamp.revision, source })?;
+        Ok(Self {
+            stamp,
+            change_type: r#type,
+            target: change.target(),
+            data: data.get().to_owned(),
+            ends_transaction: false,
+        })
+    }
+}
+
+impl From<Entry> for changelog::Model {
+    fn from(entry: Entry) -> Self {
+        let Entry { stamp, change_type, target, data, ends_transaction } = entry;
+        let Stamp { revision, at, actor } = stamp;
+        Self { revision, at, actor, change_type, target, data, ends_transaction }
+    }
+}
+
+impl From<changelog::Model> for Entry {
+    fn from(row: changelog::Model) -> Self {
+        let stamp = Stamp { revision: row.revision, at: row.at, actor: row.actor };
+        let changelog::Model { change_type, target, data, ends_transaction, .. } = row;
+        Self { stamp, change_type, target, data, ends_transaction }
+    }
+}
+
+impl Store {
+    /// Up to `limit` changes in `after + 1 ..= through`, oldest first. `types` holds prefixes of
+    /// the change types wanted; empty means all.
+    pub async fn changes(
+        &self,
+        after: Revision,
+        through: Revision,
+        types: &[&str],
+        limit: u64,
+    ) -> Result<Vec<Entry>, StoreError> {
+        let wanted = types.iter().map(|prefix| changelog::Column::ChangeType.starts_with(*prefix));
+        let rows = changelog::Entity::find()
+            .filter(changelog::Column::Revision.gt(after))
+            .filter(changelog::Column::Revision.lte(through))
+            .filter(wanted.reduce(sea_orm::ExprTrait::or).map_or_else(Condition::all, Into::into))
+            .order_by_asc(changelog::Column::Revision)
+            .limit(limit)
+            .all(self.reader())
+            .await?;
+        Ok(rows.into_iter().map(Entry::from).collect())
+    }
+}

@@ -1,0 +1,105 @@
+use std::{fmt, path::PathBuf, str::FromStr, time::Duration};
+
+use sea_orm::{
+    DatabaseConnection, DbErr, RuntimeErr, SqlxPostgresConnector, SqlxSqliteConnector,
+    sqlx::{
+        ConnectOptions, Connection, PgConnection,
+        pool::PoolOptions,
+        postgres::PgConnectOptions,
+        sqlite::{SqliteConnectOptions, SqliteSynchronous},
+    },
+};
+
+use crate::StoreError;
+
+/// How long a caller waits for a connection before it is told that the database is away.
+const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(4);
+/// How long a writer waits for one in another process.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Where the store lives. It prints without credentials.
+#[derive(Clone)]
+pub enum Database {
+    Sqlite(PathBuf),
+    Postgres(Box<PgConnectOptions>),
+}
+
+impl Database {
+    /// Fails with the server's own reason, which a pool would hide behind a time-out.
+    pub(crate) async fn probe(&self) -> Result<(), StoreError> {
+        let Self::Postgres(options) = self else { return Ok(()) };
+        let attempt = tokio::time::timeout(ACQUIRE_TIMEOUT, PgConnection::connect_with(options));
+        let connection = attempt.await.unwrap_or(Err(sqlx::Error::PoolTimedOut));
+        connection.map_err(unreachable)?.close().await.map_err(unreachable)
+    }
+
+    /// A pool that opens its connections on first use.
+    pub(crate) fn pool(&self, connections: u32) -> DatabaseConnection {
+        match self {
+            Self::Sqlite(path) => {
+                let options = SqliteConnectOptions::new()
+                    .filename(path)
+                    .create_if_missing(true)
+                    .synchronous(SqliteSynchronous::Full)
+                    .busy_timeout(LOCK_TIMEOUT)
+                    .disable_statement_logging();
+                let pool = pool_options(connections).connect_lazy_with(options);
+                SqlxSqliteConnector::from_sqlx_sqlite_pool(pool)
+            }
+            Self::Postgres(options) => {
+                let options = (**options).clone().application_name("cadastre");
+                let pool = pool_options(connections)
+                    // A restarted server leaves dead connections; only idle ones can be.
+                    .before_acquire(|connection: &mut PgConnection, usage| {
+                        Box::pin(async move {
+                            let trusted = usage.idle_for < Duration::from_millis(250);
+                            Ok(trusted || connection.ping().await.is_ok())
+                        })
+                    })
+                    .connect_lazy_with(options.disable_statement_logging());
+                SqlxPostgresConnector::from_sqlx_postgres_pool(pool)
+            }
+        }
+    }
+}
+
+fn pool_options<D: sqlx::Database>(connections: u32) -> PoolOptions<D> {
+    PoolOptions::new()
+        .max_connections(connections)
+        .acquire_timeout(ACQUIRE_TIMEOUT)
+        .test_before_acquire(false)
+}
+
+fn unreachable(error: sqlx::Error) -> StoreError {
+    DbErr::Conn(RuntimeErr::SqlxError(error.into())).into()
+}
+
+impl FromStr for Database {
+    type Err = StoreError;
+
+    fn from_str(url: &str) -> Result<Self, StoreError> {
+        match url.split_once(':') {
+            Some(("postgres" | "postgresql", _)) => {
+                url.parse().map(|options| Self::Postgres(Box::new(options))).map_err(unreachable)
+            }
+            // Each pool would have a memory database of its own.
+            Some(("sqlite", path)) if !path.contains(":memory:") => {
+                let options: SqliteConnectOptions = url.parse().map_err(unreachable)?;
+                Ok(Self::Sqlite(options.get_filename().to_owned()))
+            }
+            _ => Err(StoreError::UnsupportedUrl),
+        }
+    }
+}
+
+impl fmt::Display for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Sqlite(path) => write!(f, "SQLite at {}", path.display()),
+            Self::Postgres(options) => {
+                let name = options.get_database().unwrap_or_default();
+                write!(f, "PostgreSQL at {}:{}/{name}", options.get_host(), options.get_port())
+            }
+        }
+    }
+}

@@ -1,0 +1,53 @@
+use cadastre_model::{Revision, redact};
+use sea_orm::{DbErr, RuntimeErr};
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("the database is unavailable: {0}")]
+    Unavailable(String),
+    #[error("the database failed: {0}")]
+    Failed(String),
+    #[error("a database URL starts with postgres:// or sqlite:")]
+    UnsupportedUrl,
+    #[error(
+        "this store was written by a newer release of Cadastre (it has the migration {0}); \
+         it was left untouched, so upgrade Cadastre to open it"
+    )]
+    NewerRelease(String),
+    #[error("change {revision} cannot be read: {source}")]
+    UnreadableChange { revision: Revision, source: serde_json::Error },
+}
+
+impl StoreError {
+    /// Whether the same call may succeed later, so that the caller should be told to retry.
+    pub fn is_transient(&self) -> bool {
+        matches!(self, Self::Unavailable(_))
+    }
+}
+
+impl From<DbErr> for StoreError {
+    fn from(error: DbErr) -> Self {
+        let message = redact::text(&error.to_string()).into_owned();
+        if is_transient(&error) { Self::Unavailable(message) } else { Self::Failed(message) }
+    }
+}
+
+fn is_transient(error: &DbErr) -> bool {
+    let cause = match error {
+        DbErr::ConnectionAcquire(_) | DbErr::Conn(_) => return true,
+        DbErr::Exec(RuntimeErr::SqlxError(cause)) | DbErr::Query(RuntimeErr::SqlxError(cause)) => {
+            cause
+        }
+        _ => return false,
+    };
+    match &**cause {
+        sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut | sqlx::Error::PoolClosed => true,
+        sqlx::Error::Database(refusal) => refusal.code().is_some_and(|code| match code.len() {
+            // PostgreSQL: connection lost, out of resources, lock timeout, shutting down.
+            5 => ["08", "53", "55P03", "57"].iter().any(|class| code.starts_with(class)),
+            // SQLite: busy, locked, disk full. The low byte is the primary code.
+            _ => code.parse::<u32>().is_ok_and(|code| matches!(code & 0xff, 5 | 6 | 13)),
+        }),
+        _ => false,
+    }
+}

@@ -1,0 +1,65 @@
+use cadastre_model::Revision;
+use sea_orm::EntityTrait;
+
+use crate::{Entry, Store, StoreError, put_row, tables::position};
+
+const BATCH: u64 = 500;
+
+/// Reads the changelog in order from a position, missing nothing and repeating nothing.
+pub struct Follower {
+    store: Store,
+    types: &'static [&'static str],
+    position: Revision,
+}
+
+impl Follower {
+    /// The revision up to which everything has been handed out.
+    pub fn position(&self) -> Revision {
+        self.position
+    }
+
+    pub fn is_caught_up(&self) -> bool {
+        self.position >= self.store.head()
+    }
+
+    /// The next changes, without waiting. Empty only when there are no more. After an error the
+    /// position is unchanged, so the call can be repeated.
+    pub async fn next_batch(&mut self) -> Result<Vec<Entry>, StoreError> {
+        let head = self.store.head();
+        if self.position >= head {
+            return Ok(Vec::new());
+        }
+        let entries = self.store.changes(self.position, head, self.types, BATCH).await?;
+        self.position = match entries.last() {
+            Some(last) if entries.len() as u64 == BATCH => last.stamp.revision,
+            _ => head,
+        };
+        Ok(entries)
+    }
+}
+
+impl Store {
+    /// Follows the changes after `position` whose types start with one of `types`, or all of them.
+    pub fn follow(&self, position: Revision, types: &'static [&'static str]) -> Follower {
+        Follower { store: self.clone(), types, position }
+    }
+
+    /// Returns once there is a change after `revision`.
+    pub async fn changed_since(&self, revision: Revision) {
+        let mut head = self.shared.head.subscribe();
+        // The sender lives as long as `self`, so this cannot fail.
+        drop(head.wait_for(|head| *head > revision).await);
+    }
+
+    /// Where the follower `name` last said that it was.
+    pub async fn saved_position(&self, name: &str) -> Result<Revision, StoreError> {
+        let row = position::Entity::find_by_id(name).one(self.reader()).await?;
+        Ok(row.map(|row| row.position).unwrap_or_default())
+    }
+
+    pub async fn save_position(&self, name: &str, position: Revision) -> Result<(), StoreError> {
+        let write = self.write(name).await?;
+        put_row(write.db(), position::Model { name: name.to_owned(), position }).await?;
+        write.commit().await
+    }
+}

@@ -1,0 +1,51 @@
+//! Connections, the write transaction, the changelog and its followers.
+//!
+//! The store does not know what a change means: each plane defines its own [`Change`] type, and
+//! the changelog holds them as opaque JSON.
+
+mod changelog;
+mod connect;
+mod error;
+mod follow;
+mod json_column;
+mod migrate;
+mod rows;
+mod store;
+mod tables;
+mod write;
+
+pub use changelog::{Change, Entry, Stamp};
+pub use connect::Database;
+pub use error::StoreError;
+pub use follow::Follower;
+pub use json_column::JsonColumn;
+pub use rows::{insert_rows, put_row, select_in};
+pub use store::Store;
+pub use write::Write;
+
+/// The most values to put in one `IN` list or multi-row insert, well inside both databases'
+/// limits on parameters.
+pub const SQL_BATCH: usize = 2000;
+
+/// Declares a table's row type as a sea-orm entity without relations, in a module of its own.
+#[macro_export]
+macro_rules! table {
+    ($(#[$doc:meta])* $vis:vis $module:ident = $name:literal { $($columns:tt)* }) => {
+        $(#[$doc])*
+        $vis mod $module {
+            use sea_orm::entity::prelude::*;
+
+            #[allow(unused_imports)]
+            use super::*;
+
+            #[derive(Debug, Clone, PartialEq, DeriveEntityModel)]
+            #[sea_orm(table_name = $name)]
+            pub struct Model { $($columns)* }
+
+            #[derive(Debug, EnumIter, DeriveRelation)]
+            pub enum Relation {}
+
+            impl ActiveModelBehavior for ActiveModel {}
+        }
+    };
+}

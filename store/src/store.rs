@@ -1,0 +1,151 @@
+use std::{
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use cadastre_model::Revision;
+use prometheus_client::{
+    metrics::{counter::Counter, gauge::Gauge},
+    registry::Registry,
+};
+use sea_orm::{ConnectionTrait, DatabaseConnection, DbErr, EntityTrait, Select, prelude::Uuid};
+use tokio::sync::{Mutex, watch};
+
+use crate::{Database, StoreError, migrate, tables::state};
+
+const READ_CONNECTIONS: u32 = 8;
+/// How often to look for what other processes have written.
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// A handle on the database. Clones share their connections.
+#[derive(Clone)]
+pub struct Store {
+    reader: DatabaseConnection,
+    /// One connection: behind the revision counter, more writers would only queue.
+    pub(crate) writer: DatabaseConnection,
+    pub(crate) shared: Arc<Shared>,
+}
+
+pub(crate) struct Shared {
+    database: Database,
+    id: Uuid,
+    pub(crate) write_turn: Mutex<()>,
+    pub(crate) head: watch::Sender<Revision>,
+    reachable: AtomicBool,
+    statements: Counter,
+    revision_gauge: Gauge,
+}
+
+impl Shared {
+    pub(crate) fn advance(&self, revision: Revision) {
+        self.head.send_if_modified(|head| {
+            let moved = revision > *head;
+            if moved {
+                *head = revision;
+                self.revision_gauge.set(revision.0);
+            }
+            moved
+        });
+    }
+}
+
+impl Store {
+    /// Connects, and runs the migrations that the store lacks.
+    pub async fn open(database: Database) -> Result<Self, StoreError> {
+        database.probe().await?;
+        let watcher = database.pool(1);
+        migrate::run(&watcher).await?;
+        let state = read_state(state::Entity::find(), &watcher).await?;
+        let shared = Arc::new(Shared {
+            database,
+            id: state.store_id,
+            write_turn: Mutex::default(),
+            head: watch::Sender::default(),
+            reachable: AtomicBool::new(true),
+            statements: Counter::default(),
+            revision_gauge: Gauge::default(),
+        });
+        shared.advance(state.revision);
+        tokio::spawn(watch_other_writers(watcher, Arc::downgrade(&shared)));
+        Ok(Self::connect(shared))
+    }
+
+    /// The same store through connections of its own, so that one plane cannot use up another's.
+    #[must_use]
+    pub fn with_own_connections(&self) -> Self {
+        Self::connect(Arc::clone(&self.shared))
+    }
+
+    fn connect(shared: Arc<Shared>) -> Self {
+        let counted = |connections| {
+            let mut pool = shared.database.pool(connections);
+            let statements = shared.statements.clone();
+            pool.set_metric_callback(move |_| {
+                statements.inc();
+            });
+            pool
+        };
+        Self { reader: counted(READ_CONNECTIONS), writer: counted(1), shared }
+    }
+
+    pub fn reader(&self) -> &DatabaseConnection {
+        &self.reader
+    }
+
+    /// Tells this store from every other, so that what was derived from one is not used for another.
+    pub fn id(&self) -> Uuid {
+        self.shared.id
+    }
+
+    /// The newest revision that this process knows of: all of its own writes, and others'
+    /// after a short delay.
+    pub fn head(&self) -> Revision {
+        *self.shared.head.borrow()
+    }
+
+    /// Whether the database answered when it was last polled.
+    pub fn is_reachable(&self) -> bool {
+        self.shared.reachable.load(Ordering::Relaxed)
+    }
+
+    pub fn register_metrics(&self, metrics: &mut Registry) {
+        let Shared { statements, revision_gauge, .. } = &*self.shared;
+        metrics.register("database_statements", "SQL statements run", statements.clone());
+        metrics.register("changelog_revision", "The newest revision", revision_gauge.clone());
+    }
+
+    pub async fn close(&self) -> Result<(), StoreError> {
+        self.reader.close_by_ref().await?;
+        Ok(self.writer.close_by_ref().await?)
+    }
+}
+
+pub(crate) async fn read_state(
+    query: Select<state::Entity>,
+    db: &impl ConnectionTrait,
+) -> Result<state::Model, DbErr> {
+    query.one(db).await?.ok_or_else(|| DbErr::RecordNotFound("the row of store_state".into()))
+}
+
+/// Runs until the last handle on the store is dropped.
+async fn watch_other_writers(db: DatabaseConnection, shared: Weak<Shared>) {
+    loop {
+        tokio::time::sleep(POLL_INTERVAL).await;
+        let state = read_state(state::Entity::find(), &db).await.map_err(StoreError::from);
+        let Some(shared) = shared.upgrade() else { return };
+        let was_reachable = shared.reachable.swap(state.is_ok(), Ordering::Relaxed);
+        match state {
+            Ok(state) => {
+                if !was_reachable {
+                    tracing::info!("the database is back");
+                }
+                shared.advance(state.revision);
+            }
+            Err(error) if was_reachable => tracing::warn!(%error, "lost the database"),
+            Err(_) => {}
+        }
+    }
+}

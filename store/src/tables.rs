@@ -1,0 +1,35 @@
+use cadastre_model::{Revision, Timestamp};
+
+use crate::table;
+
+table! {
+    /// The one row that counts revisions. A sequence would leave gaps and commit out of order.
+    pub state = "store_state" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub id: i32,
+        pub store_id: Uuid,
+        pub revision: Revision,
+        pub changed_at: Timestamp,
+    }
+}
+
+table! {
+    pub changelog = "changelog" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub revision: Revision,
+        pub at: Timestamp,
+        pub actor: String,
+        pub change_type: String,
+        pub target: String,
+        pub data: String,
+        pub ends_transaction: bool,
+    }
+}
+
+table! {
+    pub position = "follower_positions" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub name: String,
+        pub position: Revision,
+    }
+}

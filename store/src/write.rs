@@ -1,0 +1,93 @@
+use std::time::Duration;
+
+use cadastre_model::{Revision, Timestamp};
+use sea_orm::{
+    ActiveValue::Set, DatabaseConnection, DatabaseTransaction, DbErr, EntityTrait, QuerySelect,
+    SqliteTransactionMode, TransactionOptions, TransactionTrait,
+};
+use tokio::sync::MutexGuard;
+
+use crate::{
+    Change, Entry, Stamp, Store, StoreError, insert_rows,
+    store::read_state,
+    tables::{changelog, state},
+};
+
+/// How long a writer queues behind others in this process before it is told to retry.
+const TURN_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// The one way to write. It holds the store's write lock from [`Store::write`] until it is
+/// committed or dropped, so what it reads cannot move under it. Dropping it undoes everything.
+pub struct Write<'a> {
+    store: &'a Store,
+    transaction: DatabaseTransaction,
+    /// The stamp of the last change, made here or before.
+    last: Stamp,
+    entries: Vec<Entry>,
+    _turn: MutexGuard<'a, ()>,
+}
+
+impl Store {
+    pub async fn write(&self, actor: &str) -> Result<Write<'_>, StoreError> {
+        // Writers queue here, fairly, instead of in the database's busy loop.
+        let turn = tokio::time::timeout(TURN_TIMEOUT, self.shared.write_turn.lock())
+            .await
+            .map_err(|_| StoreError::Unavailable("too many writes are waiting".into()))?;
+        let transaction = begin_exclusive(&self.writer).await?;
+        let state = read_state(state::Entity::find().lock_exclusive(), &transaction).await?;
+        // Later than every earlier change even if the clock went back, or is another machine's.
+        let at = Timestamp::now().max(state.changed_at.plus(Duration::from_micros(1)));
+        let last = Stamp { revision: state.revision, at, actor: actor.to_owned() };
+        Ok(Write { store: self, transaction, last, entries: Vec::new(), _turn: turn })
+    }
+}
+
+impl Write<'_> {
+    /// For reading, and for operational data. All else is written through [`Self::record`].
+    pub fn db(&self) -> &DatabaseTransaction {
+        &self.transaction
+    }
+
+    /// The time that all of this transaction's changes carry.
+    pub fn at(&self) -> Timestamp {
+        self.last.at
+    }
+
+    /// The revision of the last change so far.
+    pub fn revision(&self) -> Revision {
+        self.last.revision
+    }
+
+    /// Appends a change to the changelog and applies it to the tables.
+    pub async fn record(&mut self, change: &impl Change) -> Result<(), StoreError> {
+        self.last.revision = self.last.revision.next();
+        change.apply(&self.transaction, &self.last).await?;
+        self.entries.push(Entry::encode(change, self.last.clone())?);
+        Ok(())
+    }
+
+    /// Returns once the changes are durable.
+    pub async fn commit(mut self) -> Result<(), StoreError> {
+        if let Some(entry) = self.entries.last_mut() {
+            entry.ends_transaction = true;
+            let rows: Vec<_> = self.entries.into_iter().map(changelog::Model::from).collect();
+            insert_rows(&self.transaction, rows).await?;
+            let counter = state::ActiveModel {
+                revision: Set(self.last.revision),
+                changed_at: Set(self.last.at),
+                ..Default::default()
+            };
+            state::Entity::update_many().set(counter).exec(&self.transaction).await?;
+        }
+        self.transaction.commit().await?;
+        self.store.shared.advance(self.last.revision);
+        Ok(())
+    }
+}
+
+/// SQLite must take its lock at the start: a reader that turns writer fails instead of waiting.
+pub(crate) async fn begin_exclusive(db: &DatabaseConnection) -> Result<DatabaseTransaction, DbErr> {
+    let immediate = Some(SqliteTransactionMode::Immediate);
+    let options = TransactionOptions { sqlite_transaction_mode: immediate, ..Default::default() };
+    db.begin_with_options(options).await
+}

@@ -1,0 +1,129 @@
+#![allow(clippy::unwrap_used)]
+
+use cadastre_model::Revision;
+use cadastre_store::{Change, Entry, Stamp, Store, StoreError};
+use cadastre_testdb::{TestDatabase, on_both_databases};
+use sea_orm::{ConnectionTrait, DatabaseTransaction, DbErr};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", content = "data")]
+enum Note {
+    #[serde(rename = "test.note.written")]
+    Written { text: String },
+    #[serde(rename = "test.noise")]
+    Noise {},
+}
+
+impl Change for Note {
+    fn target(&self) -> String {
+        "notebook".into()
+    }
+
+    async fn apply(&self, _: &DatabaseTransaction, _: &Stamp) -> Result<(), DbErr> {
+        Ok(())
+    }
+}
+
+async fn open(db: &TestDatabase) -> Result<Store, StoreError> {
+    Store::open(db.url().parse()?).await
+}
+
+async fn write_notes(store: &Store, count: usize) {
+    let mut write = store.write("writer").await.unwrap();
+    for number in 0..count {
+        write.record(&Note::Written { text: format!("\0{number}") }).await.unwrap();
+    }
+    write.commit().await.unwrap();
+}
+
+async fn all_changes(store: &Store) -> Vec<Entry> {
+    store.changes(Revision(0), Revision(i64::MAX), &[], 10_000).await.unwrap()
+}
+
+async fn racing_processes_leave_no_gap_and_keep_time_in_order(db: TestDatabase) {
+    // Two stores share no lock but the database's, and both find it unmigrated.
+    let (one, other) = tokio::join!(open(&db), open(&db));
+    let stores = [one.unwrap(), other.unwrap()];
+    let writers: Vec<_> = (0..8)
+        .map(|number| stores[number % 2].clone())
+        .map(|store| {
+            tokio::spawn(async move {
+                for _ in 0..5 {
+                    write_notes(&store, 2).await;
+                    let mut abandoned = store.write("quitter").await.unwrap();
+                    abandoned.record(&Note::Noise {}).await.unwrap();
+                }
+            })
+        })
+        .collect();
+    for writer in writers {
+        writer.await.unwrap();
+    }
+
+    let entries = all_changes(&stores[0]).await;
+    let revisions: Vec<_> = entries.iter().map(|entry| entry.stamp.revision.0).collect();
+    assert_eq!(revisions, (1..=80).collect::<Vec<_>>());
+    for pair in entries.windows(2) {
+        if pair[0].ends_transaction {
+            assert!(pair[0].stamp.at < pair[1].stamp.at);
+        } else {
+            assert_eq!(pair[0].stamp.at, pair[1].stamp.at);
+        }
+    }
+    assert_eq!(entries.iter().filter(|entry| entry.ends_transaction).count(), 40);
+}
+
+async fn a_follower_gets_its_changes_once_from_another_process(db: TestDatabase) {
+    let (writer, reader) = (open(&db).await.unwrap(), open(&db).await.unwrap());
+    let mut follower = reader.follow(Revision(0), &["test.note."]);
+    write_notes(&writer, 700).await;
+    let mut write = writer.write("writer").await.unwrap();
+    write.record(&Note::Noise {}).await.unwrap();
+    write.commit().await.unwrap();
+
+    let mut notes = Vec::new();
+    while follower.position() < writer.head() {
+        reader.changed_since(follower.position()).await;
+        let batch = follower.next_batch().await.unwrap();
+        notes.extend(batch.iter().map(|entry| entry.decode::<Note>().unwrap()));
+    }
+    let expected = (0..700).map(|number| Note::Written { text: format!("\0{number}") });
+    assert_eq!(notes, expected.collect::<Vec<_>>());
+
+    reader.save_position("test", follower.position()).await.unwrap();
+    assert_eq!(writer.saved_position("test").await.unwrap(), Revision(701));
+}
+
+async fn history_cannot_be_rewritten_even_in_sql(db: TestDatabase) {
+    let store = open(&db).await.unwrap();
+    write_notes(&store, 1).await;
+    let audit = "INSERT INTO metadata_audit_log (revision, at, actor, origin, asset_id, field_path, \
+                 attribute_key) SELECT 1, 1, 'a', 'person', store_id, '', 'owner' FROM store_state";
+    store.reader().execute_unprepared(audit).await.unwrap();
+    for table in ["changelog", "metadata_audit_log"] {
+        for statement in [format!("UPDATE {table} SET actor = 'x'"), format!("DELETE FROM {table}")] {
+            let refusal = store.reader().execute_unprepared(&statement).await.unwrap_err();
+            assert!(refusal.to_string().contains("append-only"), "{statement}: {refusal}");
+        }
+    }
+}
+
+async fn a_store_from_a_newer_release_is_refused(db: TestDatabase) {
+    let store = open(&db).await.unwrap();
+    write_notes(&store, 3).await;
+    let before = all_changes(&store).await;
+    let future = "INSERT INTO seaql_migrations (version, applied_at) VALUES ('m9999_future', 1)";
+    store.reader().execute_unprepared(future).await.unwrap();
+
+    let refusal = open(&db).await.err().unwrap();
+    assert!(matches!(refusal, StoreError::NewerRelease(name) if name == "m9999_future"));
+    assert_eq!(all_changes(&store).await, before);
+}
+
+on_both_databases!(
+    racing_processes_leave_no_gap_and_keep_time_in_order,
+    a_follower_gets_its_changes_once_from_another_process,
+    history_cannot_be_rewritten_even_in_sql,
+    a_store_from_a_newer_release_is_refused,
+);
