@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use crate::{AssetKind, Invalid, string_conversions};
 
 const MAX_NAMESPACE_BYTES: usize = 512;
-const MAX_NAME_BYTES: usize = 1024;
 
 /// What a source calls an asset, as in OpenLineage: `postgres://db:5432`, `shop.public.orders`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -17,8 +16,21 @@ pub struct AssetName {
 }
 
 impl AssetName {
+    pub const MAX_NAME_BYTES: usize = 1024;
+
     pub fn new(namespace: impl Into<String>, name: impl Into<String>) -> Self {
         Self { namespace: namespace.into(), name: name.into() }
+    }
+
+    /// The asset that stands for a subject.
+    pub fn of_subject(registry: &str, subject: &str) -> Self {
+        Self::new(format!("registry://{registry}"), subject)
+    }
+
+    /// All that a name could be stored as, for looking it up without knowing its system.
+    pub fn spellings(name: &str) -> Vec<String> {
+        let trimmed = [name, name.trim_matches('/'), name.trim_end_matches('/')];
+        trimmed.into_iter().map(str::to_owned).chain(Naming::unquoted(name)).collect()
     }
 
     /// Joins the parts of a table's name, quoting a part that would otherwise read as two.
@@ -35,13 +47,13 @@ impl AssetName {
 
     pub fn check(&self) -> Result<(), Invalid> {
         Invalid::check_name("namespace", &self.namespace, MAX_NAMESPACE_BYTES)?;
-        Invalid::check_name("name", &self.name, MAX_NAME_BYTES)
+        Invalid::check_name("name", &self.name, Self::MAX_NAME_BYTES)
     }
 
     /// The name without its letter case, cut to fit an index as lower case can be longer.
     pub fn folded(name: &str) -> String {
         let mut folded = name.to_lowercase();
-        folded.truncate(folded.floor_char_boundary(MAX_NAME_BYTES));
+        folded.truncate(folded.floor_char_boundary(Self::MAX_NAME_BYTES));
         folded
     }
 
@@ -172,6 +184,11 @@ impl Naming {
         self.aliases.get(&normal).cloned().unwrap_or(normal)
     }
 
+    pub fn checked_namespace(&self, namespace: &str) -> Result<String, Invalid> {
+        Invalid::check_name("namespace", namespace, MAX_NAMESPACE_BYTES)?;
+        Ok(self.namespace(namespace))
+    }
+
     /// The canonical form of an asset's name. Applying it twice changes nothing more.
     pub fn canonical(&self, kind: AssetKind, sent: &AssetName) -> Result<AssetName, Invalid> {
         sent.check()?;
@@ -188,7 +205,7 @@ impl Naming {
     }
 
     /// A dotted SQL name without the quotes that it does not need, if it is well formed.
-    pub fn unquoted(name: &str) -> Option<String> {
+    fn unquoted(name: &str) -> Option<String> {
         let mut parts = Vec::new();
         let mut chars = name.chars().peekable();
         loop {

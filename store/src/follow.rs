@@ -1,7 +1,7 @@
 use cadastre_model::Revision;
 use sea_orm::EntityTrait;
 
-use crate::{Entry, Store, StoreError, put_row, tables::position};
+use crate::{Change, Entry, Store, StoreError, put_row, tables::position};
 
 const BATCH: u64 = 500;
 
@@ -20,6 +20,13 @@ impl Follower {
 
     pub fn is_caught_up(&self) -> bool {
         self.position >= self.store.head()
+    }
+
+    /// The next changes, decoded. If one cannot be, the position stays before them all.
+    pub async fn next_changes<C: Change>(&mut self) -> Result<Vec<C>, StoreError> {
+        let before = self.position;
+        let changes: Result<_, _> = self.next_batch().await?.iter().map(Entry::decode).collect();
+        changes.inspect_err(|_| self.position = before)
     }
 
     /// The next changes, without waiting. Empty only when there are no more. After an error the

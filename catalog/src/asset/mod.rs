@@ -1,0 +1,76 @@
+//! Assets, and the ways to find them.
+
+mod list;
+mod lookup;
+pub(crate) mod names;
+
+use std::collections::HashMap;
+
+use cadastre_auth::Actor;
+use cadastre_model::{AssetId, AssetKind, AssetName, Revision, Source, Timestamp};
+use cadastre_store::select_in;
+pub use list::Cursor;
+pub use lookup::Lookup;
+use sea_orm::{ConnectionTrait, DbErr, EntityTrait};
+
+use crate::{Catalog, CatalogError, error::Result, tables::asset};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Asset {
+    pub id: AssetId,
+    pub kind: AssetKind,
+    pub name: AssetName,
+    /// The most trusted source that has reported it.
+    pub source: Source,
+    pub created_at: Timestamp,
+    /// The last revision at which a person edited it, or its creation.
+    pub edit_revision: Revision,
+    pub removed_at: Option<Timestamp>,
+}
+
+impl From<asset::Model> for Asset {
+    fn from(row: asset::Model) -> Self {
+        Self {
+            id: row.asset_id,
+            kind: row.asset_type,
+            name: AssetName::new(row.namespace, row.external_id),
+            source: row.source_system,
+            created_at: row.created_at,
+            edit_revision: row.edit_revision,
+            removed_at: row.removed_at,
+        }
+    }
+}
+
+impl Asset {
+    /// The id of an asset that was merged into another gives that other.
+    pub(crate) async fn load_many(
+        db: &impl ConnectionTrait,
+        ids: &[AssetId],
+    ) -> Result<HashMap<AssetId, Self>, DbErr> {
+        let rows_of = async |ids| select_in(db, asset::Entity::find(), asset::Column::AssetId, ids).await;
+        let rows = rows_of(ids).await?;
+        let survivors: Vec<_> = rows.iter().filter_map(|row| row.merged_into).collect();
+        let survivors: HashMap<_, _> = rows_of(&survivors).await?.into_iter().map(|row| (row.asset_id, row)).collect();
+        let assets = rows.into_iter().filter_map(|row| match row.merged_into {
+            Some(survivor) => Some((row.asset_id, survivors.get(&survivor)?.clone().into())),
+            None => Some((row.asset_id, row.into())),
+        });
+        Ok(assets.collect())
+    }
+
+    pub(crate) async fn load(db: &impl ConnectionTrait, id: AssetId) -> Result<Self> {
+        Self::load_many(db, &[id]).await?.remove(&id).ok_or(CatalogError::NotFound(id))
+    }
+}
+
+impl Catalog {
+    pub async fn assets(&self, actor: &Actor, ids: &[AssetId]) -> Result<HashMap<AssetId, Asset>> {
+        Ok(Asset::load_many(self.reader(actor)?, ids).await?)
+    }
+
+    /// Every name that leads to each asset, its own included.
+    pub async fn names(&self, actor: &Actor, ids: &[AssetId]) -> Result<HashMap<AssetId, Vec<AssetName>>> {
+        Ok(names::of_assets(self.reader(actor)?, ids).await?)
+    }
+}

@@ -1,0 +1,58 @@
+//! The table of every name that leads to an asset.
+
+use std::collections::HashMap;
+
+use cadastre_model::{AssetId, AssetName};
+use cadastre_store::select_in;
+use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter, QueryOrder};
+
+use crate::{Asset, tables::name};
+
+/// One way in which a name was found.
+#[derive(Debug, Clone)]
+pub(crate) struct Match {
+    /// The asset's own name, or an alias of it.
+    pub name: AssetName,
+    pub asset: Asset,
+}
+
+/// The names that equal one of `wanted` when case is ignored, in one namespace or in any.
+pub(crate) async fn alike(
+    db: &impl ConnectionTrait,
+    namespace: Option<&str>,
+    wanted: &[&str],
+) -> Result<Vec<Match>, DbErr> {
+    let mut query = name::Entity::find();
+    if let Some(namespace) = namespace {
+        query = query.filter(name::Column::Namespace.eq(namespace));
+    }
+    let folded: Vec<_> = wanted.iter().map(|name| AssetName::folded(name)).collect();
+    let rows = select_in(db, query, name::Column::FoldedName, &folded).await?;
+    let ids: Vec<_> = rows.iter().map(|row| row.asset_id).collect();
+    let assets = Asset::load_many(db, &ids).await?;
+    let matches = rows.into_iter().filter_map(|row| {
+        let asset = assets.get(&row.asset_id)?.clone();
+        Some(Match { name: AssetName::new(row.namespace, row.name), asset })
+    });
+    let mut matches: Vec<_> = matches.collect();
+    matches.sort_by(|a, b| (&a.name, a.asset.kind).cmp(&(&b.name, b.asset.kind)));
+    Ok(matches)
+}
+
+pub(crate) async fn of_assets(
+    db: &impl ConnectionTrait,
+    ids: &[AssetId],
+) -> Result<HashMap<AssetId, Vec<AssetName>>, DbErr> {
+    let query = name::Entity::find().order_by_asc(name::Column::Namespace).order_by_asc(name::Column::Name);
+    let mut names = HashMap::<_, Vec<_>>::new();
+    for row in select_in(db, query, name::Column::AssetId, ids).await? {
+        names.entry(row.asset_id).or_default().push(AssetName::new(row.namespace, row.name));
+    }
+    Ok(names)
+}
+
+/// Each asset once, in the order first found.
+pub(crate) fn distinct<'a>(matches: impl IntoIterator<Item = &'a Match>) -> Vec<Asset> {
+    let mut seen = std::collections::HashSet::new();
+    matches.into_iter().filter(|found| seen.insert(found.asset.id)).map(|found| found.asset.clone()).collect()
+}

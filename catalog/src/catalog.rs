@@ -1,0 +1,67 @@
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use cadastre_auth::{Actor, Right};
+use cadastre_model::{Naming, Revision};
+use cadastre_store::{Entry, Store};
+use sea_orm::DatabaseConnection;
+
+use crate::{error::Result, lineage::LiveGraph, search::SearchIndex};
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub naming: Naming,
+    /// How long after its last report a job's edge may be retired by a completed run.
+    pub edge_retirement: Duration,
+    /// Where the search index is kept.
+    pub data_dir: PathBuf,
+}
+
+/// The catalog's service. Every call checks its caller's rights, whatever route it came by.
+#[derive(Clone)]
+pub struct Catalog {
+    pub(crate) store: Store,
+    pub(crate) settings: Arc<Settings>,
+    pub(crate) graph: LiveGraph,
+    pub(crate) index: Arc<SearchIndex>,
+}
+
+impl Catalog {
+    /// Loads the lineage graph. Search starts to work once [`Self::maintain`] is running.
+    pub async fn open(store: Store, settings: Settings) -> Result<Self> {
+        let graph = LiveGraph::load(&store).await?;
+        Ok(Self { store, settings: Arc::new(settings), graph, index: Arc::default() })
+    }
+
+    /// Keeps the search index and the graph up with the changelog, and prunes old runs. Never ends.
+    pub async fn maintain(self) {
+        tokio::join!(self.maintain_index(), self.maintain_graph(), self.prune_runs());
+    }
+
+    /// What keeps the catalog from giving whole answers, if anything.
+    pub fn waiting_for(&self) -> Option<&'static str> {
+        if !self.store.is_reachable() {
+            return Some("the database");
+        }
+        (!self.index.is_ready()).then_some("the search index")
+    }
+
+    pub fn naming(&self) -> &Naming {
+        &self.settings.naming
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// Up to `limit` changes of either plane after `since`, oldest first.
+    pub async fn changes(&self, actor: &Actor, since: Revision, limit: usize) -> Result<Vec<Entry>> {
+        actor.require(Right::Read)?;
+        Ok(self.store.changes(since, Revision(i64::MAX), &[], limit as u64).await?)
+    }
+
+    /// The database, for a caller who may read.
+    pub(crate) fn reader(&self, actor: &Actor) -> Result<&DatabaseConnection> {
+        actor.require(Right::Read)?;
+        Ok(self.store.reader())
+    }
+}

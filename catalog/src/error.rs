@@ -1,0 +1,54 @@
+use cadastre_auth::Forbidden;
+use cadastre_model::{AssetId, Invalid, Revision};
+use cadastre_store::StoreError;
+
+use crate::Asset;
+
+#[derive(Debug, thiserror::Error)]
+pub enum CatalogError {
+    /// `input` names the argument at fault.
+    #[error("{input}: {reason}")]
+    Invalid { input: &'static str, reason: Invalid },
+    #[error("there is no asset with the id {0}")]
+    NotFound(AssetId),
+    #[error("the name fits several assets; add a namespace or a kind: {}", list(.0))]
+    Ambiguous(Vec<Asset>),
+    #[error("the asset was edited at revision {current}, after the revision {expected} that you saw")]
+    Stale { expected: Revision, current: Revision },
+    #[error("no person drew this edge; it is asserted by {0}, and goes when that stops reporting it")]
+    NotDrawnByHand(String),
+    #[error("search is unavailable while its index is being rebuilt")]
+    SearchUnavailable,
+    #[error(transparent)]
+    Forbidden(#[from] Forbidden),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("{0}")]
+    Internal(String),
+}
+
+fn list(assets: &[Asset]) -> String {
+    let each = assets.iter().map(|asset| format!("{} {}", asset.kind, asset.name));
+    each.collect::<Vec<_>>().join("; ")
+}
+
+impl CatalogError {
+    /// For `map_err`: blames the argument `input`.
+    pub fn invalid(input: &'static str) -> impl Fn(Invalid) -> Self {
+        move |reason| Self::Invalid { input, reason }
+    }
+}
+
+impl From<sea_orm::DbErr> for CatalogError {
+    fn from(error: sea_orm::DbErr) -> Self {
+        Self::Store(error.into())
+    }
+}
+
+impl From<tokio::task::JoinError> for CatalogError {
+    fn from(error: tokio::task::JoinError) -> Self {
+        Self::Internal(error.to_string())
+    }
+}
+
+pub(crate) type Result<T, E = CatalogError> = std::result::Result<T, E>;

@@ -1,0 +1,104 @@
+//! One filter for lists and for search. Both match on the same terms, so they agree.
+
+use std::collections::BTreeSet;
+
+use cadastre_model::{AssetKind, AttributeKey, Digest, Invalid, Naming, Sensitivity, json};
+use serde_json::Value;
+
+use crate::{CatalogError, error::Result};
+
+const MAX_VALUES: usize = 1000;
+const MAX_ATTRIBUTES: usize = 32;
+/// A longer value is matched by its digest, to fit an index.
+const MAX_TERM_BYTES: usize = 256;
+/// The term that any value has, unless it is an empty list.
+const PRESENT: &str = "";
+
+/// Any value within a list, and all of the conditions. An empty list is no condition.
+#[derive(Debug, Clone, Default)]
+pub struct Filter {
+    pub kinds: Vec<AssetKind>,
+    pub namespaces: Vec<String>,
+    pub owners: Vec<String>,
+    pub unowned: Option<bool>,
+    pub tags: Vec<String>,
+    pub sensitivities: Vec<Sensitivity>,
+    /// Each key, with the value or list item that it must have, if any in particular.
+    pub attributes: Vec<(String, Option<Value>)>,
+    pub include_removed: bool,
+}
+
+/// A filter with its names and values in their stored forms.
+pub(crate) struct Conditions {
+    pub kinds: Vec<AssetKind>,
+    pub namespaces: Vec<String>,
+    pub terms: Vec<TermTest>,
+    pub include_removed: bool,
+}
+
+pub(crate) struct TermTest {
+    pub key: AttributeKey,
+    pub any_of: Vec<String>,
+    pub negated: bool,
+}
+
+impl Filter {
+    pub(crate) fn resolve(&self, naming: &Naming) -> Result<Conditions> {
+        self.conditions(naming).map_err(CatalogError::invalid("filter"))
+    }
+
+    fn conditions(&self, naming: &Naming) -> Result<Conditions, Invalid> {
+        let lists = [self.kinds.len(), self.namespaces.len(), self.owners.len(), self.tags.len()];
+        if lists.iter().any(|length| *length > MAX_VALUES) || self.attributes.len() > MAX_ATTRIBUTES {
+            return Err(Invalid(format!("a list may have {MAX_VALUES} values, and `attributes` {MAX_ATTRIBUTES}")));
+        }
+        let present = |key, negated| TermTest { key, any_of: vec![PRESENT.into()], negated };
+        let levels = self.sensitivities.iter().collect::<BTreeSet<_>>();
+        let mut terms = vec![
+            TermTest::any(AttributeKey::Owner, self.owners.iter().map(json::value))?,
+            TermTest::any(AttributeKey::Tags, self.tags.iter().map(json::value))?,
+            TermTest::any(AttributeKey::SensitivityClass, levels.iter().map(json::value))?,
+        ];
+        terms.retain(|test| !test.any_of.is_empty());
+        terms.extend(self.unowned.map(|unowned| present(AttributeKey::Owner, unowned)));
+        for (key, value) in &self.attributes {
+            terms.push(match value {
+                Some(value) => TermTest::any(key.parse()?, [value.clone()])?,
+                None => present(key.parse()?, false),
+            });
+        }
+        let namespaces = self.namespaces.iter().map(|namespace| naming.checked_namespace(namespace));
+        Ok(Conditions {
+            kinds: self.kinds.clone(),
+            namespaces: namespaces.collect::<Result<_, _>>()?,
+            terms,
+            include_removed: self.include_removed,
+        })
+    }
+}
+
+impl TermTest {
+    fn any(key: AttributeKey, values: impl IntoIterator<Item = Value>) -> Result<Self, Invalid> {
+        let term_of = |value: Value| {
+            let was_list = value.is_array();
+            let value = key.normalize(value).map_err(|error| error.at(&key))?;
+            // One owner or tag comes back as a list of one, but asks for any list that has it.
+            Ok(term(value.get(0).filter(|_| !was_list).unwrap_or(&value)))
+        };
+        Ok(Self { any_of: values.into_iter().map(term_of).collect::<Result<_, _>>()?, key, negated: false })
+    }
+}
+
+/// All the terms by which a value is found: the whole of it, and each item if it is a list.
+pub(crate) fn terms_of(value: &Value) -> BTreeSet<String> {
+    let mut terms: BTreeSet<_> = value.as_array().into_iter().flatten().chain([value]).map(term).collect();
+    if value.as_array().is_none_or(|items| !items.is_empty()) {
+        terms.insert(PRESENT.into());
+    }
+    terms
+}
+
+pub(crate) fn term(value: &Value) -> String {
+    let text = value.to_string();
+    if text.len() > MAX_TERM_BYTES { format!("#{}", Digest::of(value)) } else { text }
+}

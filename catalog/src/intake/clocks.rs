@@ -1,0 +1,96 @@
+//! Events arrive in any order, so each part of an asset remembers the newest word on it.
+
+use std::collections::BTreeMap;
+
+use cadastre_model::{AssetId, AttributeKey, Digest, Timestamp};
+use cadastre_store::{JsonColumn, put_row};
+use sea_orm::{ConnectionTrait, DbErr, EntityTrait};
+use serde::{Deserialize, Serialize};
+
+use crate::tables::clocks;
+
+/// When an event happened. At one time, the event that ends a run is the later.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Moment(pub Timestamp, pub bool);
+
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Part<'a> {
+    Name,
+    Schema,
+    Inputs,
+    Attribute(&'a AttributeKey),
+    FieldAttributes(&'a AttributeKey),
+}
+
+impl Part<'_> {
+    fn key(self) -> String {
+        match self {
+            Self::Name => "name".into(),
+            Self::Schema => "schema".into(),
+            Self::Inputs => "inputs".into(),
+            Self::Attribute(key) => format!("asset:{key}"),
+            Self::FieldAttributes(key) => format!("fields:{key}"),
+        }
+    }
+}
+
+/// A time, and the run whose event it was.
+type Mark = Option<(Timestamp, Option<String>)>;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Clocks {
+    /// The digest of the value settles a tie, the same way in any order.
+    parts: BTreeMap<String, (Moment, Digest)>,
+    pub(super) dropped: Mark,
+    pub(super) created: Option<Timestamp>,
+    pub(super) written: Mark,
+}
+
+impl Clocks {
+    pub(super) async fn load(db: &impl ConnectionTrait, asset: AssetId) -> Result<Self, DbErr> {
+        let row = clocks::Entity::find_by_id(asset).one(db).await?;
+        Ok(row.map(|row| row.clocks.0).unwrap_or_default())
+    }
+
+    pub(super) async fn save(self, db: &impl ConnectionTrait, asset_id: AssetId) -> Result<(), DbErr> {
+        put_row(db, clocks::Model { asset_id, clocks: JsonColumn(self) }).await
+    }
+
+    /// Whether `value` is now the newest word on `part`. A repeat is, so that a retry can finish
+    /// what a failed attempt began.
+    pub(super) fn admit(&mut self, part: Part, moment: Moment, value: &impl Serialize) -> bool {
+        let word = (moment, Digest::of(value));
+        let newest = self.parts.entry(part.key()).or_insert_with(|| word.clone());
+        if word > *newest {
+            newest.clone_from(&word);
+        }
+        *newest == word
+    }
+
+    pub(super) fn knows(&self, part: Part) -> bool {
+        self.parts.contains_key(&part.key())
+    }
+
+    pub(super) fn is_newer_than(&self, other: &Self, part: Part) -> bool {
+        self.parts.get(&part.key()) > other.parts.get(&part.key())
+    }
+
+    /// A dropped dataset is back once it is created, or written by another run than dropped it.
+    pub(super) fn is_dropped(&self) -> bool {
+        self.dropped.as_ref().is_some_and(|(dropped, by)| {
+            let rewritten = self.written.as_ref().is_some_and(|(time, run)| time > dropped && run != by);
+            self.created < Some(*dropped) && !rewritten
+        })
+    }
+
+    pub(super) fn absorb(&mut self, other: Self) {
+        for (key, word) in other.parts {
+            if self.parts.get(&key) < Some(&word) {
+                self.parts.insert(key, word);
+            }
+        }
+        self.dropped = self.dropped.take().max(other.dropped);
+        self.created = self.created.max(other.created);
+        self.written = self.written.take().max(other.written);
+    }
+}

@@ -1,0 +1,170 @@
+//! OpenLineage events. They may come in any order, and more than once.
+
+use std::collections::HashMap;
+
+use cadastre_lineage::{
+    Asserter, Flow, Ledger, Run, RunState,
+    openlineage::{Dataset, Event, Job, Lifecycle, Node},
+};
+use cadastre_model::{AssetId, AssetKind, Claims, Source};
+use cadastre_store::{JsonColumn, put_row};
+use sea_orm::EntityTrait;
+
+use super::{
+    Clocks, Intake,
+    claims::{Extent, with_descriptions},
+    clocks::{Moment, Part},
+};
+use crate::{
+    Asset,
+    error::Result,
+    tables::{ledger, run},
+};
+
+impl Intake<'_> {
+    pub(super) async fn event(&mut self, event: &Event) -> Result<()> {
+        let ends_run = event.run().is_some_and(|run| run.ended_at().is_some());
+        let moment = Moment(event.time, ends_run);
+        let mut known = HashMap::new();
+        for dataset in &event.datasets {
+            let id = self.dataset(dataset, moment, event.run()).await?;
+            known.insert(Node::Dataset(dataset.name.clone()), id);
+        }
+        // A later dataset's symlink may have merged an earlier one away.
+        known.retain(|_, id| self.outcome.reported.contains(id));
+        match &event.job {
+            Some(job) => self.job(job, moment, known).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn dataset(&mut self, sent: &Dataset, moment: Moment, run: Option<&Run>) -> Result<AssetId> {
+        let source = &Source::openlineage();
+        let name = self.canonical(AssetKind::Dataset, &sent.name)?;
+        let mut asset = match &sent.lifecycle {
+            // Finding it by its old name spares creating a second asset only to merge the two.
+            Some(Lifecycle::Renamed { from }) => self.identify(AssetKind::Dataset, from, source).await?,
+            _ => self.identify(AssetKind::Dataset, &name, source).await?,
+        };
+        let is_rename = matches!(sent.lifecycle, Some(Lifecycle::Renamed { .. }));
+        let mut newly_linked = false;
+        for alias in is_rename.then_some(&name).into_iter().chain(&sent.symlinks) {
+            newly_linked |= self.alias(&mut asset, alias, source).await?;
+        }
+        if is_rename {
+            asset = self.identify(AssetKind::Dataset, &name, source).await?;
+        }
+        self.outcome.reported.insert(asset.id);
+
+        let before = Clocks::load(self.db(), asset.id).await?;
+        let mut clocks = before.clone();
+        // The name that comes with the symlinks is the asset's own, whichever was heard of first.
+        let takes_name = if is_rename {
+            clocks.admit(Part::Name, moment, &name)
+        } else {
+            newly_linked && !asset.source.confirms() && !clocks.knows(Part::Name)
+        };
+        if takes_name {
+            self.rename(&mut asset, name.clone(), source).await?;
+        }
+        self.follow_lifecycle(&mut asset, sent, moment, run, &mut clocks).await?;
+        let claims = with_descriptions(sent.claims.clone(), sent.schema.as_ref(), source);
+        self.claim_newest(&asset, claims, moment, &mut clocks).await?;
+        if let Some(schema) = sent.schema.as_ref().filter(|new| clocks.admit(Part::Schema, moment, new)) {
+            self.offer_outline(&asset, source, schema).await?;
+        }
+        if let Some(inputs) = sent.inputs.as_ref().filter(|new| clocks.admit(Part::Inputs, moment, new)) {
+            self.define(asset.id, source, inputs).await?;
+        }
+        if clocks != before {
+            clocks.save(self.db(), asset.id).await?;
+        }
+        Ok(asset.id)
+    }
+
+    async fn follow_lifecycle(
+        &mut self,
+        asset: &mut Asset,
+        sent: &Dataset,
+        Moment(time, _): Moment,
+        run: Option<&Run>,
+        clocks: &mut Clocks,
+    ) -> Result<()> {
+        let mark = Some((time, run.map(|run| run.id.clone())));
+        let completed = run.is_some_and(|run| run.state() == Some(RunState::Complete));
+        // Swapping a table in by renames ends with a drop of its backup, under a former name.
+        let is_former_name = clocks.knows(Part::Name) && self.canonical(asset.kind, &sent.name)? != asset.name;
+        match &sent.lifecycle {
+            Some(Lifecycle::Dropped) if is_former_name => return Ok(()),
+            Some(Lifecycle::Dropped) => clocks.dropped = clocks.dropped.take().max(mark),
+            Some(_) => clocks.created = clocks.created.max(Some(time)),
+            None if sent.is_output && completed => clocks.written = clocks.written.take().max(mark),
+            None => return Ok(()),
+        }
+        self.set_removed(asset, clocks.is_dropped(), &Source::openlineage()).await
+    }
+
+    async fn claim_newest(&mut self, asset: &Asset, mut claims: Claims, moment: Moment, clocks: &mut Clocks) -> Result<()> {
+        claims.asset.retain(|key, value| clocks.admit(Part::Attribute(key), moment, value));
+        claims.fields.retain(|key, values| clocks.admit(Part::FieldAttributes(key), moment, values));
+        self.claim(asset, &Source::openlineage(), claims, Extent::Named).await
+    }
+
+    async fn job(&mut self, sent: &Job, moment: Moment, mut known: HashMap<Node, AssetId>) -> Result<()> {
+        let job = self.identify(AssetKind::Job, &sent.name, &Source::openlineage()).await?;
+        self.outcome.reported.insert(job.id);
+        known.insert(Node::Job(sent.name.clone()), job.id);
+        if sent.claims != Claims::default() {
+            let mut clocks = Clocks::load(self.db(), job.id).await?;
+            self.claim_newest(&job, sent.claims.clone(), moment, &mut clocks).await?;
+            clocks.save(self.db(), job.id).await?;
+        }
+
+        let mut flows = Vec::new();
+        for Flow { from, to, column } in &sent.flows {
+            let (from, to) = (self.node(from, &mut known).await?, self.node(to, &mut known).await?);
+            flows.push(Flow { from, to, column: column.clone() });
+        }
+        let Moment(time, _) = moment;
+        let mut ledger = self.ledger(job.id).await?;
+        match &sent.run {
+            Some(run) => ledger.report(&self.run(job.id, run).await?, time, flows, self.settings.edge_retirement),
+            None => ledger.define(time, flows),
+        }
+        self.settle_ledger(job.id, ledger).await
+    }
+
+    async fn node(&mut self, node: &Node, known: &mut HashMap<Node, AssetId>) -> Result<AssetId> {
+        if let Some(id) = known.get(node) {
+            return Ok(*id);
+        }
+        let (kind, name) = match node {
+            Node::Job(name) => (AssetKind::Job, name),
+            Node::Dataset(name) => (AssetKind::Dataset, name),
+        };
+        let id = self.identify(kind, name, &Source::openlineage()).await?.id;
+        known.insert(node.clone(), id);
+        Ok(id)
+    }
+
+    /// Adds one event's word to the run, and gives the run as it now stands.
+    async fn run(&self, job_id: AssetId, told: &Run) -> Result<Run> {
+        let stored = run::Entity::find_by_id((job_id, told.id.clone())).one(self.db()).await?;
+        let run = stored.into_iter().map(|row| row.run.0).fold(told.clone(), Run::merge);
+        let row = run::Model { job_id, run_id: run.id.clone(), began_at: run.first_event_at, run: JsonColumn(run.clone()) };
+        put_row(self.db(), row).await?;
+        Ok(run)
+    }
+
+    pub(super) async fn ledger(&self, job: AssetId) -> Result<Ledger> {
+        let row = ledger::Entity::find_by_id(job).one(self.db()).await?;
+        Ok(row.map(|row| row.ledger.0).unwrap_or_default())
+    }
+
+    /// Stores the ledger, and makes the job's edges what it says.
+    pub(super) async fn settle_ledger(&mut self, job_id: AssetId, ledger: Ledger) -> Result<()> {
+        let edges = ledger.edges(self.settings.edge_retirement);
+        put_row(self.db(), ledger::Model { job_id, ledger: JsonColumn(ledger) }).await?;
+        self.replace_edges(Asserter::Job(job_id), None, &edges).await
+    }
+}

@@ -1,0 +1,102 @@
+use cadastre_lineage::openlineage::Event;
+use cadastre_model::{
+    AssetKind, AssetName, AssetObservation, Claims, Input, Invalid, Listing, Observation, Outline,
+    Source, redact,
+};
+use serde_json::Value;
+
+/// The most assets that one report may name, which bounds how long it holds the write lock.
+const MAX_NAMED: usize = 10_000;
+
+/// Something that a machine has told the catalog, checked and ready to be taken in.
+#[derive(Debug, Clone)]
+pub struct Report(pub(super) Kind);
+
+#[derive(Debug, Clone)]
+pub(super) enum Kind {
+    Event(Box<Event>),
+    Asset(Box<Seen>),
+    Removal(Source, AssetName),
+    Listing(Source, Listing),
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Seen {
+    pub source: Source,
+    pub kind: AssetKind,
+    pub name: AssetName,
+    pub aliases: Vec<AssetName>,
+    pub claims: Claims,
+    pub schema: Option<Outline>,
+    pub inputs: Vec<Input>,
+}
+
+impl Report {
+    pub fn event(event: Event) -> Result<Self, Invalid> {
+        let flows = event.job.iter().flat_map(|job| &job.flows);
+        let nodes: std::collections::HashSet<_> = flows.flat_map(|flow| [&flow.from, &flow.to]).collect();
+        let others = event.datasets.iter().map(|dataset| dataset.symlinks.len() + dataset.inputs.iter().flatten().count());
+        check_named(nodes.len().max(event.datasets.len()) + others.sum::<usize>())?;
+        Ok(Self(Kind::Event(Box::new(event))))
+    }
+
+    pub fn observation(source: &Source, observation: Observation) -> Result<Self, Invalid> {
+        let source = source.clone();
+        Ok(Self(match observation {
+            Observation::Asset(asset) => {
+                let place = asset.name.clone();
+                Kind::Asset(Box::new(Seen::check(source, *asset).map_err(|error| match place.len() {
+                    1..=AssetName::MAX_NAME_BYTES => error.at(place),
+                    _ => error,
+                })?))
+            }
+            Observation::Removal(name) => name.check().map(|()| Kind::Removal(source, name))?,
+            Observation::Listing(listing) => {
+                AssetName::new(&listing.namespace, format!("{}*", listing.prefix)).check()?;
+                Kind::Listing(source, listing)
+            }
+        }))
+    }
+}
+
+impl Seen {
+    fn check(source: Source, sent: AssetObservation) -> Result<Self, Invalid> {
+        let AssetObservation { kind, namespace, name, aliases, schema, attributes, field_attributes, inputs } = sent;
+        let name = AssetName { namespace, name };
+        name.check()?;
+        check_named(aliases.len() + inputs.len())?;
+        aliases.iter().try_for_each(AssetName::check).map_err(|error| error.at("aliases"))?;
+        for input in &inputs {
+            AssetName::new(&input.namespace, &input.name).check().map_err(|error| error.at("inputs"))?;
+        }
+        schema.iter().try_for_each(Outline::check).map_err(|error| error.at("fields"))?;
+
+        let mut claims = Claims::default();
+        for (key, value) in attributes {
+            claims.set(key, Some(redacted(value)).filter(|value| !value.is_null()))?;
+        }
+        for (field, values) in field_attributes {
+            for (key, value) in values {
+                claims.set_on_field(field.clone(), key, redacted(value))?;
+            }
+        }
+        Ok(Self { source, kind, name, aliases, claims, schema, inputs })
+    }
+}
+
+fn check_named(count: usize) -> Result<(), Invalid> {
+    if count > MAX_NAMED {
+        return Err(Invalid(format!("it names {count} assets; the limit is {MAX_NAMED}")));
+    }
+    Ok(())
+}
+
+/// A view's SQL or a comment can hold a connection string, and the changelog is for ever.
+fn redacted(value: Value) -> Value {
+    match value {
+        Value::String(text) => redact::text(&text).into(),
+        Value::Array(items) => items.into_iter().map(redacted).collect(),
+        Value::Object(members) => members.into_iter().map(|(key, value)| (key, redacted(value))).collect(),
+        other => other,
+    }
+}

@@ -1,0 +1,156 @@
+//! The lineage graph in memory, kept up with the changelog; and the edges that people draw.
+
+use std::{sync::Arc, time::Duration};
+
+use cadastre_auth::{Actor, Right};
+use cadastre_lineage::{Asserter, ColumnEdge, Edge, Graph, Walk, Walked};
+use cadastre_model::{AssetId, Origin, Revision};
+use cadastre_store::{Follower, Store};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+use tokio::sync::RwLock;
+
+use crate::{
+    Asset, Attributes, Catalog, CatalogError,
+    change::{CatalogChange, EdgeChange},
+    edges,
+    error::Result,
+    tables::{edge::{self, Column}, outline},
+};
+
+const LOAD_BATCH: u64 = 20_000;
+/// Readers catch the graph up themselves; the background only keeps their share small.
+const FOLLOW_INTERVAL: Duration = Duration::from_millis(500);
+const BY_HAND: Asserter = Asserter::Origin(Origin::Person);
+
+#[derive(Clone)]
+pub(crate) struct LiveGraph(Arc<RwLock<Followed>>);
+
+struct Followed {
+    graph: Graph,
+    follower: Follower,
+}
+
+impl LiveGraph {
+    /// Starts from the edges that held at one revision, which the history columns keep still.
+    pub async fn load(store: &Store) -> Result<Self> {
+        let (db, head) = (store.reader(), store.head());
+        let mut graph = Graph::default();
+        let mut last = Revision::default();
+        loop {
+            let rows = edge::Entity::find()
+                .filter(Column::ValidFrom.between(last.next(), head))
+                .filter(Condition::any().add(Column::ValidUntil.is_null()).add(Column::ValidUntil.gt(head)))
+                .order_by_asc(Column::ValidFrom)
+                .limit(LOAD_BATCH)
+                .all(db)
+                .await?;
+            let Some(row) = rows.last() else { break };
+            last = row.valid_from;
+            for row in rows {
+                let EdgeChange { asserted_by, edge } = edges::decode(row)?;
+                graph.insert(asserted_by, edge);
+            }
+        }
+        let case_sensitive = outline::Entity::find()
+            .select_only()
+            .column(outline::Column::AssetId)
+            .filter(outline::Column::ValidUntil.is_null())
+            .filter(outline::Column::CaseSensitive.eq(true));
+        for asset in case_sensitive.into_tuple().all(db).await? {
+            graph.set_case_sensitive(asset, true);
+        }
+        let follower = store.follow(head, &["cadastre.lineage.", "cadastre.outline."]);
+        Ok(Self(Arc::new(RwLock::new(Followed { graph, follower }))))
+    }
+
+    /// Returns the revision that the graph has reached, which is at least `revision`.
+    async fn catch_up(&self, revision: Revision) -> Result<Revision> {
+        let position = self.0.read().await.follower.position();
+        if position >= revision {
+            return Ok(position);
+        }
+        let Followed { graph, follower } = &mut *self.0.write().await;
+        while follower.position() < revision {
+            for change in follower.next_changes().await? {
+                match change {
+                    CatalogChange::EdgeAdded(added) => graph.insert(added.asserted_by, added.edge),
+                    CatalogChange::EdgeRemoved(gone) => graph.remove(&gone.asserted_by, &gone.edge),
+                    CatalogChange::OutlineSet(set) => {
+                        graph.set_case_sensitive(set.asset.id, set.outline.is_case_sensitive());
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(follower.position())
+    }
+}
+
+impl Catalog {
+    pub(crate) async fn maintain_graph(&self) {
+        loop {
+            match self.graph.catch_up(self.store.head()).await {
+                Ok(position) => self.store.changed_since(position).await,
+                Err(error) => tracing::warn!(%error, "the lineage graph is behind"),
+            }
+            tokio::time::sleep(FOLLOW_INTERVAL).await;
+        }
+    }
+
+    /// Works on a graph that has every write of this process, off the async threads.
+    async fn with_graph<T: Send + 'static>(
+        &self,
+        actor: &Actor,
+        work: impl FnOnce(&Graph) -> T + Send + 'static,
+    ) -> Result<T> {
+        actor.require(Right::Read)?;
+        self.graph.catch_up(self.store.head()).await?;
+        let followed = Arc::clone(&self.graph.0).read_owned().await;
+        Ok(tokio::task::spawn_blocking(move || work(&followed.graph)).await?)
+    }
+
+    /// Makes the walks in turn, and stops early once they have found more than `budget` nodes
+    /// and edges between them.
+    pub async fn walks(&self, actor: &Actor, walks: Vec<Walk>, budget: usize) -> Result<Vec<(Walk, Walked)>> {
+        self.with_graph(actor, move |graph| {
+            let mut spent = 0;
+            let walked = walks.into_iter().map_while(|walk| {
+                let walked = (spent <= budget).then(|| graph.walk(&walk))?;
+                spent += walked.nodes.len() + walked.edges.len();
+                Some((walk, walked))
+            });
+            walked.collect()
+        })
+        .await
+    }
+
+    /// The columns that feed each asset in one step.
+    pub async fn column_edges(&self, actor: &Actor, ids: Vec<AssetId>) -> Result<Vec<(AssetId, Vec<ColumnEdge>)>> {
+        self.with_graph(actor, |graph| ids.into_iter().map(|id| (id, graph.column_edges(id))).collect()).await
+    }
+
+    /// Draws an edge by hand, or erases one that was. Returns its two ends.
+    pub async fn draw_edge(&self, actor: &Actor, ends: [AssetId; 2], drawn: bool) -> Result<[Asset; 2]> {
+        actor.require(Right::Read)?;
+        let mut write = self.store.write(&actor.name).await?;
+        let (from, to) = (Asset::load(write.db(), ends[0]).await?, Asset::load(write.db(), ends[1]).await?);
+        let attributes = Attributes::load_many(write.db(), &[from.id, to.id]).await?;
+        if !attributes.values().any(|of_end| of_end.is_owned_by(actor)) {
+            actor.require(Right::Declare)?;
+        }
+        let between = Condition::all()
+            .add(Column::FromAsset.eq(from.id))
+            .add(Column::ToAsset.eq(to.id))
+            .add(Column::ColumnLinks.is_null());
+        let existing = edges::current(write.db(), between).await?;
+        let change = EdgeChange { asserted_by: BY_HAND, edge: Edge { from: from.id, to: to.id, columns: Vec::new() } };
+        match (drawn, existing.iter().any(|edge| edge.asserted_by == BY_HAND), existing.first()) {
+            (true, false, _) => write.record(&CatalogChange::EdgeAdded(change)).await?,
+            (false, true, _) => write.record(&CatalogChange::EdgeRemoved(change)).await?,
+            (false, false, Some(other)) => return Err(CatalogError::NotDrawnByHand(other.asserted_by.to_string())),
+            _ => {}
+        }
+        write.commit().await?;
+        Ok([from, to])
+    }
+}

@@ -1,0 +1,72 @@
+//! The fields that an asset has, and the schema version that they came from.
+
+use std::collections::HashMap;
+
+use cadastre_auth::Actor;
+use cadastre_model::{AssetId, AttributeKey, FieldPath, Origin, Outline, SchemaPin, Source, Timestamp};
+use cadastre_store::select_in;
+use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter};
+
+use crate::{Attribute, Attributes, Catalog, error::Result, tables::outline};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct AssetOutline {
+    pub source: Source,
+    pub pin: Option<SchemaPin>,
+    pub outline: Outline,
+    case_sensitive: bool,
+    set_by: String,
+    set_at: Timestamp,
+}
+
+impl AssetOutline {
+    pub(crate) async fn load_many(
+        db: &impl ConnectionTrait,
+        ids: &[AssetId],
+    ) -> Result<HashMap<AssetId, Self>, DbErr> {
+        let current = outline::Entity::find().filter(outline::Column::ValidUntil.is_null());
+        let rows = select_in(db, current, outline::Column::AssetId, ids).await?;
+        let outlines = rows.into_iter().map(|row| {
+            let outline::Model { source, pin, outline, case_sensitive, set_by, set_at, .. } = row;
+            (row.asset_id, Self { source, pin: pin.0, outline: outline.0, case_sensitive, set_by, set_at })
+        });
+        Ok(outlines.collect())
+    }
+
+    pub(crate) async fn load(db: &impl ConnectionTrait, id: AssetId) -> Result<Option<Self>, DbErr> {
+        Ok(Self::load_many(db, &[id]).await?.remove(&id))
+    }
+
+    /// The attributes of each field in turn, as if each field were an asset.
+    ///
+    /// Notes hang on a field's path alone, so they outlive changes of its type or position. A
+    /// description that came with a first-hand schema joins them as that source's value.
+    pub fn field_attributes(&self, stored: &Attributes) -> Vec<Attributes> {
+        let key = |path: &FieldPath| if self.case_sensitive { path.clone() } else { path.to_lowercase() };
+        let mut by_field = HashMap::<_, Vec<_>>::new();
+        for value in stored.all() {
+            if let Some(path) = &value.field {
+                by_field.entry(key(path)).or_default().push(Attribute { field: None, ..value.clone() });
+            }
+        }
+        let fields = self.outline.fields.iter().map(|field| {
+            let comment = field.description.as_deref().filter(|_| self.source.is_first_hand());
+            let comment = comment.map(|text| Attribute {
+                field: None,
+                key: AttributeKey::Description,
+                origin: Origin::Source(self.source.clone()),
+                value: text.into(),
+                set_by: self.set_by.clone(),
+                set_at: self.set_at,
+            });
+            by_field.remove(&key(&field.path)).into_iter().flatten().chain(comment).collect()
+        });
+        fields.collect()
+    }
+}
+
+impl Catalog {
+    pub async fn outlines(&self, actor: &Actor, ids: &[AssetId]) -> Result<HashMap<AssetId, AssetOutline>> {
+        Ok(AssetOutline::load_many(self.reader(actor)?, ids).await?)
+    }
+}

@@ -1,0 +1,82 @@
+use std::{collections::HashMap, time::Duration};
+
+use cadastre_auth::Actor;
+use cadastre_lineage::Run;
+use cadastre_model::{AssetId, Invalid, Timestamp};
+use sea_orm::{
+    ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, sea_query::Expr,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Catalog, CatalogError, Page,
+    error::Result,
+    page::newest_of_each,
+    tables::run::{self, Column},
+};
+
+const RUNS_KEPT: u64 = 1000;
+const PRUNE_INTERVAL: Duration = Duration::from_secs(3600);
+const ORDER: [Column; 2] = [Column::BeganAt, Column::RunId];
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct RunCursor(Timestamp, String);
+
+impl RunCursor {
+    pub fn of(run: &Run) -> Self {
+        Self(run.first_event_at, run.id.clone())
+    }
+
+    fn older(&self) -> Expr {
+        Expr::tuple(ORDER.map(Expr::col)).lt(Expr::tuple([Expr::val(self.0), Expr::val(&self.1)]))
+    }
+}
+
+impl Catalog {
+    /// Each job's runs, newest first.
+    pub async fn runs(&self, actor: &Actor, jobs: &[AssetId], page: &Page<RunCursor>) -> Result<HashMap<AssetId, Vec<Run>>> {
+        let db = self.reader(actor)?;
+        let mut query = run::Entity::find();
+        if let Some(cursor) = &page.after {
+            Invalid::check_name("cursor", &cursor.1, usize::MAX).map_err(CatalogError::invalid("after"))?;
+            query = query.filter(cursor.older());
+        }
+        let mut runs = HashMap::<_, Vec<_>>::new();
+        for row in newest_of_each(db, query, (Column::JobId, jobs), &ORDER, page.limit).await? {
+            runs.entry(row.job_id).or_default().push(row.run.0);
+        }
+        Ok(runs)
+    }
+
+    pub(crate) async fn prune_runs(&self) {
+        loop {
+            tokio::time::sleep(PRUNE_INTERVAL).await;
+            if let Err(error) = self.keep_newest_runs(RUNS_KEPT).await {
+                tracing::warn!(%error, "could not prune old runs");
+            }
+        }
+    }
+
+    /// Deletes all but each job's newest `kept` runs.
+    pub async fn keep_newest_runs(&self, kept: u64) -> Result<()> {
+        let crowded: Vec<AssetId> = run::Entity::find()
+            .select_only()
+            .column(Column::JobId)
+            .group_by(Column::JobId)
+            .having(Expr::col(Column::RunId).count().gt(kept as i64))
+            .into_tuple()
+            .all(self.store.reader())
+            .await?;
+        for job in crowded {
+            let write = self.store.write("cadastre").await?;
+            let own = run::Entity::find().filter(Column::JobId.eq(job));
+            let newest_first = ORDER.into_iter().fold(own, QueryOrder::order_by_desc);
+            if let Some(last) = newest_first.offset(kept.saturating_sub(1)).one(write.db()).await? {
+                let older = RunCursor::of(&last.run.0).older();
+                run::Entity::delete_many().filter(Column::JobId.eq(job)).filter(older).exec(write.db()).await?;
+            }
+            write.commit().await?;
+        }
+        Ok(())
+    }
+}

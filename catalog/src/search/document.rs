@@ -1,0 +1,209 @@
+//! What the index holds about one asset.
+
+use std::{collections::BTreeSet, sync::LazyLock};
+
+use cadastre_model::{AssetId, AssetKind, AssetName, AttributeKey, Origin};
+use serde_json::Value;
+use tantivy::{
+    TantivyDocument, Term,
+    schema::{
+        FAST, FacetOptions, Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions,
+    },
+};
+
+use super::{
+    Facet,
+    words::{key, literal, tails, words},
+};
+use crate::{Asset, AssetOutline, Attributes, filter::terms_of};
+
+/// Raised whenever documents change shape or meaning, so that older indexes are rebuilt.
+pub(super) const FORMAT: u32 = 1;
+pub(super) const MIN_INFIX_CHARS: usize = 4;
+pub(super) const STANDING: &str = "standing";
+pub(super) const ID_HALVES: [&str; 2] = ["id_high", "id_low"];
+pub(super) const FACETS: &str = "facets";
+pub(super) const REMOVED: &str = "removed";
+
+/// Every text field holds finished terms, so no tokenizer is involved.
+pub(super) struct Fields {
+    pub schema: Schema,
+    id: Field,
+    id_halves: [Field; 2],
+    standing: Field,
+    facets: Field,
+    pub filter: Field,
+    /// The whole name as typed.
+    pub name: Field,
+    /// Its last parts as typed, and its aliases'.
+    pub tail: Field,
+    /// The same without separators.
+    pub tail_key: Field,
+    pub column_key: Field,
+    /// The words of the name's last part.
+    pub short_word: Field,
+    pub name_word: Field,
+    /// The endings of the name's words, to find `license` in `driverlicense`.
+    pub infix: Field,
+    pub column_word: Field,
+    pub text_word: Field,
+}
+
+pub(super) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
+    let mut schema = Schema::builder();
+    let indexing = TextFieldIndexing::default()
+        .set_tokenizer("raw")
+        .set_fieldnorms(false)
+        .set_index_option(IndexRecordOption::Basic);
+    let terms = TextOptions::default().set_indexing_options(indexing);
+    Fields {
+        id_halves: ID_HALVES.map(|name| schema.add_u64_field(name, FAST)),
+        standing: schema.add_u64_field(STANDING, FAST),
+        facets: schema.add_facet_field(FACETS, FacetOptions::default()),
+        id: schema.add_text_field("id", terms.clone()),
+        filter: schema.add_text_field("filter", terms.clone()),
+        name: schema.add_text_field("name", terms.clone()),
+        tail: schema.add_text_field("tail", terms.clone()),
+        tail_key: schema.add_text_field("tail_key", terms.clone()),
+        column_key: schema.add_text_field("column_key", terms.clone()),
+        short_word: schema.add_text_field("short_word", terms.clone()),
+        name_word: schema.add_text_field("name_word", terms.clone()),
+        infix: schema.add_text_field("infix", terms.clone()),
+        column_word: schema.add_text_field("column_word", terms.clone()),
+        text_word: schema.add_text_field("text_word", terms),
+        schema: schema.build(),
+    }
+});
+
+pub(super) fn id_term(id: AssetId) -> Term {
+    Term::from_field_text(FIELDS.id, &id.to_string())
+}
+
+pub(super) fn kind_term(kind: AssetKind) -> String {
+    format!("kind\n{kind}")
+}
+
+pub(super) fn namespace_term(namespace: &str) -> String {
+    format!("namespace\n{namespace}")
+}
+
+pub(super) fn attribute_term(key: &AttributeKey, term: &str) -> String {
+    format!("attribute\n{key}\n{term}")
+}
+
+/// All that is known of an asset that bears on finding it.
+pub(super) struct Profile {
+    pub asset: Asset,
+    pub names: Vec<AssetName>,
+    pub attributes: Attributes,
+    pub outline: Option<AssetOutline>,
+    /// How many assets read it.
+    pub readers: u64,
+}
+
+impl Profile {
+    pub fn document(&self) -> TantivyDocument {
+        let fields = &*FIELDS;
+        let mut document = TantivyDocument::new();
+        let mut terms = Terms::default();
+        terms.add(fields.id, [self.asset.id.to_string()]);
+        self.name_terms(&mut terms);
+        self.column_terms(&mut terms);
+        self.filter_terms(&mut terms);
+        terms.add(fields.text_word, words(&self.asset.name.namespace));
+        terms.add_prose(&self.attributes);
+        for (field, term) in terms.0 {
+            document.add_text(field, term);
+        }
+        for (facet, value) in self.facets() {
+            document.add_facet(fields.facets, tantivy::schema::Facet::from_path([facet.name(), &value]));
+        }
+        let id = self.asset.id.as_u128();
+        document.add_u64(fields.id_halves[0], (id >> 64) as u64);
+        document.add_u64(fields.id_halves[1], id as u64);
+        document.add_u64(fields.standing, self.standing());
+        document
+    }
+
+    fn name_terms(&self, terms: &mut Terms) {
+        let fields = &*FIELDS;
+        let own = &self.asset.name.name;
+        terms.add(fields.name, [literal(own)]);
+        terms.add(fields.short_word, tails(own).last().into_iter().flat_map(words));
+        for AssetName { namespace, name } in &self.names {
+            terms.add(fields.tail, tails(name).map(literal));
+            terms.add(fields.tail_key, tails(name).map(key).chain([key(&format!("{namespace}{name}"))]));
+            terms.add(fields.name_word, words(name));
+            terms.add(fields.infix, words(name).flat_map(|word| endings(&word)));
+        }
+    }
+
+    fn column_terms(&self, terms: &mut Terms) {
+        let Some(known) = &self.outline else { return };
+        for (field, attributes) in known.outline.fields.iter().zip(known.field_attributes(&self.attributes)) {
+            terms.add(FIELDS.column_key, tails(field.path.as_str()).map(key));
+            terms.add(FIELDS.column_word, words(field.path.as_str()));
+            terms.add_prose(&attributes);
+        }
+    }
+
+    fn filter_terms(&self, terms: &mut Terms) {
+        let Asset { kind, name, removed_at, .. } = &self.asset;
+        terms.add(FIELDS.filter, [kind_term(*kind), namespace_term(&name.namespace)]);
+        terms.add(FIELDS.filter, removed_at.map(|_| REMOVED.to_owned()));
+        for winner in self.attributes.winners() {
+            terms.add(FIELDS.filter, terms_of(&winner.value).iter().map(|term| attribute_term(&winner.key, term)));
+        }
+    }
+
+    fn facets(&self) -> Vec<(Facet, String)> {
+        let list = |key| self.attributes.get::<Vec<String>>(&key).unwrap_or_default();
+        let mut facets = vec![(Facet::Kind, self.asset.kind.to_string()), (Facet::Namespace, self.asset.name.namespace.clone())];
+        facets.extend(list(AttributeKey::Owner).into_iter().map(|owner| (Facet::Owner, owner)));
+        facets.extend(list(AttributeKey::Tags).into_iter().map(|tag| (Facet::Tag, tag)));
+        facets.extend(self.attributes.get(&AttributeKey::SensitivityClass).map(|level| (Facet::Sensitivity, level)));
+        facets
+    }
+
+    /// Orders equal matches: live before removed, data before what makes or describes it, and
+    /// described, owned and much used before bare.
+    fn standing(&self) -> u64 {
+        let is_data = !matches!(self.asset.kind, AssetKind::Job | AssetKind::Schema);
+        let described = self.attributes.get::<String>(&AttributeKey::Description).is_some_and(|text| !text.is_empty());
+        let care = u64::from(described) + u64::from(!self.attributes.owners().is_empty());
+        let usage = u64::from((self.readers + 1).ilog2());
+        u64::from(self.asset.removed_at.is_none()) << 9 | u64::from(is_data) << 8 | (2 * care + usage)
+    }
+}
+
+#[derive(Default)]
+struct Terms(BTreeSet<(Field, String)>);
+
+impl Terms {
+    fn add(&mut self, field: Field, terms: impl IntoIterator<Item = String>) {
+        self.0.extend(terms.into_iter().filter(|term| !term.is_empty()).map(|term| (field, term)));
+    }
+
+    /// Descriptions, tags and owners' names, and the custom values that people have set.
+    fn add_prose(&mut self, attributes: &Attributes) {
+        for winner in attributes.winners() {
+            let by_person = winner.origin == Origin::Person;
+            let texts: Vec<&str> = match (&winner.key, &winner.value) {
+                (AttributeKey::Description, Value::String(text)) => vec![text],
+                (AttributeKey::Custom(_), Value::String(text)) if by_person => vec![text],
+                (AttributeKey::Tags, Value::Array(tags)) => tags.iter().filter_map(Value::as_str).collect(),
+                (AttributeKey::Owner, Value::Array(owners)) => {
+                    owners.iter().filter_map(|owner| Some(owner.as_str()?.split_once(':')?.1)).collect()
+                }
+                _ => Vec::new(),
+            };
+            self.add(FIELDS.text_word, texts.into_iter().flat_map(words));
+        }
+    }
+}
+
+fn endings(word: &str) -> Vec<String> {
+    let starts: Vec<_> = word.char_indices().map(|(index, _)| index).collect();
+    let inner = starts.get(1..=starts.len().saturating_sub(MIN_INFIX_CHARS)).unwrap_or_default();
+    inner.iter().filter(|_| word.chars().all(char::is_alphabetic)).map(|start| word[*start..].to_owned()).collect()
+}

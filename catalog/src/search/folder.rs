@@ -1,0 +1,111 @@
+//! The index on disk. Every call here blocks.
+
+use std::{
+    fs::{self, File, TryLockError},
+    path::{Path, PathBuf},
+};
+
+use cadastre_model::{AssetId, Revision, json};
+use serde::{Deserialize, Serialize};
+use tantivy::{Index, IndexReader, IndexWriter, ReloadPolicy, Searcher, TantivyError};
+
+use super::document::{FIELDS, FORMAT, Profile, id_term};
+
+const WRITER_MEMORY_BYTES: usize = 32 * 1024 * 1024;
+
+/// What a commit says about itself.
+#[derive(Serialize, Deserialize)]
+struct Label {
+    format: u32,
+    store: String,
+    position: Revision,
+}
+
+pub(super) struct IndexFolder {
+    path: PathBuf,
+    store: String,
+    writer: IndexWriter,
+    reader: IndexReader,
+    _lock: File,
+}
+
+impl IndexFolder {
+    /// Opens the index and gives its position. If it cannot be trusted, it is emptied and has none.
+    pub fn open(data_dir: &Path, store: String, head: Revision, discard: bool) -> tantivy::Result<(Self, Option<Revision>)> {
+        let (path, lock) = claim_folder(data_dir)?;
+        // A damaged file can make tantivy panic as well as fail.
+        let examined = std::panic::catch_unwind(|| examine(&path, &store, head))
+            .unwrap_or_else(|_| Err(TantivyError::InternalError("it cannot be read".into())));
+        let (index, position) = match examined {
+            Ok((index, position)) if !discard => (index, Some(position)),
+            untrusted => {
+                if path.exists() {
+                    let reason = untrusted.err().map_or("it has failed".into(), |error| error.to_string());
+                    tracing::warn!(reason, "discarding the search index");
+                    fs::remove_dir_all(&path).or_else(|_| fs::remove_file(&path))?;
+                }
+                fs::create_dir_all(&path)?;
+                (Index::create_in_dir(&path, FIELDS.schema.clone())?, None)
+            }
+        };
+        let writer = index.writer_with_num_threads(1, WRITER_MEMORY_BYTES)?;
+        let reader = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?;
+        Ok((Self { path, store, writer, reader, _lock: lock }, position))
+    }
+
+    /// Replaces the documents of `ids` with those of `profiles`.
+    pub fn update(&self, ids: &[AssetId], profiles: &[Profile]) -> tantivy::Result<()> {
+        for id in ids {
+            self.writer.delete_term(id_term(*id));
+        }
+        profiles.iter().try_for_each(|profile| self.writer.add_document(profile.document()).map(drop))
+    }
+
+    pub fn commit(&mut self, position: Revision) -> tantivy::Result<()> {
+        let mut commit = self.writer.prepare_commit()?;
+        commit.set_payload(&json::text(&Label { format: FORMAT, store: self.store.clone(), position }));
+        commit.commit()?;
+        self.reader.reload()
+    }
+
+    pub fn searcher(&self) -> Searcher {
+        self.reader.searcher()
+    }
+
+    pub fn is_on_disk(&self) -> bool {
+        self.path.join("meta.json").exists()
+    }
+}
+
+/// Replicas on one machine may share a data folder, but an index has one writer.
+fn claim_folder(data_dir: &Path) -> std::io::Result<(PathBuf, File)> {
+    fs::create_dir_all(data_dir)?;
+    let mut path = data_dir.join("search");
+    for next in 2.. {
+        let lock = File::create(path.with_extension("lock"))?;
+        match lock.try_lock() {
+            Ok(()) => return Ok((path, lock)),
+            Err(TryLockError::WouldBlock) => path = data_dir.join(format!("search-{next}")),
+            Err(TryLockError::Error(error)) => return Err(error),
+        }
+    }
+    Err(std::io::ErrorKind::ResourceBusy.into())
+}
+
+fn examine(path: &Path, store: &str, head: Revision) -> tantivy::Result<(Index, Revision)> {
+    let refuse = |reason: &str| Err(TantivyError::InternalError(reason.into()));
+    let index = Index::open_in_dir(path)?;
+    let label = index.load_metas()?.payload.and_then(|text| serde_json::from_str::<Label>(&text).ok());
+    let Some(label) = label.filter(|label| label.format == FORMAT && index.schema() == FIELDS.schema) else {
+        return refuse("it is unfinished, or of another format");
+    };
+    if label.store != store || label.position > head {
+        return refuse("it was made from another store");
+    }
+    if !index.validate_checksum()?.is_empty() {
+        return refuse("a file fails its checksum");
+    }
+    // Opening every segment finds the files that are missing altogether.
+    let _: IndexReader = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?;
+    Ok((index, label.position))
+}

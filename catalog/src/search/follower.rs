@@ -1,0 +1,162 @@
+//! Keeps the index up with the store.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    convert::Infallible,
+    time::Duration,
+};
+
+use cadastre_model::{AssetId, Revision};
+use cadastre_store::{SQL_BATCH, StoreError};
+use sea_orm::{ColumnTrait, DbErr, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
+use tokio::task::spawn_blocking;
+
+use super::{document::Profile, folder::IndexFolder};
+use crate::{
+    Asset, AssetOutline, Attributes, Catalog,
+    asset::names,
+    change::CatalogChange,
+    tables::{asset, edge},
+};
+
+const TYPES: &[&str] = &["cadastre.asset.", "cadastre.attribute.", "cadastre.outline.", "cadastre.lineage."];
+/// Lets a burst of writes share one commit.
+const GATHER: Duration = Duration::from_millis(40);
+const RETRY: Duration = Duration::from_secs(1);
+const DISK_CHECK: Duration = Duration::from_secs(5);
+const ASSETS_PER_COMMIT: usize = 10_000;
+
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("{0}")]
+    Index(String),
+}
+
+impl From<DbErr> for Failure {
+    fn from(error: DbErr) -> Self {
+        Self::Store(error.into())
+    }
+}
+
+async fn on_disk<T: Send + 'static>(work: impl FnOnce() -> tantivy::Result<T> + Send + 'static) -> Result<T, Failure> {
+    let done = spawn_blocking(work).await.map_err(|error| Failure::Index(error.to_string()))?;
+    done.map_err(|error| Failure::Index(error.to_string()))
+}
+
+impl Catalog {
+    /// After a failure it starts again from the last commit, so no change is ever skipped.
+    pub(crate) async fn maintain_index(&self) {
+        let mut discard = false;
+        loop {
+            let Err(failure) = self.follow_with_index(discard).await;
+            tracing::warn!(error = %failure, "the search index stopped following the store");
+            discard = matches!(failure, Failure::Index(_));
+            tokio::time::sleep(RETRY).await;
+        }
+    }
+
+    async fn follow_with_index(&self, discard: bool) -> Result<Infallible, Failure> {
+        let (data_dir, store, head) = (self.settings.data_dir.clone(), self.store.id().to_string(), self.store.head());
+        let (mut folder, position) = on_disk(move || IndexFolder::open(&data_dir, store, head, discard)).await?;
+        if position.is_none() {
+            folder = self.rebuild(folder, head).await?;
+        }
+        let mut follower = self.store.follow(position.unwrap_or(head), TYPES);
+        loop {
+            let mut stale = BTreeSet::new();
+            let goal = self.store.head();
+            while follower.position() < goal && stale.len() < ASSETS_PER_COMMIT {
+                stale.extend(follower.next_changes().await?.iter().flat_map(affected));
+            }
+            let position = follower.position();
+            if !stale.is_empty() {
+                folder = commit(self.refresh(folder, &Vec::from_iter(stale)).await?, position).await?;
+            }
+            if position >= goal {
+                self.index.searcher.send_replace(Some(folder.searcher()));
+            }
+            tokio::select! {
+                () = self.store.changed_since(position) => tokio::time::sleep(GATHER).await,
+                () = self.index.damaged.notified() => return Err(Failure::Index("it is damaged".into())),
+                () = tokio::time::sleep(DISK_CHECK) => if !folder.is_on_disk() {
+                    return Err(Failure::Index("its files are gone".into()));
+                },
+            }
+        }
+    }
+
+    /// Indexes the assets as they are now. Following from `head` then covers any that change meanwhile.
+    async fn rebuild(&self, mut folder: IndexFolder, head: Revision) -> Result<IndexFolder, Failure> {
+        let (mut last, mut done) = (None, 0);
+        loop {
+            let ids: Vec<AssetId> = asset::Entity::find()
+                .select_only()
+                .column(asset::Column::AssetId)
+                .apply_if(last, |query, last: AssetId| query.filter(asset::Column::AssetId.gt(last)))
+                .order_by_asc(asset::Column::AssetId)
+                .limit(ASSETS_PER_COMMIT as u64)
+                .into_tuple()
+                .all(self.store.reader())
+                .await?;
+            if ids.is_empty() {
+                return commit(folder, head).await;
+            }
+            folder = self.refresh(folder, &ids).await?;
+            (last, done) = (ids.last().copied(), done + ids.len());
+            tracing::info!(assets = done, "rebuilding the search index");
+        }
+    }
+
+    async fn refresh(&self, mut folder: IndexFolder, ids: &[AssetId]) -> Result<IndexFolder, Failure> {
+        for batch in ids.chunks(SQL_BATCH) {
+            let (profiles, batch) = (self.profiles(batch).await?, batch.to_vec());
+            folder = on_disk(move || folder.update(&batch, &profiles).map(|()| folder)).await?;
+        }
+        Ok(folder)
+    }
+
+    /// An asset that was merged into another has none.
+    async fn profiles(&self, ids: &[AssetId]) -> Result<Vec<Profile>, DbErr> {
+        let db = self.store.reader();
+        let mut names = names::of_assets(db, ids).await?;
+        let mut attributes = Attributes::load_many(db, ids).await?;
+        let mut outlines = AssetOutline::load_many(db, ids).await?;
+        let readers: Vec<(AssetId, i64)> = edge::Entity::find()
+            .select_only()
+            .column(edge::Column::FromAsset)
+            .column_as(edge::Column::ToAsset.count(), "readers")
+            .filter(edge::Column::FromAsset.is_in(ids.to_vec()))
+            .filter(edge::Column::ValidUntil.is_null())
+            .filter(edge::Column::ColumnLinks.is_null())
+            .group_by(edge::Column::FromAsset)
+            .into_tuple()
+            .all(db)
+            .await?;
+        let readers: HashMap<_, _> = readers.into_iter().collect();
+        let assets = Asset::load_many(db, ids).await?.into_iter().filter(|(id, asset)| *id == asset.id);
+        let profiles = assets.map(|(id, asset)| Profile {
+            asset,
+            names: names.remove(&id).unwrap_or_default(),
+            attributes: attributes.remove(&id).unwrap_or_default(),
+            outline: outlines.remove(&id),
+            readers: readers.get(&id).map_or(0, |count| count.unsigned_abs()),
+        });
+        Ok(profiles.collect())
+    }
+}
+
+async fn commit(mut folder: IndexFolder, position: Revision) -> Result<IndexFolder, Failure> {
+    on_disk(move || folder.commit(position).map(|()| folder)).await
+}
+
+/// The assets whose documents a change makes stale.
+fn affected(change: &CatalogChange) -> Vec<AssetId> {
+    match change {
+        CatalogChange::EdgeAdded(change) | CatalogChange::EdgeRemoved(change) => vec![change.edge.from],
+        CatalogChange::Merged { asset, into, .. } => vec![asset.id, into.id],
+        CatalogChange::Created { asset, taken_from, .. } => [asset.id].into_iter().chain(*taken_from).collect(),
+        other => vec![other.asset()],
+    }
+}

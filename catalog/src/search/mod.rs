@@ -1,0 +1,143 @@
+//! Full-text search. The index is derived data: it follows the changelog from a position kept in
+//! its own commit, and is built again from the tables whenever it is lost, damaged or foreign.
+
+mod document;
+mod follower;
+mod folder;
+mod query;
+mod words;
+
+use std::{cmp::Reverse, sync::Arc, time::Duration};
+
+use cadastre_auth::{Actor, Right};
+use cadastre_model::AssetId;
+pub use query::SearchText;
+use tantivy::{
+    DocId, Score, Searcher, SegmentReader,
+    collector::{Count, FacetCollector, TopDocs},
+    query::Query,
+};
+use tokio::sync::{Notify, watch};
+
+use self::document::{FACETS, ID_HALVES, STANDING};
+use crate::{Catalog, CatalogError, Filter, error::Result};
+
+/// How long a search waits for an index that is being opened or rebuilt.
+const PATIENCE: Duration = Duration::from_secs(5);
+const MAX_FACET_VALUES: usize = 100;
+
+#[derive(Default)]
+pub(crate) struct SearchIndex {
+    /// `None` until the index has caught up with the store.
+    searcher: watch::Sender<Option<Searcher>>,
+    damaged: Notify,
+}
+
+impl SearchIndex {
+    pub fn is_ready(&self) -> bool {
+        self.searcher.borrow().is_some()
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Facet {
+    Kind,
+    Namespace,
+    Owner,
+    Tag,
+    Sensitivity,
+}
+
+impl Facet {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Kind => "kind",
+            Self::Namespace => "namespace",
+            Self::Owner => "owner",
+            Self::Tag => "tag",
+            Self::Sensitivity => "sensitivity",
+        }
+    }
+}
+
+/// One search, on one state of the index, so that its hits and counts agree.
+#[derive(Clone)]
+pub struct SearchResults {
+    index: Arc<SearchIndex>,
+    searcher: Searcher,
+    unfiltered: Arc<dyn Query>,
+    query: Arc<dyn Query>,
+}
+
+impl Catalog {
+    pub async fn search(&self, actor: &Actor, text: &SearchText, filter: &Filter) -> Result<SearchResults> {
+        actor.require(Right::Read)?;
+        let conditions = filter.resolve(self.naming())?;
+        let mut states = self.index.searcher.subscribe();
+        let ready = tokio::time::timeout(PATIENCE, states.wait_for(Option::is_some)).await;
+        let searcher = ready.ok().and_then(|state| state.ok()?.clone()).ok_or(CatalogError::SearchUnavailable)?;
+        Ok(SearchResults {
+            index: Arc::clone(&self.index),
+            searcher,
+            unfiltered: text.query().into(),
+            query: query::filtered(text.query(), &conditions).into(),
+        })
+    }
+}
+
+impl SearchResults {
+    /// Up to `limit` hits after the first `offset`, best first, and how many there are in all.
+    /// Equal hits go by id, so the order holds from page to page and from rebuild to rebuild.
+    pub async fn hits(&self, offset: usize, limit: usize) -> Result<(Vec<AssetId>, usize)> {
+        self.run(move |searcher, query| {
+            if limit == 0 || offset as u64 >= searcher.num_docs() {
+                return Ok((Vec::new(), searcher.search(query, &Count)?));
+            }
+            let top = TopDocs::with_limit(limit).and_offset(offset).tweak_score(|segment: &SegmentReader| {
+                let column = |name| segment.fast_fields().u64(name).ok();
+                let columns = [STANDING, ID_HALVES[0], ID_HALVES[1]].map(column);
+                move |doc: DocId, tier: Score| {
+                    let [standing, high, low] = columns.each_ref().map(|c| c.as_ref().and_then(|c| c.first(doc)).unwrap_or(0));
+                    (tier as u8, standing, Reverse(u128::from(high) << 64 | u128::from(low)))
+                }
+            });
+            let (hits, total) = searcher.search(query, &(top, Count))?;
+            Ok((hits.into_iter().map(|((.., Reverse(id)), _)| AssetId::from_u128(id)).collect(), total))
+        })
+        .await
+    }
+
+    /// How many more assets would match without the filter, removed ones included.
+    pub async fn hidden(&self) -> Result<usize> {
+        let unfiltered = Arc::clone(&self.unfiltered);
+        self.run(move |searcher, query| Ok(unfiltered.count(searcher)?.saturating_sub(query.count(searcher)?))).await
+    }
+
+    /// The commonest values among all the hits, with their counts.
+    pub async fn facet(&self, facet: Facet) -> Result<Vec<(String, u64)>> {
+        self.run(move |searcher, query| {
+            let root = tantivy::schema::Facet::from_path([facet.name()]);
+            let mut collector = FacetCollector::for_field(FACETS);
+            collector.add_facet(root.clone());
+            let counts = searcher.search(query, &collector)?;
+            let values = counts.get(root).filter_map(|(value, count)| Some((value.to_path().pop()?.to_owned(), count)));
+            let mut values: Vec<_> = values.collect();
+            values.sort_by_key(|(_, count)| Reverse(*count));
+            values.truncate(MAX_FACET_VALUES);
+            Ok(values)
+        })
+        .await
+    }
+
+    async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Searcher, &dyn Query) -> tantivy::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (searcher, query) = (self.searcher.clone(), Arc::clone(&self.query));
+        tokio::task::spawn_blocking(move || work(&searcher, &*query)).await?.map_err(|error| {
+            tracing::error!(%error, "a search failed; the index will be rebuilt");
+            self.index.damaged.notify_one();
+            CatalogError::SearchUnavailable
+        })
+    }
+}

@@ -1,0 +1,173 @@
+//! What was typed, as a query. It is always text and never syntax.
+//!
+//! A hit's score is the best tier that it reaches, not a sum, so no amount of weak evidence can
+//! outrank an exact name.
+
+use cadastre_model::{Invalid, Outline};
+use tantivy::{
+    Term,
+    query::{
+        AllQuery, BooleanQuery, ConstScoreQuery, DisjunctionMaxQuery, FuzzyTermQuery, Occur, Query,
+        TermQuery,
+    },
+    schema::{Field, IndexRecordOption},
+};
+
+use super::{
+    document::{FIELDS, MIN_INFIX_CHARS, REMOVED, attribute_term, kind_term, namespace_term},
+    words::{Run, key, literal, runs, tails, words},
+};
+use crate::filter::Conditions;
+
+const MAX_BYTES: usize = 2000;
+/// Words beyond these narrow nothing that an exact name would not.
+const MAX_WORDS: usize = 24;
+const MAX_MATCHED_FIELDS: usize = 20;
+const ONE_TYPO_FROM: usize = 5;
+const TWO_TYPOS_FROM: usize = 10;
+
+type Boxed = Box<dyn Query>;
+
+#[derive(Debug, Clone)]
+pub struct SearchText {
+    is_blank: bool,
+    literal: String,
+    key: String,
+    runs: Vec<Run>,
+}
+
+impl SearchText {
+    pub fn parse(typed: &str) -> Result<Self, Invalid> {
+        if typed.len() > MAX_BYTES {
+            return Err(Invalid(format!("a search may have {MAX_BYTES} bytes")));
+        }
+        let mut runs = runs(typed);
+        let mut room = MAX_WORDS;
+        runs.retain_mut(|run| {
+            run.parts.truncate(room);
+            room -= run.parts.len();
+            !run.parts.is_empty()
+        });
+        Ok(Self { is_blank: typed.trim().is_empty(), literal: literal(typed), key: key(typed), runs })
+    }
+
+    pub(super) fn query(&self) -> Boxed {
+        if self.is_blank {
+            return Box::new(AllQuery);
+        }
+        let f = &*FIELDS;
+        let in_name = |word: &str| {
+            let long_enough = word.chars().count() >= MIN_INFIX_CHARS;
+            any([self.start(f.name_word, word)].into_iter().chain(long_enough.then(|| prefix(f.infix, word))))
+        };
+        let in_columns = |word: &str| any([in_name(word), self.start(f.column_word, word)]);
+        let anywhere = |word: &str| any([in_columns(word), self.start(f.text_word, word)]);
+        let misspelt = |word: &str| any([in_columns(word), typo(f.name_word, word), typo(f.column_word, word)]);
+        let tiers = [
+            exact(f.name, &self.literal),
+            exact(f.tail, &self.literal),
+            exact(f.tail_key, &self.key),
+            exact(f.column_key, &self.key),
+            self.every_word(|word| exact(f.short_word, word)),
+            self.every_word(|word| exact(f.name_word, word)),
+            any([self.every_word(|word| self.start(f.short_word, word)), self.start(f.tail_key, &self.key)]),
+            self.every_word(|word| self.start(f.name_word, word)),
+            self.every_word(in_name),
+            self.every_word(in_columns),
+            self.every_word(anywhere),
+            self.every_word(|word| any([in_name(word), typo(f.short_word, word)])),
+            self.every_word(misspelt),
+        ];
+        let scored = tiers.into_iter().rev().zip(1_u8..).map(|(tier, score)| -> Boxed {
+            Box::new(ConstScoreQuery::new(tier, score.into()))
+        });
+        Box::new(DisjunctionMaxQuery::new(scored.collect()))
+    }
+
+    /// Each run must match, as a whole or part by part.
+    fn every_word(&self, matching: impl Fn(&str) -> Boxed) -> Boxed {
+        all(self.runs.iter().map(|run| match run.parts.as_slice() {
+            [only] => matching(only),
+            parts => any([matching(&run.whole), all(parts.iter().map(|part| matching(part)))]),
+        }))
+    }
+
+    /// A word may be unfinished. A number may only if it was typed last: `v1_x` is not `v12_x`.
+    fn start(&self, field: Field, word: &str) -> Boxed {
+        let is_finished = word.is_empty() || (word.ends_with(char::is_numeric) && !self.key.ends_with(word));
+        if is_finished { exact(field, word) } else { prefix(field, word) }
+    }
+
+    /// The fields that explain a hit on the asset called `name`, the best first.
+    pub fn matched_fields(&self, name: &str, outline: &Outline) -> Vec<String> {
+        let has = |words: &[String], run: &Run| {
+            let starts = |typed: &String| words.iter().any(|word| word.starts_with(typed));
+            starts(&run.whole) || run.parts.iter().all(starts)
+        };
+        let name: Vec<_> = words(name).collect();
+        let unexplained: Vec<_> = self.runs.iter().filter(|run| !has(&name, run)).collect();
+        let ranked = outline.fields.iter().filter(|_| !self.runs.is_empty()).filter_map(|field| {
+            let (path, own) = (field.path.as_str(), words(field.path.as_str()).collect::<Vec<_>>());
+            let ranks = [
+                tails(path).any(|tail| key(tail) == self.key),
+                !unexplained.is_empty() && unexplained.iter().all(|run| has(&own, run)),
+                unexplained.iter().any(|run| has(&own, run)),
+            ];
+            Some((ranks.iter().position(|fits| *fits)?, path))
+        });
+        let mut ranked: Vec<_> = ranked.collect();
+        ranked.sort_by_key(|(rank, _)| *rank);
+        // Fields that hold only some of the words matter only when none holds them all.
+        let cutoff = ranked.first().map_or(0, |(best, _)| (*best).max(1));
+        let shown = ranked.into_iter().take_while(|(rank, _)| *rank <= cutoff);
+        shown.take(MAX_MATCHED_FIELDS).map(|(_, path)| path.to_owned()).collect()
+    }
+}
+
+/// Narrows a query without changing its scores.
+pub(super) fn filtered(query: Boxed, conditions: &Conditions) -> Boxed {
+    let one_of = |terms: Vec<String>| -> Boxed {
+        Box::new(ConstScoreQuery::new(any(terms.iter().map(|term| exact(FIELDS.filter, term))), 0.0))
+    };
+    let mut clauses = vec![(Occur::Must, query)];
+    let kinds: Vec<_> = conditions.kinds.iter().copied().map(kind_term).collect();
+    let namespaces: Vec<_> = conditions.namespaces.iter().map(|name| namespace_term(name)).collect();
+    for terms in [kinds, namespaces].into_iter().filter(|terms| !terms.is_empty()) {
+        clauses.push((Occur::Must, one_of(terms)));
+    }
+    for test in &conditions.terms {
+        let terms = test.any_of.iter().map(|term| attribute_term(&test.key, term)).collect();
+        clauses.push((if test.negated { Occur::MustNot } else { Occur::Must }, one_of(terms)));
+    }
+    if !conditions.include_removed {
+        clauses.push((Occur::MustNot, exact(FIELDS.filter, REMOVED)));
+    }
+    Box::new(BooleanQuery::new(clauses))
+}
+
+fn exact(field: Field, term: &str) -> Boxed {
+    Box::new(TermQuery::new(Term::from_field_text(field, term), IndexRecordOption::Basic))
+}
+
+fn prefix(field: Field, term: &str) -> Boxed {
+    Box::new(FuzzyTermQuery::new_prefix(Term::from_field_text(field, term), 0, false))
+}
+
+/// Short words and those with digits have no typos, only neighbours: `v1` and `v2`.
+fn typo(field: Field, word: &str) -> Boxed {
+    let distance = match word.chars().count() {
+        _ if word.contains(char::is_numeric) => return exact(field, word),
+        ..ONE_TYPO_FROM => return exact(field, word),
+        ONE_TYPO_FROM..TWO_TYPOS_FROM => 1,
+        _ => 2,
+    };
+    Box::new(FuzzyTermQuery::new(Term::from_field_text(field, word), distance, true))
+}
+
+fn any(queries: impl IntoIterator<Item = Boxed>) -> Boxed {
+    Box::new(BooleanQuery::union(queries.into_iter().collect()))
+}
+
+fn all(queries: impl IntoIterator<Item = Boxed>) -> Boxed {
+    Box::new(BooleanQuery::intersection(queries.into_iter().collect()))
+}

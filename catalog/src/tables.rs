@@ -1,0 +1,150 @@
+use cadastre_lineage::{Ledger, Run};
+use cadastre_model::{
+    AssetId, AssetKind, AttributeKey, ColumnLink, Origin, Outline, Revision, SchemaPin, Source,
+    Timestamp,
+};
+use cadastre_store::{JsonColumn, table};
+
+use crate::intake::Clocks;
+
+type JsonValue = JsonColumn<serde_json::Value>;
+
+table! {
+    pub asset = "metadata_assets" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub asset_id: AssetId,
+        pub asset_type: AssetKind,
+        pub namespace: String,
+        pub external_id: String,
+        pub source_system: Source,
+        pub created_at: Timestamp,
+        pub edit_revision: Revision,
+        pub removed_at: Option<Timestamp>,
+        pub merged_into: Option<AssetId>,
+    }
+}
+
+table! {
+    pub asset_history = "metadata_asset_history" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub asset_id: AssetId,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub revision: Revision,
+        pub asset_type: AssetKind,
+        pub namespace: String,
+        pub external_id: String,
+        pub source_system: Source,
+        pub removed_at: Option<Timestamp>,
+        pub merged_into: Option<AssetId>,
+    }
+}
+
+table! {
+    pub name = "metadata_names" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub namespace: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub name: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub is_job: bool,
+        pub folded_name: String,
+        pub asset_id: AssetId,
+    }
+}
+
+table! {
+    pub attribute = "metadata_attributes" {
+        pub asset_id: AssetId,
+        pub field_path: String,
+        pub attribute_key: AttributeKey,
+        pub origin: Origin,
+        pub attribute_value: JsonValue,
+        pub data_type: String,
+        pub set_by: String,
+        pub set_at: Timestamp,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub valid_from: Revision,
+        pub valid_until: Option<Revision>,
+    }
+}
+
+table! {
+    pub filter_term = "metadata_filter_terms" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub asset_id: AssetId,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub attribute_key: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub term: String,
+    }
+}
+
+table! {
+    pub audit = "metadata_audit_log" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub revision: Revision,
+        pub at: Timestamp,
+        pub actor: String,
+        pub origin: Origin,
+        pub asset_id: AssetId,
+        pub field_path: String,
+        pub attribute_key: String,
+        pub old_value: Option<JsonValue>,
+        pub new_value: Option<JsonValue>,
+        pub reason: Option<JsonColumn<String>>,
+    }
+}
+
+table! {
+    pub outline = "metadata_outlines" {
+        pub asset_id: AssetId,
+        pub source: Source,
+        pub pin: JsonColumn<Option<SchemaPin>>,
+        pub outline: JsonColumn<Outline>,
+        pub case_sensitive: bool,
+        pub set_by: String,
+        pub set_at: Timestamp,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub valid_from: Revision,
+        pub valid_until: Option<Revision>,
+    }
+}
+
+table! {
+    pub edge = "lineage_edges" {
+        pub from_asset: AssetId,
+        pub to_asset: AssetId,
+        pub asserted_by: String,
+        pub column_links: Option<JsonColumn<Vec<ColumnLink>>>,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub valid_from: Revision,
+        pub valid_until: Option<Revision>,
+    }
+}
+
+table! {
+    pub run = "job_runs" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub job_id: AssetId,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub run_id: String,
+        pub began_at: Timestamp,
+        pub run: JsonColumn<Run>,
+    }
+}
+
+table! {
+    pub ledger = "job_ledgers" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub job_id: AssetId,
+        pub ledger: JsonColumn<Ledger>,
+    }
+}
+
+table! {
+    pub clocks = "report_clocks" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub asset_id: AssetId,
+        pub clocks: JsonColumn<Clocks>,
+    }
+}
