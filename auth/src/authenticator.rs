@@ -45,7 +45,11 @@ impl Authenticator {
 
     /// The identity of background work, with a fresh token that can only read.
     pub fn service(&self) -> Actor {
-        let mut actor = Actor::new(SERVICE, Role::Viewer);
+        self.issue(Actor::new(SERVICE, Role::Viewer))
+    }
+
+    /// Gives one of the server's own actors a short-lived token, if tokens are in use.
+    pub fn issue(&self, mut actor: Actor) -> Actor {
         if let Self::Tokens { secret, .. } = self {
             actor.token = secret.sign(&actor, SERVICE_TOKEN_LIFETIME).ok();
         }

@@ -3,9 +3,7 @@
 use std::{cmp::Reverse, collections::HashMap};
 
 use cadastre_auth::Actor;
-use cadastre_model::{
-    AssetId, AttributeKey, FieldPath, Origin, Owner, OwnerKind, Timestamp,
-};
+use cadastre_model::{AssetId, AttributeKey, FieldPath, Origin, Owner, OwnerKind, Timestamp};
 use cadastre_store::select_in;
 use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter};
 use serde::de::DeserializeOwned;
@@ -72,8 +70,16 @@ impl Attributes {
         &self.0[start..self.0.partition_point(|value| place(value).is_le())]
     }
 
-    pub(crate) fn from_origin(&self, field: Option<&FieldPath>, key: &AttributeKey, origin: &Origin) -> Option<&Value> {
-        self.values(field, key).iter().find(|value| value.origin == *origin).map(|value| &value.value)
+    pub(crate) fn from_origin(
+        &self,
+        field: Option<&FieldPath>,
+        key: &AttributeKey,
+        origin: &Origin,
+    ) -> Option<&Value> {
+        self.values(field, key)
+            .iter()
+            .find(|value| value.origin == *origin)
+            .map(|value| &value.value)
     }
 
     /// The winning value of each of the asset's own keys.
@@ -112,7 +118,11 @@ impl From<attribute::Model> for Attribute {
 }
 
 impl Catalog {
-    pub async fn attributes(&self, actor: &Actor, ids: &[AssetId]) -> Result<HashMap<AssetId, Attributes>> {
+    pub async fn attributes(
+        &self,
+        actor: &Actor,
+        ids: &[AssetId],
+    ) -> Result<HashMap<AssetId, Attributes>> {
         Ok(Attributes::load_many(self.reader(actor)?, ids).await?)
     }
 }

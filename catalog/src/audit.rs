@@ -39,15 +39,20 @@ impl Catalog {
     ) -> Result<HashMap<AssetId, Vec<AuditEntry>>> {
         let db = self.reader(actor)?;
         let merged = select_in(db, asset::Entity::find(), asset::Column::MergedInto, ids).await?;
-        let survivor_of: HashMap<_, _> = merged.iter().filter_map(|row| Some((row.asset_id, row.merged_into?))).collect();
+        let survivor_of: HashMap<_, _> =
+            merged.iter().filter_map(|row| Some((row.asset_id, row.merged_into?))).collect();
         let all: Vec<_> = ids.iter().chain(survivor_of.keys()).copied().collect();
 
-        let query = audit::Entity::find().apply_if(page.after, |query, last| query.filter(Column::Revision.lt(last)));
-        let mut rows = newest_of_each(db, query, (Column::AssetId, &all), &[Column::Revision], page.limit).await?;
+        let query = audit::Entity::find()
+            .apply_if(page.after, |query, last| query.filter(Column::Revision.lt(last)));
+        let mut rows =
+            newest_of_each(db, query, (Column::AssetId, &all), &[Column::Revision], page.limit)
+                .await?;
         rows.sort_by_key(|row| std::cmp::Reverse(row.revision));
         let mut logs = HashMap::<_, Vec<_>>::new();
         for row in rows {
-            let log = logs.entry(*survivor_of.get(&row.asset_id).unwrap_or(&row.asset_id)).or_default();
+            let log =
+                logs.entry(*survivor_of.get(&row.asset_id).unwrap_or(&row.asset_id)).or_default();
             if log.len() < page.limit {
                 log.push(row.into());
             }

@@ -54,7 +54,12 @@ impl Catalog {
     }
 
     /// Up to `limit` changes of either plane after `since`, oldest first.
-    pub async fn changes(&self, actor: &Actor, since: Revision, limit: usize) -> Result<Vec<Entry>> {
+    pub async fn changes(
+        &self,
+        actor: &Actor,
+        since: Revision,
+        limit: usize,
+    ) -> Result<Vec<Entry>> {
         actor.require(Right::Read)?;
         Ok(self.store.changes(since, Revision(i64::MAX), &[], limit as u64).await?)
     }

@@ -1,7 +1,10 @@
 //! The stored edges.
 
 use cadastre_lineage::{Asserter, Edge};
-use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter, QueryOrder, sea_query::IntoCondition};
+use sea_orm::{
+    ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter, QueryOrder,
+    sea_query::IntoCondition,
+};
 
 use crate::{
     change::EdgeChange,

@@ -52,7 +52,9 @@ impl Catalog {
     pub async fn edit(&self, actor: &Actor, id: AssetId, edit: Edit) -> Result<Asset> {
         actor.require(Right::Read)?;
         if edit.reason.as_ref().is_some_and(|reason| reason.len() > MAX_REASON_BYTES) {
-            return Err(CatalogError::invalid("reason")(Invalid(format!("it may have {MAX_REASON_BYTES} bytes"))));
+            return Err(CatalogError::invalid("reason")(Invalid(format!(
+                "it may have {MAX_REASON_BYTES} bytes"
+            ))));
         }
         let mut intake = Intake::begin(self, actor).await?;
         let asset = Asset::load(intake.db(), id).await?;
@@ -64,13 +66,23 @@ impl Catalog {
             return Err(CatalogError::Stale { expected, current: asset.edit_revision });
         }
         let field = match &edit.field {
-            Some(path) => Some(annotated_path(AssetOutline::load(intake.db(), asset.id).await?, &stored, path)?),
+            Some(path) => Some(annotated_path(
+                AssetOutline::load(intake.db(), asset.id).await?,
+                &stored,
+                path,
+            )?),
             None => None,
         };
         for (key, value) in edit.values {
             if stored.from_origin(field.as_ref(), &key, &Origin::Person) != value.as_ref() {
-                let change = AttributeChange::new(&asset, field.clone(), key, Origin::Person, value);
-                intake.set_attribute(&asset, AttributeChange { reason: edit.reason.clone(), ..change }).await?;
+                let change =
+                    AttributeChange::new(&asset, field.clone(), key, Origin::Person, value);
+                intake
+                    .set_attribute(
+                        &asset,
+                        AttributeChange { reason: edit.reason.clone(), ..change },
+                    )
+                    .await?;
             }
         }
         let edited = Asset::load(intake.db(), asset.id).await?;
@@ -81,11 +93,21 @@ impl Catalog {
 
 /// The path under which a field's notes are kept. That is the spelling they already have, if the
 /// source has since changed the field's case or dropped it.
-fn annotated_path(outline: Option<AssetOutline>, stored: &Attributes, path: &FieldPath) -> Result<FieldPath> {
+fn annotated_path(
+    outline: Option<AssetOutline>,
+    stored: &Attributes,
+    path: &FieldPath,
+) -> Result<FieldPath> {
     let outline = outline.map(|known| known.outline).unwrap_or_default();
     let (exact_case, folded) = (outline.is_case_sensitive(), path.to_lowercase());
-    let mut noted = stored.all().iter().filter(|value| value.origin == Origin::Person).flat_map(|value| &value.field);
-    let noted = noted.find(|noted| *noted == path || (!exact_case && noted.to_lowercase() == folded));
-    let missing = || CatalogError::invalid("field")(Invalid(format!("the asset has no field {path}")));
+    let mut noted = stored
+        .all()
+        .iter()
+        .filter(|value| value.origin == Origin::Person)
+        .flat_map(|value| &value.field);
+    let noted =
+        noted.find(|noted| *noted == path || (!exact_case && noted.to_lowercase() == folded));
+    let missing =
+        || CatalogError::invalid("field")(Invalid(format!("the asset has no field {path}")));
     noted.or(outline.find(path).map(|field| &field.path)).cloned().ok_or_else(missing)
 }

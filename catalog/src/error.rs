@@ -13,9 +13,13 @@ pub enum CatalogError {
     NotFound(AssetId),
     #[error("the name fits several assets; add a namespace or a kind: {}", list(.0))]
     Ambiguous(Vec<Asset>),
-    #[error("the asset was edited at revision {current}, after the revision {expected} that you saw")]
+    #[error(
+        "the asset was edited at revision {current}, after the revision {expected} that you saw"
+    )]
     Stale { expected: Revision, current: Revision },
-    #[error("no person drew this edge; it is asserted by {0}, and goes when that stops reporting it")]
+    #[error(
+        "no person drew this edge; it is asserted by {0}, and goes when that stops reporting it"
+    )]
     NotDrawnByHand(String),
     #[error("search is unavailable while its index is being rebuilt")]
     SearchUnavailable,

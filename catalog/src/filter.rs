@@ -49,8 +49,11 @@ impl Filter {
 
     fn conditions(&self, naming: &Naming) -> Result<Conditions, Invalid> {
         let lists = [self.kinds.len(), self.namespaces.len(), self.owners.len(), self.tags.len()];
-        if lists.iter().any(|length| *length > MAX_VALUES) || self.attributes.len() > MAX_ATTRIBUTES {
-            return Err(Invalid(format!("a list may have {MAX_VALUES} values, and `attributes` {MAX_ATTRIBUTES}")));
+        if lists.iter().any(|length| *length > MAX_VALUES) || self.attributes.len() > MAX_ATTRIBUTES
+        {
+            return Err(Invalid(format!(
+                "a list may have {MAX_VALUES} values, and `attributes` {MAX_ATTRIBUTES}"
+            )));
         }
         let present = |key, negated| TermTest { key, any_of: vec![PRESENT.into()], negated };
         let levels = self.sensitivities.iter().collect::<BTreeSet<_>>();
@@ -67,7 +70,8 @@ impl Filter {
                 None => present(key.parse()?, false),
             });
         }
-        let namespaces = self.namespaces.iter().map(|namespace| naming.checked_namespace(namespace));
+        let namespaces =
+            self.namespaces.iter().map(|namespace| naming.checked_namespace(namespace));
         Ok(Conditions {
             kinds: self.kinds.clone(),
             namespaces: namespaces.collect::<Result<_, _>>()?,
@@ -85,13 +89,18 @@ impl TermTest {
             // One owner or tag comes back as a list of one, but asks for any list that has it.
             Ok(term(value.get(0).filter(|_| !was_list).unwrap_or(&value)))
         };
-        Ok(Self { any_of: values.into_iter().map(term_of).collect::<Result<_, _>>()?, key, negated: false })
+        Ok(Self {
+            any_of: values.into_iter().map(term_of).collect::<Result<_, _>>()?,
+            key,
+            negated: false,
+        })
     }
 }
 
 /// All the terms by which a value is found: the whole of it, and each item if it is a list.
 pub(crate) fn terms_of(value: &Value) -> BTreeSet<String> {
-    let mut terms: BTreeSet<_> = value.as_array().into_iter().flatten().chain([value]).map(term).collect();
+    let mut terms: BTreeSet<_> =
+        value.as_array().into_iter().flatten().chain([value]).map(term).collect();
     if value.as_array().is_none_or(|items| !items.is_empty()) {
         terms.insert(PRESENT.into());
     }

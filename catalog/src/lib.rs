@@ -29,4 +29,3 @@ pub use outline::AssetOutline;
 pub use page::Page;
 pub use runs::RunCursor;
 pub use search::{Facet, SearchResults, SearchText};
-

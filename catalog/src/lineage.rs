@@ -14,7 +14,10 @@ use crate::{
     change::{CatalogChange, EdgeChange},
     edges,
     error::Result,
-    tables::{edge::{self, Column}, outline},
+    tables::{
+        edge::{self, Column},
+        outline,
+    },
 };
 
 const LOAD_BATCH: u64 = 20_000;
@@ -39,7 +42,11 @@ impl LiveGraph {
         loop {
             let rows = edge::Entity::find()
                 .filter(Column::ValidFrom.between(last.next(), head))
-                .filter(Condition::any().add(Column::ValidUntil.is_null()).add(Column::ValidUntil.gt(head)))
+                .filter(
+                    Condition::any()
+                        .add(Column::ValidUntil.is_null())
+                        .add(Column::ValidUntil.gt(head)),
+                )
                 .order_by_asc(Column::ValidFrom)
                 .limit(LOAD_BATCH)
                 .all(db)
@@ -111,7 +118,12 @@ impl Catalog {
 
     /// Makes the walks in turn, and stops early once they have found more than `budget` nodes
     /// and edges between them.
-    pub async fn walks(&self, actor: &Actor, walks: Vec<Walk>, budget: usize) -> Result<Vec<(Walk, Walked)>> {
+    pub async fn walks(
+        &self,
+        actor: &Actor,
+        walks: Vec<Walk>,
+        budget: usize,
+    ) -> Result<Vec<(Walk, Walked)>> {
         self.with_graph(actor, move |graph| {
             let mut spent = 0;
             let walked = walks.into_iter().map_while(|walk| {
@@ -125,15 +137,28 @@ impl Catalog {
     }
 
     /// The columns that feed each asset in one step.
-    pub async fn column_edges(&self, actor: &Actor, ids: Vec<AssetId>) -> Result<Vec<(AssetId, Vec<ColumnEdge>)>> {
-        self.with_graph(actor, |graph| ids.into_iter().map(|id| (id, graph.column_edges(id))).collect()).await
+    pub async fn column_edges(
+        &self,
+        actor: &Actor,
+        ids: Vec<AssetId>,
+    ) -> Result<Vec<(AssetId, Vec<ColumnEdge>)>> {
+        self.with_graph(actor, |graph| {
+            ids.into_iter().map(|id| (id, graph.column_edges(id))).collect()
+        })
+        .await
     }
 
-    /// Draws an edge by hand, or erases one that was. Returns its two ends.
-    pub async fn draw_edge(&self, actor: &Actor, ends: [AssetId; 2], drawn: bool) -> Result<[Asset; 2]> {
+    /// Draws an edge by hand, or erases one that was. Returns its ends, and who asserts it now.
+    pub async fn draw_edge(
+        &self,
+        actor: &Actor,
+        ends: [AssetId; 2],
+        drawn: bool,
+    ) -> Result<([Asset; 2], Vec<Asserter>)> {
         actor.require(Right::Read)?;
         let mut write = self.store.write(&actor.name).await?;
-        let (from, to) = (Asset::load(write.db(), ends[0]).await?, Asset::load(write.db(), ends[1]).await?);
+        let (from, to) =
+            (Asset::load(write.db(), ends[0]).await?, Asset::load(write.db(), ends[1]).await?);
         let attributes = Attributes::load_many(write.db(), &[from.id, to.id]).await?;
         if !attributes.values().any(|of_end| of_end.is_owned_by(actor)) {
             actor.require(Right::Declare)?;
@@ -142,15 +167,22 @@ impl Catalog {
             .add(Column::FromAsset.eq(from.id))
             .add(Column::ToAsset.eq(to.id))
             .add(Column::ColumnLinks.is_null());
-        let existing = edges::current(write.db(), between).await?;
-        let change = EdgeChange { asserted_by: BY_HAND, edge: Edge { from: from.id, to: to.id, columns: Vec::new() } };
+        let existing = edges::current(write.db(), between.clone()).await?;
+        let change = EdgeChange {
+            asserted_by: BY_HAND,
+            edge: Edge { from: from.id, to: to.id, columns: Vec::new() },
+        };
         match (drawn, existing.iter().any(|edge| edge.asserted_by == BY_HAND), existing.first()) {
             (true, false, _) => write.record(&CatalogChange::EdgeAdded(change)).await?,
             (false, true, _) => write.record(&CatalogChange::EdgeRemoved(change)).await?,
-            (false, false, Some(other)) => return Err(CatalogError::NotDrawnByHand(other.asserted_by.to_string())),
+            (false, false, Some(other)) => {
+                return Err(CatalogError::NotDrawnByHand(other.asserted_by.to_string()));
+            }
             _ => {}
         }
+        let asserters =
+            edges::current(write.db(), between).await?.into_iter().map(|edge| edge.asserted_by);
         write.commit().await?;
-        Ok([from, to])
+        Ok(([from, to], asserters.collect()))
     }
 }

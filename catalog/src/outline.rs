@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use cadastre_auth::Actor;
-use cadastre_model::{AssetId, AttributeKey, FieldPath, Origin, Outline, SchemaPin, Source, Timestamp};
+use cadastre_model::{
+    AssetId, AttributeKey, FieldPath, Origin, Outline, SchemaPin, Source, Timestamp,
+};
 use cadastre_store::select_in;
 use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter};
 
@@ -28,12 +30,18 @@ impl AssetOutline {
         let rows = select_in(db, current, outline::Column::AssetId, ids).await?;
         let outlines = rows.into_iter().map(|row| {
             let outline::Model { source, pin, outline, case_sensitive, set_by, set_at, .. } = row;
-            (row.asset_id, Self { source, pin: pin.0, outline: outline.0, case_sensitive, set_by, set_at })
+            (
+                row.asset_id,
+                Self { source, pin: pin.0, outline: outline.0, case_sensitive, set_by, set_at },
+            )
         });
         Ok(outlines.collect())
     }
 
-    pub(crate) async fn load(db: &impl ConnectionTrait, id: AssetId) -> Result<Option<Self>, DbErr> {
+    pub(crate) async fn load(
+        db: &impl ConnectionTrait,
+        id: AssetId,
+    ) -> Result<Option<Self>, DbErr> {
         Ok(Self::load_many(db, &[id]).await?.remove(&id))
     }
 
@@ -42,11 +50,15 @@ impl AssetOutline {
     /// Notes hang on a field's path alone, so they outlive changes of its type or position. A
     /// description that came with a first-hand schema joins them as that source's value.
     pub fn field_attributes(&self, stored: &Attributes) -> Vec<Attributes> {
-        let key = |path: &FieldPath| if self.case_sensitive { path.clone() } else { path.to_lowercase() };
+        let key =
+            |path: &FieldPath| if self.case_sensitive { path.clone() } else { path.to_lowercase() };
         let mut by_field = HashMap::<_, Vec<_>>::new();
         for value in stored.all() {
             if let Some(path) = &value.field {
-                by_field.entry(key(path)).or_default().push(Attribute { field: None, ..value.clone() });
+                by_field
+                    .entry(key(path))
+                    .or_default()
+                    .push(Attribute { field: None, ..value.clone() });
             }
         }
         let fields = self.outline.fields.iter().map(|field| {
@@ -66,7 +78,11 @@ impl AssetOutline {
 }
 
 impl Catalog {
-    pub async fn outlines(&self, actor: &Actor, ids: &[AssetId]) -> Result<HashMap<AssetId, AssetOutline>> {
+    pub async fn outlines(
+        &self,
+        actor: &Actor,
+        ids: &[AssetId],
+    ) -> Result<HashMap<AssetId, AssetOutline>> {
         Ok(AssetOutline::load_many(self.reader(actor)?, ids).await?)
     }
 }

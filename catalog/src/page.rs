@@ -35,7 +35,9 @@ pub(crate) async fn newest_of_each<E: EntityTrait>(
             .and_where(Expr::col("place").lte(limit as i64))
             .order_by("place", Order::Asc)
             .take();
-        rows.extend(E::Model::find_by_statement(db.get_database_backend().build(&top)).all(db).await?);
+        rows.extend(
+            E::Model::find_by_statement(db.get_database_backend().build(&top)).all(db).await?,
+        );
     }
     Ok(rows)
 }

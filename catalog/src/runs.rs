@@ -34,11 +34,17 @@ impl RunCursor {
 
 impl Catalog {
     /// Each job's runs, newest first.
-    pub async fn runs(&self, actor: &Actor, jobs: &[AssetId], page: &Page<RunCursor>) -> Result<HashMap<AssetId, Vec<Run>>> {
+    pub async fn runs(
+        &self,
+        actor: &Actor,
+        jobs: &[AssetId],
+        page: &Page<RunCursor>,
+    ) -> Result<HashMap<AssetId, Vec<Run>>> {
         let db = self.reader(actor)?;
         let mut query = run::Entity::find();
         if let Some(cursor) = &page.after {
-            Invalid::check_name("cursor", &cursor.1, usize::MAX).map_err(CatalogError::invalid("after"))?;
+            Invalid::check_name("cursor", &cursor.1, usize::MAX)
+                .map_err(CatalogError::invalid("after"))?;
             query = query.filter(cursor.older());
         }
         let mut runs = HashMap::<_, Vec<_>>::new();
@@ -73,7 +79,11 @@ impl Catalog {
             let newest_first = ORDER.into_iter().fold(own, QueryOrder::order_by_desc);
             if let Some(last) = newest_first.offset(kept.saturating_sub(1)).one(write.db()).await? {
                 let older = RunCursor::of(&last.run.0).older();
-                run::Entity::delete_many().filter(Column::JobId.eq(job)).filter(older).exec(write.db()).await?;
+                run::Entity::delete_many()
+                    .filter(Column::JobId.eq(job))
+                    .filter(older)
+                    .exec(write.db())
+                    .await?;
             }
             write.commit().await?;
         }

@@ -1,1 +1,104 @@
-fn main(){}
+//! The `cadastre` command: configuration, wiring and the client commands.
+
+mod client;
+mod demo;
+mod serve;
+mod token;
+
+use std::{io, process::ExitCode};
+
+use clap::{Parser, Subcommand};
+
+/// Parsing and comparing schemas recurses as deeply as their stated limits allow.
+const THREAD_STACK_BYTES: usize = 8 * 1024 * 1024;
+
+/// A metadata catalog and schema registry in one binary.
+#[derive(Parser)]
+#[command(name = "cadastre", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  cadastre demo
+  cadastre serve
+  cadastre crawl postgres://reader@db:5432/shop
+  cadastre search 'customer orders'
+  cadastre query '{ asset(name: \"shop.public.orders\") { owners { name } } }'
+
+Exit status: 0 fine, 1 a check failed or the work could not be done, 2 wrong usage.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the server
+    Serve(serve::Options),
+    /// Run the server on a temporary folder, filled with a sample company
+    Demo(demo::Options),
+    /// Print a JWT signed with the server's secret
+    Token(token::Options),
+    /// Read a source and send what it holds to the server
+    Crawl(client::crawl::Options),
+    /// Run a GraphQL query and print the answer
+    Query(client::query::Options),
+    /// Find assets by name, column, description, tag or owner
+    Search(client::search::Options),
+}
+
+/// The command line or the configuration is wrong, as opposed to the work having failed.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(String);
+
+fn runtime(name: &str) -> io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_multi_thread()
+        .thread_name(name)
+        .thread_stack_size(THREAD_STACK_BYTES)
+        .enable_all()
+        .build()
+}
+
+fn run(command: Command) -> anyhow::Result<ExitCode> {
+    runtime("catalog")?.block_on(async {
+        match command {
+            Command::Serve(options) => serve::run(options).await,
+            Command::Demo(options) => demo::run(options).await,
+            Command::Token(options) => token::run(options),
+            Command::Crawl(options) => client::crawl::run(options).await,
+            Command::Query(options) => client::query::run(options).await,
+            Command::Search(options) => client::search::run(options).await,
+        }
+    })
+}
+
+fn main() -> ExitCode {
+    run(Cli::parse().command).unwrap_or_else(|error| {
+        if error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return ExitCode::SUCCESS;
+        }
+        eprintln!("cadastre: {}", cadastre_model::redact::text(&format!("{error:#}")));
+        if error.is::<Usage>() { ExitCode::from(2) } else { ExitCode::FAILURE }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn every_flag_has_an_environment_variable_of_its_own_name() {
+        for command in super::Cli::command().get_subcommands() {
+            for (flag, argument) in command
+                .get_arguments()
+                .filter_map(|argument| Some((argument.get_long()?, argument)))
+            {
+                let expected = format!("CADASTRE_{}", flag.to_uppercase().replace('-', "_"));
+                assert_eq!(argument.get_env(), Some(expected.as_ref()), "--{flag}");
+            }
+        }
+    }
+}

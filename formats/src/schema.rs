@@ -34,11 +34,20 @@ impl Schema {
 
     /// Lets through the odd names and ill-typed defaults that older Avro libraries took, for
     /// schemas that some registry has already accepted.
-    pub fn parse_lenient(kind: SchemaType, text: &str, imports: &[Import]) -> Result<Self, Invalid> {
+    pub fn parse_lenient(
+        kind: SchemaType,
+        text: &str,
+        imports: &[Import],
+    ) -> Result<Self, Invalid> {
         Self::read(kind, text, imports, false)
     }
 
-    fn read(kind: SchemaType, text: &str, imports: &[Import], strict: bool) -> Result<Self, Invalid> {
+    fn read(
+        kind: SchemaType,
+        text: &str,
+        imports: &[Import],
+        strict: bool,
+    ) -> Result<Self, Invalid> {
         if text.len() > Self::MAX_BYTES {
             let (size, limit) = (text.len(), Self::MAX_BYTES);
             return Err(Invalid(format!("the schema is {size} bytes long; the limit is {limit}")));

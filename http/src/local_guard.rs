@@ -37,7 +37,8 @@ impl Exposure {
     }
 
     fn refusal(self, host: Option<&str>, origin: Option<&str>) -> Option<&'static str> {
-        let local = |host: &str| host.parse::<Authority>().is_ok_and(|a| Self::is_loopback(a.host()));
+        let local =
+            |host: &str| host.parse::<Authority>().is_ok_and(|a| Self::is_loopback(a.host()));
         let same_site = |origin: &str| {
             let site = origin.split_once("://").map(|(_, site)| site);
             site.zip(host).is_some_and(|(site, host)| site.eq_ignore_ascii_case(host))
@@ -56,7 +57,11 @@ impl Exposure {
     }
 }
 
-pub(crate) async fn guard(State((exposure, refuse)): State<(Exposure, Refuse)>, request: Request, next: Next) -> Response {
+pub(crate) async fn guard(
+    State((exposure, refuse)): State<(Exposure, Refuse)>,
+    request: Request,
+    next: Next,
+) -> Response {
     let refusal = {
         let text = |name| request.headers().get(name).map(|v| v.to_str().unwrap_or_default());
         let host = text(HOST).or_else(|| request.uri().authority().map(Authority::as_str));
@@ -85,7 +90,11 @@ mod tests {
             (Anonymous, "catalog.example", Some("https://evil.example"), false),
             (Authenticated, "catalog.example", Some("https://other.example"), true),
         ] {
-            assert_eq!(exposure.refusal(Some(host), origin).is_none(), allowed, "{host} {origin:?}");
+            assert_eq!(
+                exposure.refusal(Some(host), origin).is_none(),
+                allowed,
+                "{host} {origin:?}"
+            );
         }
     }
 }

@@ -14,7 +14,9 @@ pub(crate) fn complete(plane: &str, mut api: OpenApi) -> OpenApi {
     for (path, item) in &mut api.paths.paths {
         let names = path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
         item.parameters = Some(names.map(|name| path_parameter(name).into()).collect());
-        for operation in [&mut item.get, &mut item.post, &mut item.put, &mut item.delete].into_iter().flatten() {
+        for operation in
+            [&mut item.get, &mut item.post, &mut item.put, &mut item.delete].into_iter().flatten()
+        {
             // Ids must be unique, and a handler may serve several routes.
             operation.operation_id = None;
             let refusal = Response::new("A refusal: JSON with a code and a message.");

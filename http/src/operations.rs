@@ -1,6 +1,9 @@
 //! The routes that operators use, on both ports and without a token.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
 
 use axum::{
     Json, Router,
@@ -29,11 +32,23 @@ pub struct Operations {
     pub exposure: Exposure,
     pub metrics: Arc<Registry>,
     pub http_metrics: HttpMetrics,
+    /// While it is set the port answers, but is not ready.
+    pub starting: Arc<AtomicBool>,
 }
 
 impl Operations {
     /// Completes a plane's routes with the probes, metrics, API description and guards.
-    pub fn wrap(&self, plane: &'static str, api: OpenApiRouter, readiness: Readiness, refuse: Refuse) -> Router {
+    pub fn wrap(
+        &self,
+        plane: &'static str,
+        api: OpenApiRouter,
+        readiness: Readiness,
+        refuse: Refuse,
+    ) -> Router {
+        let starting = Arc::clone(&self.starting);
+        let readiness: Readiness = Arc::new(move || {
+            readiness().or(starting.load(Ordering::Relaxed).then_some("start-up"))
+        });
         let probes = OpenApiRouter::new()
             .routes(routes!(health))
             .routes(routes!(ready))
@@ -45,12 +60,17 @@ impl Operations {
 
         router
             .route("/openapi.json", get(async move || Json(Arc::clone(&description))))
-            .fallback(async move || refuse(StatusCode::NOT_FOUND, "No such route; /openapi.json lists them."))
+            .fallback(async move || {
+                refuse(StatusCode::NOT_FOUND, "No such route; /openapi.json lists them.")
+            })
             .method_not_allowed_fallback(async move || {
                 refuse(StatusCode::METHOD_NOT_ALLOWED, "This route does not take that method.")
             })
             .layer(CatchPanicLayer::custom(move |_| {
-                refuse(StatusCode::INTERNAL_SERVER_ERROR, "The server failed; the cause is in its log.")
+                refuse(
+                    StatusCode::INTERNAL_SERVER_ERROR,
+                    "The server failed; the cause is in its log.",
+                )
             }))
             .layer(from_fn_with_state((self.exposure, refuse), local_guard::guard))
             .layer(from_fn_with_state((self.http_metrics.clone(), plane), telemetry::observe))

@@ -13,6 +13,15 @@ pub enum Asserter {
     Origin(Origin),
 }
 
+impl Asserter {
+    pub fn job(&self) -> Option<AssetId> {
+        match self {
+            Self::Job(job) => Some(*job),
+            Self::Origin(_) => None,
+        }
+    }
+}
+
 impl FromStr for Asserter {
     type Err = Invalid;
 

@@ -3,7 +3,7 @@ use std::{collections::HashSet, fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Invalid, Owner, string_conversions, json};
+use crate::{Invalid, Owner, json, string_conversions};
 
 const MAX_KEY_BYTES: usize = 128;
 const MAX_TAG_BYTES: usize = 200;
@@ -11,8 +11,20 @@ const MAX_VALUE_BYTES: usize = 256 * 1024;
 const MAX_VALUE_DEPTH: usize = 32;
 const MAX_LIST_ITEMS: usize = 1000;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[derive(strum::Display, strum::EnumString)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+)]
 #[serde(rename_all = "UPPERCASE")]
 #[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
 pub enum Sensitivity {
@@ -23,8 +35,9 @@ pub enum Sensitivity {
 }
 
 /// The name of an attribute. Standard keys have a type; any other key is custom and takes any JSON.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[derive(strum::Display)]
+#[derive(
+    Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display,
+)]
 #[serde(try_from = "String", into = "String")]
 #[strum(serialize_all = "snake_case")]
 #[cfg_attr(feature = "sea-orm", derive(sea_orm::DeriveValueType), sea_orm(value_type = "String"))]

@@ -46,7 +46,10 @@ mod tests {
             ("postgres://app:s3cr3t@db:5432/shop", "postgres://app:***@db:5432/shop"),
             ("postgres://app:p@s/s@db/shop failed", "postgres://app:***@db/shop failed"),
             ("redis://:1234@cache", "redis://:***@cache"),
-            ("jdbc:mysql://db/x?user=a&password=s3&ssl=1", "jdbc:mysql://db/x?user=a&password=***&ssl=1"),
+            (
+                "jdbc:mysql://db/x?user=a&password=s3&ssl=1",
+                "jdbc:mysql://db/x?user=a&password=***&ssl=1",
+            ),
             ("Server=db;PWD=s3;App=x", "Server=db;PWD=***;App=x"),
             ("jdbc:oracle:thin:scott/tiger@db:1521", "jdbc:oracle:thin:scott/***@db:1521"),
             ("CREATE USER a PASSWORD 'it''s'", "CREATE USER a PASSWORD ***"),

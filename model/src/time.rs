@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use crate::{Invalid, string_conversions};
 
 /// A position in the changelog. The first change is 1; 0 is the empty store.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[derive(Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[cfg_attr(feature = "sea-orm", derive(sea_orm::DeriveValueType))]
 pub struct Revision(pub i64);
 

@@ -42,7 +42,10 @@ pub(crate) struct Standing {
 
 impl Standing {
     pub async fn load(db: &impl ConnectionTrait, subject: &Subject) -> Result<Self> {
-        Ok(Self { history: History::load(db, subject).await?, settings: Settings::of(db, subject).await? })
+        Ok(Self {
+            history: History::load(db, subject).await?,
+            settings: Settings::of(db, subject).await?,
+        })
     }
 
     pub fn subject(&self) -> &Subject {
@@ -73,14 +76,23 @@ pub(crate) struct Candidate {
 }
 
 impl Candidate {
-    pub async fn parse(db: &impl ConnectionTrait, standing: &Standing, proposal: &Proposal) -> Result<Self> {
+    pub async fn parse(
+        db: &impl ConnectionTrait,
+        standing: &Standing,
+        proposal: &Proposal,
+    ) -> Result<Self> {
         let Proposal { mut schema, mut schema_type, mut references, metadata, rule_set, .. } =
             proposal.clone();
         if schema.len() > Schema::MAX_BYTES {
-            return Err(RegistryError::TooLarge(format!("a schema may have {} bytes", Schema::MAX_BYTES)));
+            return Err(RegistryError::TooLarge(format!(
+                "a schema may have {} bytes",
+                Schema::MAX_BYTES
+            )));
         }
         if proposal.description.as_ref().is_some_and(|text| text.len() > MAX_DESCRIPTION_BYTES) {
-            return Err(RegistryError::TooLarge(format!("a description may have {MAX_DESCRIPTION_BYTES} bytes")));
+            return Err(RegistryError::TooLarge(format!(
+                "a description may have {MAX_DESCRIPTION_BYTES} bytes"
+            )));
         }
         rule_set.as_ref().map_or(Ok(()), RuleSet::check)?;
         if schema.trim().is_empty() {
@@ -93,10 +105,12 @@ impl Candidate {
         let context = &standing.subject().context;
         let referenced = references::pin(db, context, &mut references).await?;
         let imports = references::imports(db, context, &references).await?;
-        let lenient = standing.is_importing() || standing.config().validate_new_schemas == Some(false);
+        let lenient =
+            standing.is_importing() || standing.config().validate_new_schemas == Some(false);
         compute(move || {
             let parse = if lenient { Schema::parse_lenient } else { Schema::parse };
-            let parsed = parse(schema_type, &schema, &imports).map_err(RegistryError::InvalidSchema)?;
+            let parsed =
+                parse(schema_type, &schema, &imports).map_err(RegistryError::InvalidSchema)?;
             let canonical = parsed.canonical().to_owned();
             Ok(Self {
                 submitted_text: (schema != canonical).then_some(schema),
@@ -118,17 +132,27 @@ impl Candidate {
             *rule_set = rule_set.take().or(latest.content.rule_set);
         }
         let config = standing.config();
-        *metadata = Layered::stack([&config.default_metadata, metadata, &config.override_metadata].map(Option::as_ref));
-        *rule_set = Layered::stack([&config.default_rule_set, rule_set, &config.override_rule_set].map(Option::as_ref));
+        *metadata = Layered::stack(
+            [&config.default_metadata, metadata, &config.override_metadata].map(Option::as_ref),
+        );
+        *rule_set = Layered::stack(
+            [&config.default_rule_set, rule_set, &config.override_rule_set].map(Option::as_ref),
+        );
         Ok(())
     }
 
     /// The newest of `heads` that is this same schema.
-    pub async fn find_among(&self, db: &impl ConnectionTrait, heads: &[&Head]) -> Result<Option<Version>> {
-        let alike: Vec<_> = heads.iter().copied().filter(|head| head.fingerprint == self.fingerprint).collect();
+    pub async fn find_among(
+        &self,
+        db: &impl ConnectionTrait,
+        heads: &[&Head],
+    ) -> Result<Option<Version>> {
+        let alike: Vec<_> =
+            heads.iter().copied().filter(|head| head.fingerprint == self.fingerprint).collect();
         let mut versions = Version::load_many(db, &alike).await?;
         let exact = versions.iter().rposition(|version| version.content == self.content);
-        let position = exact.or_else(|| versions.iter().rposition(|version| self.is_like(&version.content)));
+        let position =
+            exact.or_else(|| versions.iter().rposition(|version| self.is_like(&version.content)));
         Ok(position.map(|position| versions.swap_remove(position)))
     }
 

@@ -4,9 +4,7 @@ use std::collections::BTreeSet;
 
 use cadastre_model::{Compatibility, Digest};
 use cadastre_store::{Change, JsonColumn, SQL_BATCH, Stamp, insert_rows, put_row};
-use sea_orm::{
-    ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, sea_query::Expr,
-};
+use sea_orm::{ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, sea_query::Expr};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -67,8 +65,12 @@ impl Change for RegistryChange {
     async fn apply(&self, db: &DatabaseTransaction, stamp: &Stamp) -> Result<(), DbErr> {
         match self {
             Self::Registered(registered) => registered.apply(db, stamp).await,
-            Self::Deleted { subject, versions, permanent: false } => hide(db, subject, versions).await,
-            Self::Deleted { subject, versions, permanent: true } => purge(db, subject, versions).await,
+            Self::Deleted { subject, versions, permanent: false } => {
+                hide(db, subject, versions).await
+            }
+            Self::Deleted { subject, versions, permanent: true } => {
+                purge(db, subject, versions).await
+            }
             Self::ConfigSet { subject, config } => {
                 let config = config.as_deref().cloned().map(JsonColumn);
                 put_row(db, setting::Model { config, ..settings_of(db, subject).await? }).await
@@ -127,7 +129,8 @@ impl Registered {
     async fn store_schema(&self, db: &DatabaseTransaction) -> Result<(), DbErr> {
         let (context, schema_id) = (&self.subject.context, self.id);
         let last_schema_id = last_schema_id(db, context).await?.max(schema_id);
-        put_row(db, context::Model { name: context.clone(), last_schema_id, deleted: false }).await?;
+        put_row(db, context::Model { name: context.clone(), last_schema_id, deleted: false })
+            .await?;
 
         let Content { schema_type, references, metadata, rule_set, schema } = self.content.clone();
         let targets: BTreeSet<_> = (references.iter())

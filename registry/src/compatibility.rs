@@ -87,7 +87,8 @@ impl Registry {
         let config = standing.config();
         let level = config.level();
         let mut verdict = Verdict { level, compared: false, problems: Vec::new() };
-        let heads = standing.history.live().rev().filter(|head| against.is_none_or(|one| one == *head));
+        let heads =
+            standing.history.live().rev().filter(|head| against.is_none_or(|one| one == *head));
         let heads: Vec<_> = heads.filter(|_| level != Compatibility::None).collect();
         for head in heads {
             let earlier = Version::load(self.db(), head).await?;

@@ -143,7 +143,10 @@ impl RuleSet {
     }
 
     pub(crate) fn has_rule_of_type(&self, wanted: &str) -> bool {
-        self.lists().into_iter().flatten().any(|rule| rule.0.get("type").is_some_and(|t| t == wanted))
+        self.lists()
+            .into_iter()
+            .flatten()
+            .any(|rule| rule.0.get("type").is_some_and(|t| t == wanted))
     }
 
     pub(crate) fn check(&self) -> Result<(), RegistryError> {
@@ -159,7 +162,9 @@ impl RuleSet {
                     Some(name) if !names.insert(name) => {
                         return refuse(format!("two rules are named {name}"));
                     }
-                    Some(name) if rule.0.values().any(|v| json::depth(v) > Self::MAX_RULE_DEPTH) => {
+                    Some(name)
+                        if rule.0.values().any(|v| json::depth(v) > Self::MAX_RULE_DEPTH) =>
+                    {
                         return refuse(format!("the rule {name} nests too deeply"));
                     }
                     Some(_) => {}

@@ -29,7 +29,9 @@ impl Registry {
         let head = history.select(selector, true)?;
         match (head.deleted, permanent) {
             (true, false) => return Err(RegistryError::VersionSoftDeleted(subject, head.version)),
-            (false, true) => return Err(RegistryError::VersionNotSoftDeleted(subject, head.version)),
+            (false, true) => {
+                return Err(RegistryError::VersionNotSoftDeleted(subject, head.version));
+            }
             _ => {}
         }
         refuse_if_referenced(&write, &subject, &[head.version], permanent, |_| false).await?;
@@ -39,7 +41,12 @@ impl Registry {
     }
 
     /// Returns the numbers of the versions deleted.
-    pub async fn delete_subject(&self, actor: &Actor, subject: &Subject, permanent: bool) -> Result<Vec<i32>> {
+    pub async fn delete_subject(
+        &self,
+        actor: &Actor,
+        subject: &Subject,
+        permanent: bool,
+    ) -> Result<Vec<i32>> {
         let (mut write, history) = self.begin_delete(actor, subject).await?;
         let subject = history.subject.clone();
         match (history.live().next().is_some(), permanent) {
@@ -80,12 +87,18 @@ impl Registry {
 }
 
 /// Purges `heads`, which are all the versions in `scope`, in order, and all soft-deleted.
-pub(crate) async fn purge_scope(write: &mut Write<'_>, scope: &Subject, heads: &[Head]) -> Result<()> {
+pub(crate) async fn purge_scope(
+    write: &mut Write<'_>,
+    scope: &Subject,
+    heads: &[Head],
+) -> Result<()> {
     let goes_too = |referrer: &Head| {
-        referrer.context == scope.context && (scope.is_whole_context() || referrer.subject == scope.name)
+        referrer.context == scope.context
+            && (scope.is_whole_context() || referrer.subject == scope.name)
     };
     for own in heads.chunk_by(|a, b| a.subject == b.subject) {
-        let (subject, versions) = (own[0].subject(), own.iter().map(|head| head.version).collect::<Vec<_>>());
+        let (subject, versions) =
+            (own[0].subject(), own.iter().map(|head| head.version).collect::<Vec<_>>());
         refuse_if_referenced(write, &subject, &versions, true, goes_too).await?;
         write.record(&RegistryChange::Deleted { subject, versions, permanent: true }).await?;
     }
@@ -113,7 +126,12 @@ async fn refuse_if_referenced(
 }
 
 /// A subject's settings go with its last version.
-async fn record(write: &mut Write<'_>, history: &History, versions: Vec<i32>, permanent: bool) -> Result<()> {
+async fn record(
+    write: &mut Write<'_>,
+    history: &History,
+    versions: Vec<i32>,
+    permanent: bool,
+) -> Result<()> {
     let subject = || history.subject.clone();
     let is_last = permanent && versions.len() == history.heads.len();
     write.record(&RegistryChange::Deleted { subject: subject(), versions, permanent }).await?;

@@ -17,7 +17,9 @@ pub enum RegistryError {
     SubjectSoftDeleted(Subject),
     #[error("Subject '{0}' must be soft-deleted before it is deleted permanently.")]
     SubjectNotSoftDeleted(Subject),
-    #[error("Version {1} of '{0}' is already soft-deleted. Set permanent=true to delete it for good.")]
+    #[error(
+        "Version {1} of '{0}' is already soft-deleted. Set permanent=true to delete it for good."
+    )]
     VersionSoftDeleted(Subject, i32),
     #[error("Version {1} of '{0}' must be soft-deleted before it is deleted permanently.")]
     VersionNotSoftDeleted(Subject, i32),
@@ -47,7 +49,9 @@ pub enum RegistryError {
     InvalidRules(String),
     #[error("Context '{0}' still has subjects. Delete them permanently first.")]
     ContextNotEmpty(String),
-    #[error("Compatibility was not checked: {0}. Set the level to NONE to register without a check.")]
+    #[error(
+        "Compatibility was not checked: {0}. Set the level to NONE to register without a check."
+    )]
     Unchecked(#[from] Unchecked),
     #[error(transparent)]
     Forbidden(#[from] Forbidden),

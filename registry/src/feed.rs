@@ -28,7 +28,8 @@ impl Registry {
         let mut give_up = std::pin::pin!(give_up);
         loop {
             let mut entries = follower.next_batch().await?;
-            entries.retain(|entry| with_tables || !entry.target.starts_with(SchemaPin::TABLE_CONTEXT));
+            entries
+                .retain(|entry| with_tables || !entry.target.starts_with(SchemaPin::TABLE_CONTEXT));
             let position = follower.position();
             if !entries.is_empty() {
                 return Ok(Page { entries, position });

@@ -87,7 +87,12 @@ pub(crate) struct SchemaQuery {
 
 impl Registry {
     /// Sorted by their qualified names. A subject is deleted when all its versions are.
-    pub(crate) async fn subjects(&self, actor: &Actor, prefix: &Prefix, deleted: Deleted) -> Result<Vec<String>> {
+    pub(crate) async fn subjects(
+        &self,
+        actor: &Actor,
+        prefix: &Prefix,
+        deleted: Deleted,
+    ) -> Result<Vec<String>> {
         actor.require(Right::Read)?;
         let mut rows: Vec<(Context, String, bool)> = version::Entity::find()
             .select_only()
@@ -100,7 +105,8 @@ impl Registry {
         rows.sort();
         rows.dedup_by(|later, first| (&later.0, &later.1) == (&first.0, &first.1));
         let admitted = rows.into_iter().filter(|(.., is_deleted)| deleted.admits(*is_deleted));
-        let mut names: Vec<_> = admitted.map(|(context, name, _)| Subject { context, name }.to_string()).collect();
+        let mut names: Vec<_> =
+            admitted.map(|(context, name, _)| Subject { context, name }.to_string()).collect();
         names.sort();
         Ok(names)
     }
@@ -120,7 +126,9 @@ impl Registry {
         let mut found = Vec::new();
         for batch in heads.chunks(SCAN_BATCH) {
             let mut versions = Version::load_many(self.db(), batch).await?;
-            versions.retain(|v| v.content.rule_set.as_ref().is_some_and(|rules| rules.has_rule_of_type(rule_type)));
+            versions.retain(|v| {
+                v.content.rule_set.as_ref().is_some_and(|rules| rules.has_rule_of_type(rule_type))
+            });
             found.append(&mut versions);
             if found.len() >= query.window.offset.saturating_add(query.window.limit) {
                 break;
@@ -130,7 +138,11 @@ impl Registry {
     }
 
     /// Each alias under the prefix, with the subject that it stands for.
-    pub(crate) async fn aliases(&self, actor: &Actor, prefix: &Prefix) -> Result<Vec<(Subject, Subject)>> {
+    pub(crate) async fn aliases(
+        &self,
+        actor: &Actor,
+        prefix: &Prefix,
+    ) -> Result<Vec<(Subject, Subject)>> {
         actor.require(Right::Read)?;
         let rows = setting::Entity::find().filter(setting::Column::Config.is_not_null());
         let aliases = rows.all(self.db()).await?.into_iter().filter_map(|row| {

@@ -43,7 +43,11 @@ impl Registry {
             Ok(head) => head.clone(),
             Err(missing) => {
                 let others = self.namesakes(&subject).await?;
-                others.iter().find_map(|other| other.select(selector, with_deleted).ok()).cloned().ok_or(missing)?
+                others
+                    .iter()
+                    .find_map(|other| other.select(selector, with_deleted).ok())
+                    .cloned()
+                    .ok_or(missing)?
             }
         };
         Version::load(self.db(), &head).await
@@ -70,7 +74,12 @@ impl Registry {
         own
     }
 
-    async fn look_up_in(&self, subject: &Subject, proposal: &Proposal, with_deleted: bool) -> Result<Version> {
+    async fn look_up_in(
+        &self,
+        subject: &Subject,
+        proposal: &Proposal,
+        with_deleted: bool,
+    ) -> Result<Version> {
         let db = self.db();
         let standing = Standing::load(db, subject).await?;
         let heads: Vec<_> = standing.history.visible(with_deleted).collect();
@@ -90,8 +99,10 @@ impl Registry {
         if subject.context != Context::default() {
             return Ok(Vec::new());
         }
-        let elsewhere = self.context_names().await?.into_iter().filter(|context| *context != subject.context);
-        let subjects: Vec<_> = elsewhere.map(|context| Subject { context, name: subject.name.clone() }).collect();
+        let elsewhere =
+            self.context_names().await?.into_iter().filter(|context| *context != subject.context);
+        let subjects: Vec<_> =
+            elsewhere.map(|context| Subject { context, name: subject.name.clone() }).collect();
         let mut histories = History::load_many(self.db(), &subjects).await?;
         Ok(subjects.iter().filter_map(|subject| histories.remove(subject)).collect())
     }
@@ -100,7 +111,12 @@ impl Registry {
     ///
     /// `hint` chooses the context, and its own versions come first. A plain subject need not hold
     /// the id, since deserializers send the subject of whatever topic they are reading.
-    pub(crate) async fn holders(&self, actor: &Actor, id: i32, hint: &Subject) -> Result<Vec<Head>> {
+    pub(crate) async fn holders(
+        &self,
+        actor: &Actor,
+        id: i32,
+        hint: &Subject,
+    ) -> Result<Vec<Head>> {
         actor.require(Right::Read)?;
         let hint = if hint.is_whole_context() { hint.clone() } else { self.unalias(hint).await? };
         let mut heads = Head::holding(self.db(), &hint.context, id).await?;
@@ -153,7 +169,12 @@ impl Registry {
     }
 
     /// All versions of a subject that has a live one, or with `with_deleted` any at all.
-    pub(crate) async fn history(&self, actor: &Actor, subject: &Subject, with_deleted: bool) -> Result<History> {
+    pub(crate) async fn history(
+        &self,
+        actor: &Actor,
+        subject: &Subject,
+        with_deleted: bool,
+    ) -> Result<History> {
         actor.require(Right::Read)?;
         let history = History::load(self.db(), &self.unalias(subject).await?).await?;
         if history.visible(with_deleted).next().is_none() {
@@ -173,28 +194,47 @@ impl Registry {
         let target = self.version(actor, subject, selector, with_deleted).await?;
         let mut referrers = references::referrers(self.db(), &target.subject).await?;
         let heads = referrers.remove(&target.number).unwrap_or_default();
-        Ok(heads.iter().filter(|head| with_deleted || !head.deleted).map(|head| head.schema_id).collect())
+        Ok(heads
+            .iter()
+            .filter(|head| with_deleted || !head.deleted)
+            .map(|head| head.schema_id)
+            .collect())
     }
 
     /// Many versions in a fixed number of queries. Names are taken as they are, with no aliases
     /// and no search in other contexts; a number also finds a soft-deleted version.
-    pub(crate) async fn versions(&self, actor: &Actor, wanted: &[(Subject, Selector)]) -> Result<Vec<Version>> {
+    pub(crate) async fn versions(
+        &self,
+        actor: &Actor,
+        wanted: &[(Subject, Selector)],
+    ) -> Result<Vec<Version>> {
         actor.require(Right::Read)?;
         let subjects: Vec<_> = wanted.iter().map(|(subject, _)| subject.clone()).collect();
         let histories = History::load_many(self.db(), &subjects).await?;
-        let heads = wanted.iter().filter_map(|(subject, selector)| histories.get(subject)?.select(*selector, true).ok());
+        let heads = wanted
+            .iter()
+            .filter_map(|(subject, selector)| histories.get(subject)?.select(*selector, true).ok());
         Ok(Version::load_many(self.db(), &heads.collect::<Vec<_>>()).await?)
     }
 
     /// Those of `subjects` that have a live version, in a fixed number of queries.
-    pub(crate) async fn summaries(&self, actor: &Actor, subjects: &[Subject]) -> Result<Vec<Summary>> {
+    pub(crate) async fn summaries(
+        &self,
+        actor: &Actor,
+        subjects: &[Subject],
+    ) -> Result<Vec<Summary>> {
         actor.require(Right::Read)?;
         let histories = History::load_many(self.db(), subjects).await?;
         let settings = Settings::load(self.db(), subjects).await?;
         let summaries = subjects.iter().filter_map(|subject| {
-            let versions: Vec<_> = histories.get(subject)?.live().map(|head| head.version).collect();
+            let versions: Vec<_> =
+                histories.get(subject)?.live().map(|head| head.version).collect();
             let compatibility = settings.config(subject).level();
-            (!versions.is_empty()).then(|| Summary { subject: subject.clone(), compatibility, versions })
+            (!versions.is_empty()).then(|| Summary {
+                subject: subject.clone(),
+                compatibility,
+                versions,
+            })
         });
         Ok(summaries.collect())
     }

@@ -42,7 +42,8 @@ async fn target(
     with_deleted: bool,
 ) -> Result<Head> {
     let Reference { name, subject, version } = reference;
-    let invalid = |reason: Invalid| RegistryError::InvalidSchema(reason.at(format!("the reference {name}")));
+    let invalid =
+        |reason: Invalid| RegistryError::InvalidSchema(reason.at(format!("the reference {name}")));
     let history = History::load(db, &Subject::parse_in(subject, context).map_err(invalid)?).await?;
     let selector = if *version == -1 { Selector::Latest } else { Selector::Number(*version) };
     let missing = |_| invalid(Invalid(format!("the subject {subject} has no version {version}")));
@@ -60,7 +61,8 @@ pub(crate) async fn imports(
         Leave(Import),
     }
     let enter = |context: &Context, references: &[Reference], depth| {
-        let steps = references.iter().rev().map(|to| Step::Enter(context.clone(), to.clone(), depth));
+        let steps =
+            references.iter().rev().map(|to| Step::Enter(context.clone(), to.clone(), depth));
         steps.collect::<Vec<_>>()
     };
     let mut steps = enter(context, references, 1);

@@ -28,7 +28,12 @@ struct NewVersion {
 
 impl Registry {
     /// Returns the version that holds the schema, new or not.
-    pub async fn register(&self, actor: &Actor, subject: &Subject, proposal: &Proposal) -> Result<Version> {
+    pub async fn register(
+        &self,
+        actor: &Actor,
+        subject: &Subject,
+        proposal: &Proposal,
+    ) -> Result<Version> {
         actor.require(if subject.is_table() { Right::Declare } else { Right::Produce })?;
         let subject = &self.unalias(subject).await?;
         subject.check_registrable().map_err(RegistryError::InvalidSubject)?;
@@ -43,7 +48,8 @@ impl Registry {
             // Two schemas can each fit version 3 and still clash with each other, so look again.
             let named = &mut new.candidate.content.references;
             if Standing::load(write.db(), subject).await? != standing
-                || references::pin(write.db(), &subject.context, named).await? != new.candidate.referenced
+                || references::pin(write.db(), &subject.context, named).await?
+                    != new.candidate.referenced
             {
                 continue;
             }
@@ -109,7 +115,9 @@ impl Registry {
     /// A table is what it is: it is never refused, and going back to an old shape is a new version.
     async fn plan_table(&self, standing: &Standing, candidate: Candidate) -> Result<Plan> {
         if candidate.content.schema_type != SchemaType::Table {
-            return Err(RegistryError::NotPermitted("the context .catalog holds only TABLE schemas".into()));
+            return Err(RegistryError::NotPermitted(
+                "the context .catalog holds only TABLE schemas".into(),
+            ));
         }
         let latest = Vec::from_iter(standing.history.live().next_back());
         Ok(match candidate.find_among(self.db(), &latest).await? {
@@ -123,7 +131,8 @@ impl Registry {
 }
 
 fn next_number(history: &History) -> Result<i32> {
-    let used_up = || RegistryError::NotPermitted("the subject has used its last version number".into());
+    let used_up =
+        || RegistryError::NotPermitted("the subject has used its last version number".into());
     history.next_number().ok_or_else(used_up)
 }
 
@@ -137,7 +146,9 @@ async fn record(
     let NewVersion { candidate, number, compatible } = new;
     let subject = standing.subject();
     if standing.history.heads.iter().any(|head| head.version == number) {
-        return Err(RegistryError::NotPermitted(format!("version {number} of '{subject}' is taken")));
+        return Err(RegistryError::NotPermitted(format!(
+            "version {number} of '{subject}' is taken"
+        )));
     }
     let id = choose_id(write, subject, &candidate.content, proposal.id).await?;
     let version = Version {
@@ -163,7 +174,12 @@ async fn record(
 }
 
 /// The id that this schema has anywhere in the context, or else the next one.
-async fn choose_id(write: &Write<'_>, subject: &Subject, content: &Content, imported: Option<i32>) -> Result<i32> {
+async fn choose_id(
+    write: &Write<'_>,
+    subject: &Subject,
+    content: &Content,
+    imported: Option<i32>,
+) -> Result<i32> {
     let context = &subject.context;
     let stored = schema::Entity::find().filter(schema::Column::Context.eq(context.clone()));
     if let Some(id) = imported.filter(|_| !subject.is_table()) {
@@ -174,7 +190,9 @@ async fn choose_id(write: &Write<'_>, subject: &Subject, content: &Content, impo
         return Ok(id);
     }
     // A guid does not cover the type, and MD5 can be made to collide, so the content decides.
-    let alike = stored.filter(schema::Column::Guid.eq(content.guid())).order_by_asc(schema::Column::SchemaId);
+    let alike = stored
+        .filter(schema::Column::Guid.eq(content.guid()))
+        .order_by_asc(schema::Column::SchemaId);
     for row in alike.all(write.db()).await? {
         let id = row.schema_id;
         if Content::from(row) == *content {

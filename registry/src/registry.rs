@@ -25,7 +25,8 @@ struct Lanes {
 
 impl Registry {
     pub fn new(store: Store) -> Self {
-        let lanes = Lanes { locks: std::array::from_fn(|_| Mutex::new(())), hasher: RandomState::new() };
+        let lanes =
+            Lanes { locks: std::array::from_fn(|_| Mutex::new(())), hasher: RandomState::new() };
         Self { store, lanes: Arc::new(lanes) }
     }
 

@@ -61,13 +61,28 @@ impl Config {
         }
         let mut config: Self = json::convert(merged).map_err(RegistryError::InvalidConfig)?;
         config.alias.take_if(|alias| alias.is_empty());
-        config.default_rule_set.iter().chain(&config.override_rule_set).try_for_each(RuleSet::check)?;
+        config
+            .default_rule_set
+            .iter()
+            .chain(&config.override_rule_set)
+            .try_for_each(RuleSet::check)?;
         Ok(config)
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[derive(strum::Display, strum::EnumString, sea_orm::DeriveValueType)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    sea_orm::DeriveValueType,
+)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE", ascii_case_insensitive)]
 #[sea_orm(value_type = "String")]
@@ -95,7 +110,10 @@ impl Settings {
             .filter(setting::Column::Subject.is_in(names))
             .all(db)
             .await?;
-        let scope = |row: &setting::Model| Subject { context: row.context.clone(), name: row.subject.clone() };
+        let scope = |row: &setting::Model| Subject {
+            context: row.context.clone(),
+            name: row.subject.clone(),
+        };
         Ok(Self(rows.into_iter().map(|row| (scope(&row), row)).collect()))
     }
 
@@ -105,7 +123,11 @@ impl Settings {
 
     /// A subject and what it inherits from, nearest first.
     fn lineage(subject: &Subject) -> [Subject; 3] {
-        [subject.clone(), Subject::whole(subject.context.clone()), Subject::whole(Context::global())]
+        [
+            subject.clone(),
+            Subject::whole(subject.context.clone()),
+            Subject::whole(Context::global()),
+        ]
     }
 
     pub fn own_config(&self, scope: &Subject) -> Option<&Config> {
@@ -118,7 +140,8 @@ impl Settings {
 
     /// The nearest whole record. As in Confluent's registry, records are not merged.
     pub fn config(&self, subject: &Subject) -> Config {
-        let nearest = Self::lineage(subject).iter().find_map(|scope| self.own_config(scope).cloned());
+        let nearest =
+            Self::lineage(subject).iter().find_map(|scope| self.own_config(scope).cloned());
         let config = nearest.unwrap_or_default();
         let level = if subject.is_table() { Compatibility::None } else { config.level() };
         Config { compatibility: Some(level), ..config }
@@ -132,9 +155,9 @@ impl Settings {
 
     pub fn require_writable(&self, subject: &Subject) -> Result<()> {
         match self.mode(subject) {
-            _ if subject.is_table() => {
-                Err(RegistryError::NotPermitted("the context .catalog is kept by the catalog".into()))
-            }
+            _ if subject.is_table() => Err(RegistryError::NotPermitted(
+                "the context .catalog is kept by the catalog".into(),
+            )),
             Mode::Readwrite | Mode::Import => Ok(()),
             mode => Err(RegistryError::NotPermitted(format!("'{subject}' is in the mode {mode}"))),
         }
@@ -217,7 +240,13 @@ impl Registry {
         in_force.or(settings.own_mode(scope)).ok_or_else(|| RegistryError::NoMode(scope.clone()))
     }
 
-    pub async fn set_mode(&self, actor: &Actor, scope: &Subject, mode: Mode, force: bool) -> Result<()> {
+    pub async fn set_mode(
+        &self,
+        actor: &Actor,
+        scope: &Subject,
+        mode: Mode,
+        force: bool,
+    ) -> Result<()> {
         actor.require(Right::Administer)?;
         scope.check_scope().map_err(RegistryError::InvalidSubject)?;
         let mut write = self.store.write(&actor.name).await?;
@@ -231,13 +260,20 @@ impl Registry {
             delete::purge_scope(&mut write, scope, &heads).await?;
         }
         if settings.own_mode(scope) != Some(mode) {
-            write.record(&RegistryChange::ModeSet { subject: scope.clone(), mode: Some(mode) }).await?;
+            write
+                .record(&RegistryChange::ModeSet { subject: scope.clone(), mode: Some(mode) })
+                .await?;
         }
         Ok(write.commit().await?)
     }
 
     /// Returns the mode as it was. With `recursive`, a context's subjects lose theirs too.
-    pub async fn delete_mode(&self, actor: &Actor, scope: &Subject, recursive: bool) -> Result<Mode> {
+    pub async fn delete_mode(
+        &self,
+        actor: &Actor,
+        scope: &Subject,
+        recursive: bool,
+    ) -> Result<Mode> {
         actor.require(Right::Administer)?;
         let mut write = self.store.write(&actor.name).await?;
         let mut query = setting::Entity::find()

@@ -6,8 +6,18 @@ use serde::{Deserialize, Serialize};
 const MAX_BYTES: usize = 1000;
 
 /// A space of subjects with schema ids of its own: `.` by default, or a name like `.dev`.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[derive(sea_orm::DeriveValueType)]
+#[derive(
+    Debug,
+    Clone,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    sea_orm::DeriveValueType,
+)]
 pub struct Context(String);
 
 impl Context {

@@ -79,7 +79,10 @@ impl Head {
     }
 
     /// The heads that meet a condition, by context, subject and number.
-    pub async fn matching(db: &impl ConnectionTrait, condition: Condition) -> Result<Vec<Self>, DbErr> {
+    pub async fn matching(
+        db: &impl ConnectionTrait,
+        condition: Condition,
+    ) -> Result<Vec<Self>, DbErr> {
         version::Entity::find()
             .select_only()
             .columns([Column::Context, Column::Subject, Column::Version])
@@ -94,8 +97,13 @@ impl Head {
     }
 
     /// The versions, in any subject, that hold a schema id.
-    pub async fn holding(db: &impl ConnectionTrait, context: &Context, id: i32) -> Result<Vec<Self>, DbErr> {
-        let holds = Condition::all().add(Column::Context.eq(context.clone())).add(Column::SchemaId.eq(id));
+    pub async fn holding(
+        db: &impl ConnectionTrait,
+        context: &Context,
+        id: i32,
+    ) -> Result<Vec<Self>, DbErr> {
+        let holds =
+            Condition::all().add(Column::Context.eq(context.clone())).add(Column::SchemaId.eq(id));
         Self::matching(db, holds).await
     }
 }
@@ -124,9 +132,11 @@ impl History {
         db: &impl ConnectionTrait,
         subjects: &[Subject],
     ) -> Result<HashMap<Subject, Self>, DbErr> {
-        let contexts: BTreeSet<_> = subjects.iter().map(|subject| subject.context.clone()).collect();
+        let contexts: BTreeSet<_> =
+            subjects.iter().map(|subject| subject.context.clone()).collect();
         let names: BTreeSet<_> = subjects.iter().map(|subject| &subject.name).collect();
-        let any = Condition::all().add(Column::Context.is_in(contexts)).add(Column::Subject.is_in(names));
+        let any =
+            Condition::all().add(Column::Context.is_in(contexts)).add(Column::Subject.is_in(names));
         let mut histories = HashMap::new();
         for head in Head::matching(db, any).await? {
             let empty = |subject: &Subject| Self { subject: subject.clone(), heads: Vec::new() };
@@ -146,7 +156,10 @@ impl History {
     pub fn select(&self, selector: Selector, with_deleted: bool) -> Result<&Head> {
         let subject = || self.subject.clone();
         let Selector::Number(number) = selector else {
-            return self.live().next_back().ok_or_else(|| RegistryError::SubjectNotFound(subject()));
+            return self
+                .live()
+                .next_back()
+                .ok_or_else(|| RegistryError::SubjectNotFound(subject()));
         };
         self.visible(with_deleted).find(|head| head.version == number).ok_or_else(|| {
             match self.visible(with_deleted).next() {
@@ -169,7 +182,10 @@ impl Version {
     }
 
     /// In the order given, without any that were purged since their heads were read.
-    pub(crate) async fn load_many(db: &impl ConnectionTrait, heads: &[&Head]) -> Result<Vec<Self>, DbErr> {
+    pub(crate) async fn load_many(
+        db: &impl ConnectionTrait,
+        heads: &[&Head],
+    ) -> Result<Vec<Self>, DbErr> {
         let contexts: BTreeSet<_> = heads.iter().map(|head| head.context.clone()).collect();
         let subjects: BTreeSet<_> = heads.iter().map(|head| &head.subject).collect();
         let ids = Vec::from_iter(heads.iter().map(|head| head.schema_id).collect::<BTreeSet<_>>());
@@ -178,10 +194,12 @@ impl Version {
             .filter(Column::Context.is_in(contexts.clone()))
             .filter(Column::Subject.is_in(subjects));
         let rows = select_in(db, query, Column::SchemaId, &ids).await?;
-        let rows: HashMap<_, _> = rows.iter().map(|row| ((&row.context, &row.subject, row.version), row)).collect();
+        let rows: HashMap<_, _> =
+            rows.iter().map(|row| ((&row.context, &row.subject, row.version), row)).collect();
         let query = schema::Entity::find().filter(schema::Column::Context.is_in(contexts));
         let schemas = select_in(db, query, schema::Column::SchemaId, &ids).await?;
-        let schemas: HashMap<_, _> = schemas.iter().map(|row| ((&row.context, row.schema_id), row)).collect();
+        let schemas: HashMap<_, _> =
+            schemas.iter().map(|row| ((&row.context, row.schema_id), row)).collect();
 
         let versions = heads.iter().filter_map(|head| {
             let row = rows.get(&(&head.context, &head.subject, head.version))?;

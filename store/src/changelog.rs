@@ -46,7 +46,8 @@ pub struct Entry {
 
 impl Entry {
     pub fn decode<C: Change>(&self) -> Result<C, StoreError> {
-        let whole = format!(r#"{{"type":{},"data":{}}}"#, Value::from(&*self.change_type), self.data);
+        let whole =
+            format!(r#"{{"type":{},"data":{}}}"#, Value::from(&*self.change_type), self.data);
         serde_json::from_str(&whole).map_err(|source| StoreError::UnreadableChange {
             revision: self.stamp.revision,
             source,

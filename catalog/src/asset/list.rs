@@ -29,10 +29,16 @@ impl Asset {
 
 impl Catalog {
     /// By namespace, then by name.
-    pub async fn list(&self, actor: &Actor, filter: &Filter, page: Page<Cursor>) -> Result<Vec<Asset>> {
+    pub async fn list(
+        &self,
+        actor: &Actor,
+        filter: &Filter,
+        page: Page<Cursor>,
+    ) -> Result<Vec<Asset>> {
         let db = self.reader(actor)?;
         let order = [Column::Namespace, Column::ExternalId, Column::AssetId];
-        let mut query = order.into_iter().fold(select(filter.resolve(self.naming())?), Select::order_by_asc);
+        let mut query =
+            order.into_iter().fold(select(filter.resolve(self.naming())?), Select::order_by_asc);
         if let Some(Cursor(name, id)) = page.after {
             name.check().map_err(CatalogError::invalid("after"))?;
             let last = [Expr::val(name.namespace), Expr::val(name.name), Expr::val(id)];
@@ -65,7 +71,10 @@ fn select(conditions: Conditions) -> Select<asset::Entity> {
             .column(filter_term::Column::AssetId)
             .filter(filter_term::Column::AttributeKey.eq(test.key.to_string()))
             .filter(filter_term::Column::Term.is_in(test.any_of))
-            .filter(Expr::col(filter_term::Column::AssetId.as_column_ref()).equals(Column::AssetId.as_column_ref()));
+            .filter(
+                Expr::col(filter_term::Column::AssetId.as_column_ref())
+                    .equals(Column::AssetId.as_column_ref()),
+            );
         let held = Expr::exists(holders.into_query());
         query = query.filter(if test.negated { held.not() } else { held });
     }

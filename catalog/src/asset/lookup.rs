@@ -20,8 +20,10 @@ impl Catalog {
     /// Matches the spelling exactly first, and then ignoring case where the asset's system allows.
     pub async fn find(&self, actor: &Actor, lookup: &Lookup) -> Result<Option<Asset>> {
         let db = self.reader(actor)?;
-        Invalid::check_name("name", &lookup.name, AssetName::MAX_NAME_BYTES).map_err(CatalogError::invalid("name"))?;
-        let namespace = lookup.namespace.as_deref().map(|namespace| self.naming().checked_namespace(namespace));
+        Invalid::check_name("name", &lookup.name, AssetName::MAX_NAME_BYTES)
+            .map_err(CatalogError::invalid("name"))?;
+        let namespace =
+            lookup.namespace.as_deref().map(|namespace| self.naming().checked_namespace(namespace));
         let namespace = namespace.transpose().map_err(CatalogError::invalid("namespace"))?;
         let spellings = AssetName::spellings(&lookup.name);
         let spellings: Vec<_> = spellings.iter().map(String::as_str).collect();
@@ -31,13 +33,16 @@ impl Catalog {
         let fitting = |fits: &dyn Fn(&Match, &str) -> bool| {
             names::distinct(matches.iter().filter(|found| {
                 let sent = AssetName::new(&found.name.namespace, &lookup.name);
-                self.naming().canonical(found.asset.kind, &sent).is_ok_and(|sent| fits(found, &sent.name))
+                self.naming()
+                    .canonical(found.asset.kind, &sent)
+                    .is_ok_and(|sent| fits(found, &sent.name))
             }))
         };
         let mut assets = fitting(&|found, sent| found.name.name == sent);
         if assets.is_empty() {
             assets = fitting(&|found, sent| {
-                let ignores_case = !found.asset.kind.is_job() && found.name.case_rule() != CaseRule::Exact;
+                let ignores_case =
+                    !found.asset.kind.is_job() && found.name.case_rule() != CaseRule::Exact;
                 ignores_case && AssetName::folded(&found.name.name) == AssetName::folded(sent)
             });
         }
@@ -52,10 +57,17 @@ impl Catalog {
     }
 
     /// The datasets with exactly these canonical names.
-    pub async fn named(&self, actor: &Actor, wanted: &[AssetName]) -> Result<HashMap<AssetName, Asset>> {
+    pub async fn named(
+        &self,
+        actor: &Actor,
+        wanted: &[AssetName],
+    ) -> Result<HashMap<AssetName, Asset>> {
         let valid = wanted.iter().filter(|name| name.check().is_ok());
         let names: Vec<_> = valid.map(|name| name.name.as_str()).collect();
         let matches = names::alike(self.reader(actor)?, None, &names).await?.into_iter();
-        Ok(matches.filter(|found| !found.asset.kind.is_job()).map(|found| (found.name, found.asset)).collect())
+        Ok(matches
+            .filter(|found| !found.asset.kind.is_job())
+            .map(|found| (found.name, found.asset))
+            .collect())
     }
 }

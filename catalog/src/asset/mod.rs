@@ -48,10 +48,12 @@ impl Asset {
         db: &impl ConnectionTrait,
         ids: &[AssetId],
     ) -> Result<HashMap<AssetId, Self>, DbErr> {
-        let rows_of = async |ids| select_in(db, asset::Entity::find(), asset::Column::AssetId, ids).await;
+        let rows_of =
+            async |ids| select_in(db, asset::Entity::find(), asset::Column::AssetId, ids).await;
         let rows = rows_of(ids).await?;
         let survivors: Vec<_> = rows.iter().filter_map(|row| row.merged_into).collect();
-        let survivors: HashMap<_, _> = rows_of(&survivors).await?.into_iter().map(|row| (row.asset_id, row)).collect();
+        let survivors: HashMap<_, _> =
+            rows_of(&survivors).await?.into_iter().map(|row| (row.asset_id, row)).collect();
         let assets = rows.into_iter().filter_map(|row| match row.merged_into {
             Some(survivor) => Some((row.asset_id, survivors.get(&survivor)?.clone().into())),
             None => Some((row.asset_id, row.into())),
@@ -70,7 +72,11 @@ impl Catalog {
     }
 
     /// Every name that leads to each asset, its own included.
-    pub async fn names(&self, actor: &Actor, ids: &[AssetId]) -> Result<HashMap<AssetId, Vec<AssetName>>> {
+    pub async fn names(
+        &self,
+        actor: &Actor,
+        ids: &[AssetId],
+    ) -> Result<HashMap<AssetId, Vec<AssetName>>> {
         Ok(names::of_assets(self.reader(actor)?, ids).await?)
     }
 }

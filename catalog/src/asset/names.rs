@@ -43,7 +43,8 @@ pub(crate) async fn of_assets(
     db: &impl ConnectionTrait,
     ids: &[AssetId],
 ) -> Result<HashMap<AssetId, Vec<AssetName>>, DbErr> {
-    let query = name::Entity::find().order_by_asc(name::Column::Namespace).order_by_asc(name::Column::Name);
+    let query =
+        name::Entity::find().order_by_asc(name::Column::Namespace).order_by_asc(name::Column::Name);
     let mut names = HashMap::<_, Vec<_>>::new();
     for row in select_in(db, query, name::Column::AssetId, ids).await? {
         names.entry(row.asset_id).or_default().push(AssetName::new(row.namespace, row.name));
@@ -54,5 +55,9 @@ pub(crate) async fn of_assets(
 /// Each asset once, in the order first found.
 pub(crate) fn distinct<'a>(matches: impl IntoIterator<Item = &'a Match>) -> Vec<Asset> {
     let mut seen = std::collections::HashSet::new();
-    matches.into_iter().filter(|found| seen.insert(found.asset.id)).map(|found| found.asset.clone()).collect()
+    matches
+        .into_iter()
+        .filter(|found| seen.insert(found.asset.id))
+        .map(|found| found.asset.clone())
+        .collect()
 }

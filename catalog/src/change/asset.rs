@@ -76,7 +76,10 @@ impl Applier<'_> {
             .filter(name::Column::AssetId.eq(id))
             .exec(self.db)
             .await?;
-        filter_term::Entity::delete_many().filter(filter_term::Column::AssetId.eq(id)).exec(self.db).await?;
+        filter_term::Entity::delete_many()
+            .filter(filter_term::Column::AssetId.eq(id))
+            .exec(self.db)
+            .await?;
         self.audit("merged_into", &self.asset.name, &into.name).await
     }
 
@@ -100,7 +103,12 @@ impl Applier<'_> {
         put_row(self.db, row).await
     }
 
-    async fn audit<T: Serialize + Sync>(&self, key: &str, before: &T, after: &T) -> Result<(), DbErr> {
+    async fn audit<T: Serialize + Sync>(
+        &self,
+        key: &str,
+        before: &T,
+        after: &T,
+    ) -> Result<(), DbErr> {
         let entry = audit::Model {
             revision: self.stamp.revision,
             at: self.stamp.at,

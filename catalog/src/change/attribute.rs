@@ -33,12 +33,22 @@ pub(crate) struct AttributeChange {
 
 impl From<AttributeChange> for CatalogChange {
     fn from(change: AttributeChange) -> Self {
-        if change.value.is_some() { Self::AttributeSet(change) } else { Self::AttributeCleared(change) }
+        if change.value.is_some() {
+            Self::AttributeSet(change)
+        } else {
+            Self::AttributeCleared(change)
+        }
     }
 }
 
 impl AttributeChange {
-    pub fn new(asset: &Asset, field: Option<FieldPath>, key: AttributeKey, origin: Origin, value: Option<Value>) -> Self {
+    pub fn new(
+        asset: &Asset,
+        field: Option<FieldPath>,
+        key: AttributeKey,
+        origin: Origin,
+        value: Option<Value>,
+    ) -> Self {
         Self { asset: asset.into(), field, key, origin, value, reason: None, set_by: None }
     }
 
@@ -107,7 +117,11 @@ impl AttributeChange {
         Ok(())
     }
 
-    async fn replace_terms(&self, db: &DatabaseTransaction, value: Option<&Value>) -> Result<(), DbErr> {
+    async fn replace_terms(
+        &self,
+        db: &DatabaseTransaction,
+        value: Option<&Value>,
+    ) -> Result<(), DbErr> {
         let (asset_id, key) = (self.asset.id, self.key.to_string());
         filter_term::Entity::delete_many()
             .filter(filter_term::Column::AssetId.eq(asset_id))
@@ -115,7 +129,9 @@ impl AttributeChange {
             .exec(db)
             .await?;
         let terms = value.map(terms_of).unwrap_or_default().into_iter();
-        let rows: Vec<_> = terms.map(|term| filter_term::Model { asset_id, attribute_key: key.clone(), term }).collect();
+        let rows: Vec<_> = terms
+            .map(|term| filter_term::Model { asset_id, attribute_key: key.clone(), term })
+            .collect();
         insert_rows(db, rows).await
     }
 }

@@ -16,10 +16,7 @@ pub(crate) struct EdgeChange {
 
 impl EdgeChange {
     pub(super) fn owner(&self) -> AssetId {
-        match self.asserted_by {
-            Asserter::Job(job) => job,
-            Asserter::Origin(_) => self.edge.to,
-        }
+        self.asserted_by.job().unwrap_or(self.edge.to)
     }
 
     /// Takes the place of the asserter's earlier edge with the same key.
@@ -39,7 +36,11 @@ impl EdgeChange {
         insert_rows(db, [row]).await
     }
 
-    pub(super) async fn remove(&self, db: &DatabaseTransaction, stamp: &Stamp) -> Result<(), DbErr> {
+    pub(super) async fn remove(
+        &self,
+        db: &DatabaseTransaction,
+        stamp: &Stamp,
+    ) -> Result<(), DbErr> {
         let links = Column::ColumnLinks;
         edge::Entity::update_many()
             .col_expr(Column::ValidUntil, Expr::value(stamp.revision))
@@ -47,7 +48,11 @@ impl EdgeChange {
             .filter(Column::ToAsset.eq(self.edge.to))
             .filter(Column::FromAsset.eq(self.edge.from))
             .filter(Column::ValidUntil.is_null())
-            .filter(if self.edge.columns.is_empty() { links.is_null() } else { links.is_not_null() })
+            .filter(if self.edge.columns.is_empty() {
+                links.is_null()
+            } else {
+                links.is_not_null()
+            })
             .exec(db)
             .await
             .map(drop)

@@ -99,7 +99,9 @@ impl Change for CatalogChange {
             Self::Removed { asset, source } => on(asset, source).set_removed(true).await,
             Self::Restored { asset, source } => on(asset, source).set_removed(false).await,
             Self::Merged { asset, source, into } => on(asset, source).merge(into).await,
-            Self::AttributeSet(change) | Self::AttributeCleared(change) => change.apply(db, stamp).await,
+            Self::AttributeSet(change) | Self::AttributeCleared(change) => {
+                change.apply(db, stamp).await
+            }
             Self::OutlineSet(change) => change.apply(db, stamp).await,
             Self::EdgeAdded(change) => change.add(db, stamp).await,
             Self::EdgeRemoved(change) => change.remove(db, stamp).await,

@@ -17,7 +17,11 @@ pub(super) enum Extent {
 }
 
 /// A second-hand schema may lose to a crawler's, so its descriptions are kept apart from it.
-pub(super) fn with_descriptions(mut claims: Claims, schema: Option<&Outline>, source: &Source) -> Claims {
+pub(super) fn with_descriptions(
+    mut claims: Claims,
+    schema: Option<&Outline>,
+    source: &Source,
+) -> Claims {
     if let Some(schema) = schema.filter(|_| !source.is_first_hand()) {
         let described = claims.fields.entry(AttributeKey::Description).or_default();
         for field in &schema.fields {
@@ -30,7 +34,13 @@ pub(super) fn with_descriptions(mut claims: Claims, schema: Option<&Outline>, so
 }
 
 impl Intake<'_> {
-    pub(super) async fn claim(&mut self, asset: &Asset, source: &Source, claims: Claims, extent: Extent) -> Result<()> {
+    pub(super) async fn claim(
+        &mut self,
+        asset: &Asset,
+        source: &Source,
+        claims: Claims,
+        extent: Extent,
+    ) -> Result<()> {
         if extent == Extent::Named && claims == Claims::default() {
             return Ok(());
         }
@@ -40,21 +50,34 @@ impl Intake<'_> {
             let named = old.field.is_some() && claims.fields.contains_key(&old.key);
             old.origin == origin && (named || extent == Extent::Everything)
         });
-        let mut wanted: BTreeMap<_, _> = withdrawn.map(|old| ((old.field.clone(), old.key.clone()), None)).collect();
+        let mut wanted: BTreeMap<_, _> =
+            withdrawn.map(|old| ((old.field.clone(), old.key.clone()), None)).collect();
         wanted.extend(claims.asset.into_iter().map(|(key, value)| ((None, key), value)));
         for (key, by_field) in claims.fields {
-            wanted.extend(by_field.into_iter().map(|(field, value)| ((Some(field), key.clone()), Some(value))));
+            wanted.extend(
+                by_field
+                    .into_iter()
+                    .map(|(field, value)| ((Some(field), key.clone()), Some(value))),
+            );
         }
         for ((field, key), value) in wanted {
             if stored.from_origin(field.as_ref(), &key, &origin) != value.as_ref() {
-                self.set_attribute(asset, AttributeChange::new(asset, field, key, origin.clone(), value)).await?;
+                self.set_attribute(
+                    asset,
+                    AttributeChange::new(asset, field, key, origin.clone(), value),
+                )
+                .await?;
             }
         }
         Ok(())
     }
 
     /// Records the change, and what follows from it.
-    pub(crate) async fn set_attribute(&mut self, asset: &Asset, change: AttributeChange) -> Result<()> {
+    pub(crate) async fn set_attribute(
+        &mut self,
+        asset: &Asset,
+        change: AttributeChange,
+    ) -> Result<()> {
         let relinks = change.key == AttributeKey::SchemaSubject && asset.kind == AssetKind::Topic;
         self.record(change.into()).await?;
         if relinks {

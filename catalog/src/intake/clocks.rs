@@ -52,7 +52,11 @@ impl Clocks {
         Ok(row.map(|row| row.clocks.0).unwrap_or_default())
     }
 
-    pub(super) async fn save(self, db: &impl ConnectionTrait, asset_id: AssetId) -> Result<(), DbErr> {
+    pub(super) async fn save(
+        self,
+        db: &impl ConnectionTrait,
+        asset_id: AssetId,
+    ) -> Result<(), DbErr> {
         put_row(db, clocks::Model { asset_id, clocks: JsonColumn(self) }).await
     }
 
@@ -78,7 +82,8 @@ impl Clocks {
     /// A dropped dataset is back once it is created, or written by another run than dropped it.
     pub(super) fn is_dropped(&self) -> bool {
         self.dropped.as_ref().is_some_and(|(dropped, by)| {
-            let rewritten = self.written.as_ref().is_some_and(|(time, run)| time > dropped && run != by);
+            let rewritten =
+                self.written.as_ref().is_some_and(|(time, run)| time > dropped && run != by);
             self.created < Some(*dropped) && !rewritten
         })
     }

@@ -14,11 +14,17 @@ use crate::{
 
 impl Intake<'_> {
     /// With `target`, only the asserter's edges into that asset are replaced.
-    pub(super) async fn replace_edges(&mut self, asserter: Asserter, target: Option<AssetId>, wanted: &EdgeSet) -> Result<()> {
+    pub(super) async fn replace_edges(
+        &mut self,
+        asserter: Asserter,
+        target: Option<AssetId>,
+        wanted: &EdgeSet,
+    ) -> Result<()> {
         let own = Condition::all()
             .add(Column::AssertedBy.eq(asserter.to_string()))
             .add_option(target.map(|asset| Column::ToAsset.eq(asset)));
-        let held: EdgeSet = edges::current(self.db(), own).await?.into_iter().map(|held| held.edge).collect();
+        let held: EdgeSet =
+            edges::current(self.db(), own).await?.into_iter().map(|held| held.edge).collect();
         let change = |edge: &Edge| EdgeChange { asserted_by: asserter.clone(), edge: edge.clone() };
         let gone = held.iter().filter(|edge| !wanted.contains_key(&edge.key()));
         let new = wanted.iter().filter(|edge| !held.contains(edge));
@@ -32,10 +38,18 @@ impl Intake<'_> {
     }
 
     /// Sets what `source` says that `to` is defined from.
-    pub(super) async fn define(&mut self, to: AssetId, source: &Source, inputs: &[Input]) -> Result<()> {
+    pub(super) async fn define(
+        &mut self,
+        to: AssetId,
+        source: &Source,
+        inputs: &[Input],
+    ) -> Result<()> {
         let mut wanted = Vec::new();
         for Input { namespace, name, columns } in inputs {
-            let from = self.identify(AssetKind::Dataset, &AssetName::new(namespace, name), &Source::lineage()).await?.id;
+            let from = self
+                .identify(AssetKind::Dataset, &AssetName::new(namespace, name), &Source::lineage())
+                .await?
+                .id;
             wanted.push(Edge { from, to, columns: Vec::new() });
             wanted.push(Edge { from, to, columns: columns.clone() });
         }

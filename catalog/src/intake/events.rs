@@ -38,12 +38,19 @@ impl Intake<'_> {
         }
     }
 
-    async fn dataset(&mut self, sent: &Dataset, moment: Moment, run: Option<&Run>) -> Result<AssetId> {
+    async fn dataset(
+        &mut self,
+        sent: &Dataset,
+        moment: Moment,
+        run: Option<&Run>,
+    ) -> Result<AssetId> {
         let source = &Source::openlineage();
         let name = self.canonical(AssetKind::Dataset, &sent.name)?;
         let mut asset = match &sent.lifecycle {
             // Finding it by its old name spares creating a second asset only to merge the two.
-            Some(Lifecycle::Renamed { from }) => self.identify(AssetKind::Dataset, from, source).await?,
+            Some(Lifecycle::Renamed { from }) => {
+                self.identify(AssetKind::Dataset, from, source).await?
+            }
             _ => self.identify(AssetKind::Dataset, &name, source).await?,
         };
         let is_rename = matches!(sent.lifecycle, Some(Lifecycle::Renamed { .. }));
@@ -70,10 +77,14 @@ impl Intake<'_> {
         self.follow_lifecycle(&mut asset, sent, moment, run, &mut clocks).await?;
         let claims = with_descriptions(sent.claims.clone(), sent.schema.as_ref(), source);
         self.claim_newest(&asset, claims, moment, &mut clocks).await?;
-        if let Some(schema) = sent.schema.as_ref().filter(|new| clocks.admit(Part::Schema, moment, new)) {
+        if let Some(schema) =
+            sent.schema.as_ref().filter(|new| clocks.admit(Part::Schema, moment, new))
+        {
             self.offer_outline(&asset, source, schema).await?;
         }
-        if let Some(inputs) = sent.inputs.as_ref().filter(|new| clocks.admit(Part::Inputs, moment, new)) {
+        if let Some(inputs) =
+            sent.inputs.as_ref().filter(|new| clocks.admit(Part::Inputs, moment, new))
+        {
             self.define(asset.id, source, inputs).await?;
         }
         if clocks != before {
@@ -93,7 +104,8 @@ impl Intake<'_> {
         let mark = Some((time, run.map(|run| run.id.clone())));
         let completed = run.is_some_and(|run| run.state() == Some(RunState::Complete));
         // Swapping a table in by renames ends with a drop of its backup, under a former name.
-        let is_former_name = clocks.knows(Part::Name) && self.canonical(asset.kind, &sent.name)? != asset.name;
+        let is_former_name =
+            clocks.knows(Part::Name) && self.canonical(asset.kind, &sent.name)? != asset.name;
         match &sent.lifecycle {
             Some(Lifecycle::Dropped) if is_former_name => return Ok(()),
             Some(Lifecycle::Dropped) => clocks.dropped = clocks.dropped.take().max(mark),
@@ -104,13 +116,26 @@ impl Intake<'_> {
         self.set_removed(asset, clocks.is_dropped(), &Source::openlineage()).await
     }
 
-    async fn claim_newest(&mut self, asset: &Asset, mut claims: Claims, moment: Moment, clocks: &mut Clocks) -> Result<()> {
+    async fn claim_newest(
+        &mut self,
+        asset: &Asset,
+        mut claims: Claims,
+        moment: Moment,
+        clocks: &mut Clocks,
+    ) -> Result<()> {
         claims.asset.retain(|key, value| clocks.admit(Part::Attribute(key), moment, value));
-        claims.fields.retain(|key, values| clocks.admit(Part::FieldAttributes(key), moment, values));
+        claims
+            .fields
+            .retain(|key, values| clocks.admit(Part::FieldAttributes(key), moment, values));
         self.claim(asset, &Source::openlineage(), claims, Extent::Named).await
     }
 
-    async fn job(&mut self, sent: &Job, moment: Moment, mut known: HashMap<Node, AssetId>) -> Result<()> {
+    async fn job(
+        &mut self,
+        sent: &Job,
+        moment: Moment,
+        mut known: HashMap<Node, AssetId>,
+    ) -> Result<()> {
         let job = self.identify(AssetKind::Job, &sent.name, &Source::openlineage()).await?;
         self.outcome.reported.insert(job.id);
         known.insert(Node::Job(sent.name.clone()), job.id);
@@ -128,7 +153,12 @@ impl Intake<'_> {
         let Moment(time, _) = moment;
         let mut ledger = self.ledger(job.id).await?;
         match &sent.run {
-            Some(run) => ledger.report(&self.run(job.id, run).await?, time, flows, self.settings.edge_retirement),
+            Some(run) => ledger.report(
+                &self.run(job.id, run).await?,
+                time,
+                flows,
+                self.settings.edge_retirement,
+            ),
             None => ledger.define(time, flows),
         }
         self.settle_ledger(job.id, ledger).await
@@ -151,7 +181,12 @@ impl Intake<'_> {
     async fn run(&self, job_id: AssetId, told: &Run) -> Result<Run> {
         let stored = run::Entity::find_by_id((job_id, told.id.clone())).one(self.db()).await?;
         let run = stored.into_iter().map(|row| row.run.0).fold(told.clone(), Run::merge);
-        let row = run::Model { job_id, run_id: run.id.clone(), began_at: run.first_event_at, run: JsonColumn(run.clone()) };
+        let row = run::Model {
+            job_id,
+            run_id: run.id.clone(),
+            began_at: run.first_event_at,
+            run: JsonColumn(run.clone()),
+        };
         put_row(self.db(), row).await?;
         Ok(run)
     }

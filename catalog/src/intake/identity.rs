@@ -5,11 +5,7 @@ use sea_orm::EntityTrait;
 
 use super::{Intake, outcome::Touch};
 use crate::{
-    Asset, CatalogError,
-    asset::names,
-    change::CatalogChange,
-    error::Result,
-    tables::name,
+    Asset, CatalogError, asset::names, change::CatalogChange, error::Result, tables::name,
 };
 
 impl Intake<'_> {
@@ -19,15 +15,23 @@ impl Intake<'_> {
 
     /// The asset that `source` means by a canonical name: the one spelled so, or else the only one
     /// that differs by case, in a system where tools get the case wrong.
-    pub(super) async fn existing(&self, kind: AssetKind, name: &AssetName, source: &Source) -> Result<Option<Asset>> {
+    pub(super) async fn existing(
+        &self,
+        kind: AssetKind,
+        name: &AssetName,
+        source: &Source,
+    ) -> Result<Option<Asset>> {
         let mut matches = names::alike(self.db(), Some(&name.namespace), &[&name.name]).await?;
         matches.retain(|found| found.asset.kind.is_job() == kind.is_job());
         let rule = if kind.is_job() { CaseRule::Exact } else { name.case_rule() };
         // A source that describes assets knows its own apart: if it calls this one something else,
         // the name is a new asset's, such as a detached partition or a quoted twin.
         matches.retain(|found| {
-            let respelled = rule == CaseRule::Ignored && AssetName::folded(&found.asset.name.name) == AssetName::folded(&name.name);
-            !(source.confirms() && found.asset.source == *source) || found.asset.name == *name || respelled
+            let respelled = rule == CaseRule::Ignored
+                && AssetName::folded(&found.asset.name.name) == AssetName::folded(&name.name);
+            !(source.confirms() && found.asset.source == *source)
+                || found.asset.name == *name
+                || respelled
         });
         if let Some(exact) = matches.iter().find(|found| found.name == *name) {
             return Ok(Some(exact.asset.clone()));
@@ -37,7 +41,12 @@ impl Intake<'_> {
     }
 
     /// Finds or creates the asset. A source that outranks those before it decides its kind and name.
-    pub(super) async fn identify(&mut self, kind: AssetKind, sent: &AssetName, source: &Source) -> Result<Asset> {
+    pub(super) async fn identify(
+        &mut self,
+        kind: AssetKind,
+        sent: &AssetName,
+        source: &Source,
+    ) -> Result<Asset> {
         let name = self.canonical(kind, sent)?;
         let kind = if name.is_topic() && !kind.is_job() { AssetKind::Topic } else { kind };
         let Some(mut asset) = self.existing(kind, &name, source).await? else {
@@ -50,7 +59,11 @@ impl Intake<'_> {
         let kind = if kind == AssetKind::Dataset { asset.kind } else { kind };
         if (asset.kind, &asset.source) != (kind, source) {
             (asset.kind, asset.source) = (kind, source.clone());
-            self.record(CatalogChange::Confirmed { asset: (&asset).into(), source: source.clone() }).await?;
+            self.record(CatalogChange::Confirmed {
+                asset: (&asset).into(),
+                source: source.clone(),
+            })
+            .await?;
             if !was_confirmed {
                 self.outcome.touch(asset.id, Touch::Added);
             }
@@ -73,15 +86,26 @@ impl Intake<'_> {
             removed_at: None,
         };
         let key = (asset.name.namespace.clone(), asset.name.name.clone(), kind.is_job());
-        let taken_from = name::Entity::find_by_id(key).one(self.db()).await?.map(|row| row.asset_id);
-        self.record(CatalogChange::Created { asset: (&asset).into(), source: source.clone(), taken_from }).await?;
+        let taken_from =
+            name::Entity::find_by_id(key).one(self.db()).await?.map(|row| row.asset_id);
+        self.record(CatalogChange::Created {
+            asset: (&asset).into(),
+            source: source.clone(),
+            taken_from,
+        })
+        .await?;
         if kind == AssetKind::Topic {
             self.link_topic(&asset).await?;
         }
         Ok(asset)
     }
 
-    pub(super) async fn rename(&mut self, asset: &mut Asset, name: AssetName, source: &Source) -> Result<()> {
+    pub(super) async fn rename(
+        &mut self,
+        asset: &mut Asset,
+        name: AssetName,
+        source: &Source,
+    ) -> Result<()> {
         if asset.name == name {
             return Ok(());
         }
@@ -95,7 +119,12 @@ impl Intake<'_> {
     }
 
     /// Makes `sent` lead to `asset`, merging if it led to another. True if it did not before.
-    pub(super) async fn alias(&mut self, asset: &mut Asset, sent: &AssetName, source: &Source) -> Result<bool> {
+    pub(super) async fn alias(
+        &mut self,
+        asset: &mut Asset,
+        sent: &AssetName,
+        source: &Source,
+    ) -> Result<bool> {
         let alias = self.canonical(asset.kind, sent)?;
         let Some(other) = self.existing(asset.kind, &alias, &Source::lineage()).await? else {
             let source = source.clone();
@@ -112,12 +141,22 @@ impl Intake<'_> {
         Ok(true)
     }
 
-    pub(super) async fn set_removed(&mut self, asset: &mut Asset, removed: bool, source: &Source) -> Result<()> {
+    pub(super) async fn set_removed(
+        &mut self,
+        asset: &mut Asset,
+        removed: bool,
+        source: &Source,
+    ) -> Result<()> {
         if asset.removed_at.is_some() == removed {
             return Ok(());
         }
         asset.removed_at = removed.then_some(self.write.at());
         let (asset, source) = ((&*asset).into(), source.clone());
-        self.record(if removed { CatalogChange::Removed { asset, source } } else { CatalogChange::Restored { asset, source } }).await
+        self.record(if removed {
+            CatalogChange::Removed { asset, source }
+        } else {
+            CatalogChange::Restored { asset, source }
+        })
+        .await
     }
 }

@@ -17,10 +17,17 @@ use crate::{
 
 impl Intake<'_> {
     /// Returns the survivor: the one that a source has confirmed, or else the older.
-    pub(super) async fn merge(&mut self, one: Asset, other: Asset, source: &Source) -> Result<Asset> {
+    pub(super) async fn merge(
+        &mut self,
+        one: Asset,
+        other: Asset,
+        source: &Source,
+    ) -> Result<Asset> {
         let standing = |asset: &Asset| (!asset.source.confirms(), asset.id);
-        let (mut kept, gone) = if standing(&one) < standing(&other) { (one, other) } else { (other, one) };
-        let (mut ours, theirs) = (Clocks::load(self.db(), kept.id).await?, Clocks::load(self.db(), gone.id).await?);
+        let (mut kept, gone) =
+            if standing(&one) < standing(&other) { (one, other) } else { (other, one) };
+        let (mut ours, theirs) =
+            (Clocks::load(self.db(), kept.id).await?, Clocks::load(self.db(), gone.id).await?);
         let is_newer = |part: Part| theirs.is_newer_than(&ours, part);
 
         self.carry_attributes(&gone, &kept, is_newer).await?;
@@ -40,19 +47,32 @@ impl Intake<'_> {
     }
 
     /// Where both have a value from one origin, the survivor's stays, unless events say otherwise.
-    async fn carry_attributes(&mut self, gone: &Asset, kept: &Asset, is_newer: impl Fn(Part) -> bool) -> Result<()> {
-        let (ours, theirs) = (Attributes::load(self.db(), kept.id).await?, Attributes::load(self.db(), gone.id).await?);
+    async fn carry_attributes(
+        &mut self,
+        gone: &Asset,
+        kept: &Asset,
+        is_newer: impl Fn(Part) -> bool,
+    ) -> Result<()> {
+        let (ours, theirs) = (
+            Attributes::load(self.db(), kept.id).await?,
+            Attributes::load(self.db(), gone.id).await?,
+        );
         for Attribute { field, key, origin, value, set_by, .. } in theirs.all().iter().cloned() {
             let held = ours.from_origin(field.as_ref(), &key, &origin);
             let wins = if origin == Origin::Source(Source::openlineage()) {
-                is_newer(if field.is_some() { Part::FieldAttributes(&key) } else { Part::Attribute(&key) })
+                is_newer(if field.is_some() {
+                    Part::FieldAttributes(&key)
+                } else {
+                    Part::Attribute(&key)
+                })
             } else {
                 held.is_none()
             };
             if wins && held != Some(&value) {
                 let reason = Some(format!("Carried over from {}.", gone.name));
                 let change = AttributeChange::new(kept, field, key, origin, Some(value));
-                self.record(AttributeChange { reason, set_by: Some(set_by), ..change }.into()).await?;
+                self.record(AttributeChange { reason, set_by: Some(set_by), ..change }.into())
+                    .await?;
             }
         }
         Ok(())
@@ -63,12 +83,16 @@ impl Intake<'_> {
             Some(pending) => Some(pending.source.clone()),
             None => AssetOutline::load(self.db(), kept.id).await?.map(|stored| stored.source),
         };
-        let wins = |theirs: &Source| ours.as_ref().is_none_or(|ours| theirs > ours || (theirs == ours && is_newer));
+        let wins = |theirs: &Source| {
+            ours.as_ref().is_none_or(|ours| theirs > ours || (theirs == ours && is_newer))
+        };
         if let Some(pending) = self.pending.remove(&gone.id) {
             if wins(&pending.source) {
                 self.pending.insert(kept.id, PendingOutline { asset: kept.id, ..pending });
             }
-        } else if let Some(stored) = AssetOutline::load(self.db(), gone.id).await?.filter(|s| wins(&s.source)) {
+        } else if let Some(stored) =
+            AssetOutline::load(self.db(), gone.id).await?.filter(|s| wins(&s.source))
+        {
             self.pending.remove(&kept.id);
             self.set_outline(kept, &stored.source, stored.pin, stored.outline).await?;
         }
@@ -76,7 +100,8 @@ impl Intake<'_> {
     }
 
     async fn carry_edges(&mut self, gone: AssetId, kept: AssetId) -> Result<()> {
-        let touching = Condition::any().add(Column::FromAsset.eq(gone)).add(Column::ToAsset.eq(gone));
+        let touching =
+            Condition::any().add(Column::FromAsset.eq(gone)).add(Column::ToAsset.eq(gone));
         let moved = |end| if end == gone { kept } else { end };
         let mut jobs = BTreeSet::new();
         for EdgeChange { asserted_by, edge } in edges::current(self.db(), touching).await? {
@@ -84,14 +109,26 @@ impl Intake<'_> {
                 jobs.insert(job);
                 continue;
             }
-            let new = Edge { from: moved(edge.from), to: moved(edge.to), columns: edge.columns.clone() };
-            self.record(CatalogChange::EdgeRemoved(EdgeChange { asserted_by: asserted_by.clone(), edge })).await?;
+            let new =
+                Edge { from: moved(edge.from), to: moved(edge.to), columns: edge.columns.clone() };
+            self.record(CatalogChange::EdgeRemoved(EdgeChange {
+                asserted_by: asserted_by.clone(),
+                edge,
+            }))
+            .await?;
             // An edge between the two said only that they were alike.
             if new.from != new.to {
-                let own = Condition::all().add(Column::AssertedBy.eq(asserted_by.to_string())).add(Column::ToAsset.eq(new.to));
+                let own = Condition::all()
+                    .add(Column::AssertedBy.eq(asserted_by.to_string()))
+                    .add(Column::ToAsset.eq(new.to));
                 let held = edges::current(self.db(), own).await?.into_iter().map(|held| held.edge);
                 let target = new.to;
-                self.replace_edges(asserted_by, Some(target), &held.chain([new]).collect::<EdgeSet>()).await?;
+                self.replace_edges(
+                    asserted_by,
+                    Some(target),
+                    &held.chain([new]).collect::<EdgeSet>(),
+                )
+                .await?;
             }
         }
         for job in jobs {

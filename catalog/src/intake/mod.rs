@@ -23,8 +23,10 @@ use cadastre_store::Write;
 use sea_orm::DatabaseTransaction;
 
 pub(crate) use self::clocks::Clocks;
+pub use self::{
+    outcome::Outcome, outlines::PendingOutline, report::Report, subjects::SubjectState,
+};
 use self::{outcome::Touch, report::Kind};
-pub use self::{outcome::Outcome, outlines::PendingOutline, report::Report, subjects::SubjectState};
 use crate::{Catalog, Settings, change::CatalogChange, error::Result};
 
 /// One write to the catalog, and what it has done so far.
@@ -39,7 +41,12 @@ pub(crate) struct Intake<'a> {
 impl<'a> Intake<'a> {
     pub async fn begin(catalog: &'a Catalog, actor: &Actor) -> Result<Self> {
         let write = catalog.store.write(&actor.name).await?;
-        Ok(Self { write, settings: &catalog.settings, outcome: Outcome::default(), pending: BTreeMap::new() })
+        Ok(Self {
+            write,
+            settings: &catalog.settings,
+            outcome: Outcome::default(),
+            pending: BTreeMap::new(),
+        })
     }
 
     pub fn db(&self) -> &DatabaseTransaction {
@@ -61,9 +68,18 @@ impl Catalog {
     ///
     /// Schemas flow from the registry to the catalog, so new outlines are handed back, for the
     /// caller to register and then [pin](Self::pin).
-    pub async fn take_in(&self, actor: &Actor, reports: &[Report], dry_run: bool) -> Result<(Outcome, Vec<PendingOutline>)> {
+    pub async fn take_in(
+        &self,
+        actor: &Actor,
+        reports: &[Report],
+        dry_run: bool,
+    ) -> Result<(Outcome, Vec<PendingOutline>)> {
         let declared = |report: &Report| matches!(&report.0, Kind::Asset(seen) if seen.source == Source::api());
-        actor.require(if reports.iter().all(declared) { Right::Declare } else { Right::Produce })?;
+        actor.require(if reports.iter().all(declared) {
+            Right::Declare
+        } else {
+            Right::Produce
+        })?;
         let mut intake = Intake::begin(self, actor).await?;
         for Report(report) in reports {
             match report {

@@ -53,7 +53,8 @@ impl Intake<'_> {
 
     pub(super) async fn listing(&mut self, source: &Source, listing: &Listing) -> Result<()> {
         let Listing { namespace, prefix, names, confirm_removals } = listing;
-        let canonical = |name| self.canonical(AssetKind::Dataset, &AssetName::new(namespace, name)).ok();
+        let canonical =
+            |name| self.canonical(AssetKind::Dataset, &AssetName::new(namespace, name)).ok();
         let present: HashSet<_> = names.iter().filter_map(canonical).collect();
         let in_scope = asset::Entity::find()
             .filter(Column::Namespace.eq(self.settings.naming.namespace(namespace)))
@@ -64,7 +65,11 @@ impl Intake<'_> {
             .all(self.db())
             .await?;
         let known = in_scope.len();
-        let gone: Vec<_> = in_scope.into_iter().map(Asset::from).filter(|asset| !present.contains(&asset.name)).collect();
+        let gone: Vec<_> = in_scope
+            .into_iter()
+            .map(Asset::from)
+            .filter(|asset| !present.contains(&asset.name))
+            .collect();
         if !confirm_removals && gone.len() > UNREMARKABLE_REMOVALS && gone.len() * 2 > known {
             self.outcome.held += gone.len();
             return Ok(());

@@ -26,7 +26,12 @@ impl PendingOutline {
 }
 
 impl Intake<'_> {
-    pub(super) async fn offer_outline(&mut self, asset: &Asset, source: &Source, outline: &Outline) -> Result<()> {
+    pub(super) async fn offer_outline(
+        &mut self,
+        asset: &Asset,
+        source: &Source,
+        outline: &Outline,
+    ) -> Result<()> {
         let stored = AssetOutline::load(self.db(), asset.id).await?;
         let waiting = self.pending.get(&asset.id).map(|pending| &pending.source);
         if stored.iter().map(|stored| &stored.source).chain(waiting).any(|holder| holder > source) {
@@ -34,10 +39,18 @@ impl Intake<'_> {
         }
         self.pending.remove(&asset.id);
         match stored {
-            Some(stored) if stored.outline == *outline => self.set_outline(asset, source, stored.pin, stored.outline).await,
-            _ if outline.fields.is_empty() => self.set_outline(asset, source, None, outline.clone()).await,
+            Some(stored) if stored.outline == *outline => {
+                self.set_outline(asset, source, stored.pin, stored.outline).await
+            }
+            _ if outline.fields.is_empty() => {
+                self.set_outline(asset, source, None, outline.clone()).await
+            }
             _ => {
-                let pending = PendingOutline { asset: asset.id, source: source.clone(), outline: outline.clone() };
+                let pending = PendingOutline {
+                    asset: asset.id,
+                    source: source.clone(),
+                    outline: outline.clone(),
+                };
                 self.pending.insert(asset.id, pending);
                 Ok(())
             }
@@ -53,7 +66,9 @@ impl Intake<'_> {
         outline: Outline,
     ) -> Result<()> {
         let unchanged = match AssetOutline::load(self.db(), asset.id).await? {
-            Some(stored) => (&stored.source, &stored.pin, &stored.outline) == (source, &schema, &outline),
+            Some(stored) => {
+                (&stored.source, &stored.pin, &stored.outline) == (source, &schema, &outline)
+            }
             None => schema.is_none() && outline.fields.is_empty(),
         };
         if unchanged {
@@ -70,13 +85,20 @@ impl Catalog {
         actor.require(Right::Declare)?;
         let mut intake = Intake::begin(self, actor).await?;
         for (pending, version) in registered {
-            let pin = SchemaPin { registry: SchemaPin::BUILT_IN_REGISTRY.into(), subject: pending.subject(), version };
+            let pin = SchemaPin {
+                registry: SchemaPin::BUILT_IN_REGISTRY.into(),
+                subject: pending.subject(),
+                version,
+            };
             let asset = Asset::load(intake.db(), pending.asset).await?;
             // Another replica may have pinned something better meanwhile.
-            let overtaken = AssetOutline::load(intake.db(), asset.id).await?.is_some_and(|stored| {
-                let later = stored.pin.is_some_and(|theirs| theirs.subject == pin.subject && theirs.version > version);
-                later || stored.source > pending.source
-            });
+            let overtaken =
+                AssetOutline::load(intake.db(), asset.id).await?.is_some_and(|stored| {
+                    let later = stored.pin.is_some_and(|theirs| {
+                        theirs.subject == pin.subject && theirs.version > version
+                    });
+                    later || stored.source > pending.source
+                });
             if !overtaken {
                 intake.set_outline(&asset, &pending.source, Some(pin), pending.outline).await?;
             }

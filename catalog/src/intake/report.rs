@@ -34,8 +34,12 @@ pub(super) struct Seen {
 impl Report {
     pub fn event(event: Event) -> Result<Self, Invalid> {
         let flows = event.job.iter().flat_map(|job| &job.flows);
-        let nodes: std::collections::HashSet<_> = flows.flat_map(|flow| [&flow.from, &flow.to]).collect();
-        let others = event.datasets.iter().map(|dataset| dataset.symlinks.len() + dataset.inputs.iter().flatten().count());
+        let nodes: std::collections::HashSet<_> =
+            flows.flat_map(|flow| [&flow.from, &flow.to]).collect();
+        let others = event
+            .datasets
+            .iter()
+            .map(|dataset| dataset.symlinks.len() + dataset.inputs.iter().flatten().count());
         check_named(nodes.len().max(event.datasets.len()) + others.sum::<usize>())?;
         Ok(Self(Kind::Event(Box::new(event))))
     }
@@ -45,10 +49,12 @@ impl Report {
         Ok(Self(match observation {
             Observation::Asset(asset) => {
                 let place = asset.name.clone();
-                Kind::Asset(Box::new(Seen::check(source, *asset).map_err(|error| match place.len() {
-                    1..=AssetName::MAX_NAME_BYTES => error.at(place),
-                    _ => error,
-                })?))
+                Kind::Asset(Box::new(Seen::check(source, *asset).map_err(
+                    |error| match place.len() {
+                        1..=AssetName::MAX_NAME_BYTES => error.at(place),
+                        _ => error,
+                    },
+                )?))
             }
             Observation::Removal(name) => name.check().map(|()| Kind::Removal(source, name))?,
             Observation::Listing(listing) => {
@@ -61,13 +67,24 @@ impl Report {
 
 impl Seen {
     fn check(source: Source, sent: AssetObservation) -> Result<Self, Invalid> {
-        let AssetObservation { kind, namespace, name, aliases, schema, attributes, field_attributes, inputs } = sent;
+        let AssetObservation {
+            kind,
+            namespace,
+            name,
+            aliases,
+            schema,
+            attributes,
+            field_attributes,
+            inputs,
+        } = sent;
         let name = AssetName { namespace, name };
         name.check()?;
         check_named(aliases.len() + inputs.len())?;
         aliases.iter().try_for_each(AssetName::check).map_err(|error| error.at("aliases"))?;
         for input in &inputs {
-            AssetName::new(&input.namespace, &input.name).check().map_err(|error| error.at("inputs"))?;
+            AssetName::new(&input.namespace, &input.name)
+                .check()
+                .map_err(|error| error.at("inputs"))?;
         }
         schema.iter().try_for_each(Outline::check).map_err(|error| error.at("fields"))?;
 
@@ -96,7 +113,9 @@ fn redacted(value: Value) -> Value {
     match value {
         Value::String(text) => redact::text(&text).into(),
         Value::Array(items) => items.into_iter().map(redacted).collect(),
-        Value::Object(members) => members.into_iter().map(|(key, value)| (key, redacted(value))).collect(),
+        Value::Object(members) => {
+            members.into_iter().map(|(key, value)| (key, redacted(value))).collect()
+        }
         other => other,
     }
 }

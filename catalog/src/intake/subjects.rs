@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use cadastre_auth::Actor;
 use cadastre_lineage::{Asserter, Edge};
 use cadastre_model::{
-    AssetKind, AssetName, AttributeKey, Claims, ColumnLink, FieldPath, Influence, Origin, Outline, SchemaPin,
-    Source, Transformation,
+    AssetKind, AssetName, AttributeKey, Claims, ColumnLink, FieldPath, Influence, Origin, Outline,
+    SchemaPin, Source, Transformation,
 };
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
@@ -26,7 +26,12 @@ pub enum SubjectState {
 impl Catalog {
     /// Brings the assets of a registry's subjects up to date. Only Cadastre's own follower of
     /// that registry calls this, so `actor` is recorded and not asked for a right.
-    pub async fn mirror_subjects(&self, actor: &Actor, registry: &str, states: Vec<SubjectState>) -> Result<()> {
+    pub async fn mirror_subjects(
+        &self,
+        actor: &Actor,
+        registry: &str,
+        states: Vec<SubjectState>,
+    ) -> Result<()> {
         let mut intake = Intake::begin(self, actor).await?;
         for state in states {
             intake.subject(registry, state).await?;
@@ -92,7 +97,12 @@ impl Intake<'_> {
         let mut edges = Vec::new();
         for (subject, is_value) in [(&value, true), (&key, false)] {
             let Some((subject, known)) = subject else { continue };
-            let columns = known.outline.fields.iter().map(|field| field_link(&field.path, is_value)).collect();
+            let columns = known
+                .outline
+                .fields
+                .iter()
+                .map(|field| field_link(&field.path, is_value))
+                .collect();
             edges.push(Edge { from: subject.id, to: topic.id, columns: Vec::new() });
             edges.push(Edge { from: subject.id, to: topic.id, columns });
         }
@@ -104,14 +114,21 @@ impl Intake<'_> {
             self.pending.remove(&topic.id);
             return self.set_outline(topic, &source, known.pin, known.outline).await;
         }
-        if AssetOutline::load(self.db(), topic.id).await?.is_some_and(|stored| stored.source == source) {
+        if AssetOutline::load(self.db(), topic.id)
+            .await?
+            .is_some_and(|stored| stored.source == source)
+        {
             self.set_outline(topic, &Source::lineage(), None, Outline::default()).await?;
         }
         Ok(())
     }
 
     /// The live subject of this name: the built-in registry's, or else the only one there is.
-    async fn describing(&self, topic: &Asset, subject: &str) -> Result<Option<(Asset, AssetOutline)>> {
+    async fn describing(
+        &self,
+        topic: &Asset,
+        subject: &str,
+    ) -> Result<Option<(Asset, AssetOutline)>> {
         let mut found = names::distinct(&names::alike(self.db(), None, &[subject]).await?);
         found.retain(|asset| {
             let is_subject = asset.source == Source::registry() && asset.removed_at.is_none();
@@ -126,7 +143,13 @@ impl Intake<'_> {
 
 /// A value's field is the topic's field. A key's is none of them, but bears on every message.
 fn field_link(path: &FieldPath, is_value: bool) -> ColumnLink {
-    let (influence, subtype) = if is_value { (Influence::Direct, "IDENTITY") } else { (Influence::Indirect, "KEY") };
-    let transformation = Transformation { influence, subtype: Some(subtype.into()), masking: false };
-    ColumnLink { from: path.clone(), to: is_value.then(|| path.clone()), transformations: BTreeSet::from([transformation]) }
+    let (influence, subtype) =
+        if is_value { (Influence::Direct, "IDENTITY") } else { (Influence::Indirect, "KEY") };
+    let transformation =
+        Transformation { influence, subtype: Some(subtype.into()), masking: false };
+    ColumnLink {
+        from: path.clone(),
+        to: is_value.then(|| path.clone()),
+        transformations: BTreeSet::from([transformation]),
+    }
 }

@@ -116,7 +116,10 @@ impl Profile {
             document.add_text(field, term);
         }
         for (facet, value) in self.facets() {
-            document.add_facet(fields.facets, tantivy::schema::Facet::from_path([facet.name(), &value]));
+            document.add_facet(
+                fields.facets,
+                tantivy::schema::Facet::from_path([facet.name(), &value]),
+            );
         }
         let id = self.asset.id.as_u128();
         document.add_u64(fields.id_halves[0], (id >> 64) as u64);
@@ -132,7 +135,10 @@ impl Profile {
         terms.add(fields.short_word, tails(own).last().into_iter().flat_map(words));
         for AssetName { namespace, name } in &self.names {
             terms.add(fields.tail, tails(name).map(literal));
-            terms.add(fields.tail_key, tails(name).map(key).chain([key(&format!("{namespace}{name}"))]));
+            terms.add(
+                fields.tail_key,
+                tails(name).map(key).chain([key(&format!("{namespace}{name}"))]),
+            );
             terms.add(fields.name_word, words(name));
             terms.add(fields.infix, words(name).flat_map(|word| endings(&word)));
         }
@@ -140,7 +146,9 @@ impl Profile {
 
     fn column_terms(&self, terms: &mut Terms) {
         let Some(known) = &self.outline else { return };
-        for (field, attributes) in known.outline.fields.iter().zip(known.field_attributes(&self.attributes)) {
+        for (field, attributes) in
+            known.outline.fields.iter().zip(known.field_attributes(&self.attributes))
+        {
             terms.add(FIELDS.column_key, tails(field.path.as_str()).map(key));
             terms.add(FIELDS.column_word, words(field.path.as_str()));
             terms.add_prose(&attributes);
@@ -152,16 +160,26 @@ impl Profile {
         terms.add(FIELDS.filter, [kind_term(*kind), namespace_term(&name.namespace)]);
         terms.add(FIELDS.filter, removed_at.map(|_| REMOVED.to_owned()));
         for winner in self.attributes.winners() {
-            terms.add(FIELDS.filter, terms_of(&winner.value).iter().map(|term| attribute_term(&winner.key, term)));
+            terms.add(
+                FIELDS.filter,
+                terms_of(&winner.value).iter().map(|term| attribute_term(&winner.key, term)),
+            );
         }
     }
 
     fn facets(&self) -> Vec<(Facet, String)> {
         let list = |key| self.attributes.get::<Vec<String>>(&key).unwrap_or_default();
-        let mut facets = vec![(Facet::Kind, self.asset.kind.to_string()), (Facet::Namespace, self.asset.name.namespace.clone())];
+        let mut facets = vec![
+            (Facet::Kind, self.asset.kind.to_string()),
+            (Facet::Namespace, self.asset.name.namespace.clone()),
+        ];
         facets.extend(list(AttributeKey::Owner).into_iter().map(|owner| (Facet::Owner, owner)));
         facets.extend(list(AttributeKey::Tags).into_iter().map(|tag| (Facet::Tag, tag)));
-        facets.extend(self.attributes.get(&AttributeKey::SensitivityClass).map(|level| (Facet::Sensitivity, level)));
+        facets.extend(
+            self.attributes
+                .get(&AttributeKey::SensitivityClass)
+                .map(|level| (Facet::Sensitivity, level)),
+        );
         facets
     }
 
@@ -169,10 +187,15 @@ impl Profile {
     /// described, owned and much used before bare.
     fn standing(&self) -> u64 {
         let is_data = !matches!(self.asset.kind, AssetKind::Job | AssetKind::Schema);
-        let described = self.attributes.get::<String>(&AttributeKey::Description).is_some_and(|text| !text.is_empty());
+        let described = self
+            .attributes
+            .get::<String>(&AttributeKey::Description)
+            .is_some_and(|text| !text.is_empty());
         let care = u64::from(described) + u64::from(!self.attributes.owners().is_empty());
         let usage = u64::from((self.readers + 1).ilog2());
-        u64::from(self.asset.removed_at.is_none()) << 9 | u64::from(is_data) << 8 | (2 * care + usage)
+        u64::from(self.asset.removed_at.is_none()) << 9
+            | u64::from(is_data) << 8
+            | (2 * care + usage)
     }
 }
 
@@ -191,10 +214,13 @@ impl Terms {
             let texts: Vec<&str> = match (&winner.key, &winner.value) {
                 (AttributeKey::Description, Value::String(text)) => vec![text],
                 (AttributeKey::Custom(_), Value::String(text)) if by_person => vec![text],
-                (AttributeKey::Tags, Value::Array(tags)) => tags.iter().filter_map(Value::as_str).collect(),
-                (AttributeKey::Owner, Value::Array(owners)) => {
-                    owners.iter().filter_map(|owner| Some(owner.as_str()?.split_once(':')?.1)).collect()
+                (AttributeKey::Tags, Value::Array(tags)) => {
+                    tags.iter().filter_map(Value::as_str).collect()
                 }
+                (AttributeKey::Owner, Value::Array(owners)) => owners
+                    .iter()
+                    .filter_map(|owner| Some(owner.as_str()?.split_once(':')?.1))
+                    .collect(),
                 _ => Vec::new(),
             };
             self.add(FIELDS.text_word, texts.into_iter().flat_map(words));
@@ -205,5 +231,9 @@ impl Terms {
 fn endings(word: &str) -> Vec<String> {
     let starts: Vec<_> = word.char_indices().map(|(index, _)| index).collect();
     let inner = starts.get(1..=starts.len().saturating_sub(MIN_INFIX_CHARS)).unwrap_or_default();
-    inner.iter().filter(|_| word.chars().all(char::is_alphabetic)).map(|start| word[*start..].to_owned()).collect()
+    inner
+        .iter()
+        .filter(|_| word.chars().all(char::is_alphabetic))
+        .map(|start| word[*start..].to_owned())
+        .collect()
 }

@@ -31,7 +31,12 @@ pub(super) struct IndexFolder {
 
 impl IndexFolder {
     /// Opens the index and gives its position. If it cannot be trusted, it is emptied and has none.
-    pub fn open(data_dir: &Path, store: String, head: Revision, discard: bool) -> tantivy::Result<(Self, Option<Revision>)> {
+    pub fn open(
+        data_dir: &Path,
+        store: String,
+        head: Revision,
+        discard: bool,
+    ) -> tantivy::Result<(Self, Option<Revision>)> {
         let (path, lock) = claim_folder(data_dir)?;
         // A damaged file can make tantivy panic as well as fail.
         let examined = std::panic::catch_unwind(|| examine(&path, &store, head))
@@ -40,7 +45,8 @@ impl IndexFolder {
             Ok((index, position)) if !discard => (index, Some(position)),
             untrusted => {
                 if path.exists() {
-                    let reason = untrusted.err().map_or("it has failed".into(), |error| error.to_string());
+                    let reason =
+                        untrusted.err().map_or("it has failed".into(), |error| error.to_string());
                     tracing::warn!(reason, "discarding the search index");
                     fs::remove_dir_all(&path).or_else(|_| fs::remove_file(&path))?;
                 }
@@ -58,12 +64,18 @@ impl IndexFolder {
         for id in ids {
             self.writer.delete_term(id_term(*id));
         }
-        profiles.iter().try_for_each(|profile| self.writer.add_document(profile.document()).map(drop))
+        profiles
+            .iter()
+            .try_for_each(|profile| self.writer.add_document(profile.document()).map(drop))
     }
 
     pub fn commit(&mut self, position: Revision) -> tantivy::Result<()> {
         let mut commit = self.writer.prepare_commit()?;
-        commit.set_payload(&json::text(&Label { format: FORMAT, store: self.store.clone(), position }));
+        commit.set_payload(&json::text(&Label {
+            format: FORMAT,
+            store: self.store.clone(),
+            position,
+        }));
         commit.commit()?;
         self.reader.reload()
     }
@@ -95,8 +107,11 @@ fn claim_folder(data_dir: &Path) -> std::io::Result<(PathBuf, File)> {
 fn examine(path: &Path, store: &str, head: Revision) -> tantivy::Result<(Index, Revision)> {
     let refuse = |reason: &str| Err(TantivyError::InternalError(reason.into()));
     let index = Index::open_in_dir(path)?;
-    let label = index.load_metas()?.payload.and_then(|text| serde_json::from_str::<Label>(&text).ok());
-    let Some(label) = label.filter(|label| label.format == FORMAT && index.schema() == FIELDS.schema) else {
+    let label =
+        index.load_metas()?.payload.and_then(|text| serde_json::from_str::<Label>(&text).ok());
+    let Some(label) =
+        label.filter(|label| label.format == FORMAT && index.schema() == FIELDS.schema)
+    else {
         return refuse("it is unfinished, or of another format");
     };
     if label.store != store || label.position > head {

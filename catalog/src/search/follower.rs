@@ -19,7 +19,8 @@ use crate::{
     tables::{asset, edge},
 };
 
-const TYPES: &[&str] = &["cadastre.asset.", "cadastre.attribute.", "cadastre.outline.", "cadastre.lineage."];
+const TYPES: &[&str] =
+    &["cadastre.asset.", "cadastre.attribute.", "cadastre.outline.", "cadastre.lineage."];
 /// Lets a burst of writes share one commit.
 const GATHER: Duration = Duration::from_millis(40);
 const RETRY: Duration = Duration::from_secs(1);
@@ -40,7 +41,9 @@ impl From<DbErr> for Failure {
     }
 }
 
-async fn on_disk<T: Send + 'static>(work: impl FnOnce() -> tantivy::Result<T> + Send + 'static) -> Result<T, Failure> {
+async fn on_disk<T: Send + 'static>(
+    work: impl FnOnce() -> tantivy::Result<T> + Send + 'static,
+) -> Result<T, Failure> {
     let done = spawn_blocking(work).await.map_err(|error| Failure::Index(error.to_string()))?;
     done.map_err(|error| Failure::Index(error.to_string()))
 }
@@ -58,8 +61,10 @@ impl Catalog {
     }
 
     async fn follow_with_index(&self, discard: bool) -> Result<Infallible, Failure> {
-        let (data_dir, store, head) = (self.settings.data_dir.clone(), self.store.id().to_string(), self.store.head());
-        let (mut folder, position) = on_disk(move || IndexFolder::open(&data_dir, store, head, discard)).await?;
+        let (data_dir, store, head) =
+            (self.settings.data_dir.clone(), self.store.id().to_string(), self.store.head());
+        let (mut folder, position) =
+            on_disk(move || IndexFolder::open(&data_dir, store, head, discard)).await?;
         if position.is_none() {
             folder = self.rebuild(folder, head).await?;
         }
@@ -72,10 +77,11 @@ impl Catalog {
             }
             let position = follower.position();
             if !stale.is_empty() {
-                folder = commit(self.refresh(folder, &Vec::from_iter(stale)).await?, position).await?;
+                folder =
+                    commit(self.refresh(folder, &Vec::from_iter(stale)).await?, position).await?;
             }
             if position >= goal {
-                self.index.searcher.send_replace(Some(folder.searcher()));
+                self.index.searcher.send_replace(Some((folder.searcher(), position)));
             }
             tokio::select! {
                 () = self.store.changed_since(position) => tokio::time::sleep(GATHER).await,
@@ -88,13 +94,19 @@ impl Catalog {
     }
 
     /// Indexes the assets as they are now. Following from `head` then covers any that change meanwhile.
-    async fn rebuild(&self, mut folder: IndexFolder, head: Revision) -> Result<IndexFolder, Failure> {
+    async fn rebuild(
+        &self,
+        mut folder: IndexFolder,
+        head: Revision,
+    ) -> Result<IndexFolder, Failure> {
         let (mut last, mut done) = (None, 0);
         loop {
             let ids: Vec<AssetId> = asset::Entity::find()
                 .select_only()
                 .column(asset::Column::AssetId)
-                .apply_if(last, |query, last: AssetId| query.filter(asset::Column::AssetId.gt(last)))
+                .apply_if(last, |query, last: AssetId| {
+                    query.filter(asset::Column::AssetId.gt(last))
+                })
                 .order_by_asc(asset::Column::AssetId)
                 .limit(ASSETS_PER_COMMIT as u64)
                 .into_tuple()
@@ -109,7 +121,11 @@ impl Catalog {
         }
     }
 
-    async fn refresh(&self, mut folder: IndexFolder, ids: &[AssetId]) -> Result<IndexFolder, Failure> {
+    async fn refresh(
+        &self,
+        mut folder: IndexFolder,
+        ids: &[AssetId],
+    ) -> Result<IndexFolder, Failure> {
         for batch in ids.chunks(SQL_BATCH) {
             let (profiles, batch) = (self.profiles(batch).await?, batch.to_vec());
             folder = on_disk(move || folder.update(&batch, &profiles).map(|()| folder)).await?;
@@ -135,7 +151,8 @@ impl Catalog {
             .all(db)
             .await?;
         let readers: HashMap<_, _> = readers.into_iter().collect();
-        let assets = Asset::load_many(db, ids).await?.into_iter().filter(|(id, asset)| *id == asset.id);
+        let assets =
+            Asset::load_many(db, ids).await?.into_iter().filter(|(id, asset)| *id == asset.id);
         let profiles = assets.map(|(id, asset)| Profile {
             asset,
             names: names.remove(&id).unwrap_or_default(),
@@ -154,9 +171,13 @@ async fn commit(mut folder: IndexFolder, position: Revision) -> Result<IndexFold
 /// The assets whose documents a change makes stale.
 fn affected(change: &CatalogChange) -> Vec<AssetId> {
     match change {
-        CatalogChange::EdgeAdded(change) | CatalogChange::EdgeRemoved(change) => vec![change.edge.from],
+        CatalogChange::EdgeAdded(change) | CatalogChange::EdgeRemoved(change) => {
+            vec![change.edge.from]
+        }
         CatalogChange::Merged { asset, into, .. } => vec![asset.id, into.id],
-        CatalogChange::Created { asset, taken_from, .. } => [asset.id].into_iter().chain(*taken_from).collect(),
+        CatalogChange::Created { asset, taken_from, .. } => {
+            [asset.id].into_iter().chain(*taken_from).collect()
+        }
         other => vec![other.asset()],
     }
 }

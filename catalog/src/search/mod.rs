@@ -2,15 +2,15 @@
 //! its own commit, and is built again from the tables whenever it is lost, damaged or foreign.
 
 mod document;
-mod follower;
 mod folder;
+mod follower;
 mod query;
 mod words;
 
 use std::{cmp::Reverse, sync::Arc, time::Duration};
 
 use cadastre_auth::{Actor, Right};
-use cadastre_model::AssetId;
+use cadastre_model::{AssetId, Revision};
 pub use query::SearchText;
 use tantivy::{
     DocId, Score, Searcher, SegmentReader,
@@ -29,7 +29,7 @@ const MAX_FACET_VALUES: usize = 100;
 #[derive(Default)]
 pub(crate) struct SearchIndex {
     /// `None` until the index has caught up with the store.
-    searcher: watch::Sender<Option<Searcher>>,
+    searcher: watch::Sender<Option<(Searcher, Revision)>>,
     damaged: Notify,
 }
 
@@ -70,12 +70,30 @@ pub struct SearchResults {
 }
 
 impl Catalog {
-    pub async fn search(&self, actor: &Actor, text: &SearchText, filter: &Filter) -> Result<SearchResults> {
+    /// Returns once search shows the changes up to `revision`.
+    pub async fn indexed(&self, revision: Revision) {
+        let mut states = self.index.searcher.subscribe();
+        drop(
+            states
+                .wait_for(|state| state.as_ref().is_some_and(|(_, position)| *position >= revision))
+                .await,
+        );
+    }
+
+    pub async fn search(
+        &self,
+        actor: &Actor,
+        text: &SearchText,
+        filter: &Filter,
+    ) -> Result<SearchResults> {
         actor.require(Right::Read)?;
         let conditions = filter.resolve(self.naming())?;
         let mut states = self.index.searcher.subscribe();
         let ready = tokio::time::timeout(PATIENCE, states.wait_for(Option::is_some)).await;
-        let searcher = ready.ok().and_then(|state| state.ok()?.clone()).ok_or(CatalogError::SearchUnavailable)?;
+        let (searcher, _) = ready
+            .ok()
+            .and_then(|state| state.ok()?.clone())
+            .ok_or(CatalogError::SearchUnavailable)?;
         Ok(SearchResults {
             index: Arc::clone(&self.index),
             searcher,
@@ -93,16 +111,23 @@ impl SearchResults {
             if limit == 0 || offset as u64 >= searcher.num_docs() {
                 return Ok((Vec::new(), searcher.search(query, &Count)?));
             }
-            let top = TopDocs::with_limit(limit).and_offset(offset).tweak_score(|segment: &SegmentReader| {
-                let column = |name| segment.fast_fields().u64(name).ok();
-                let columns = [STANDING, ID_HALVES[0], ID_HALVES[1]].map(column);
-                move |doc: DocId, tier: Score| {
-                    let [standing, high, low] = columns.each_ref().map(|c| c.as_ref().and_then(|c| c.first(doc)).unwrap_or(0));
-                    (tier as u8, standing, Reverse(u128::from(high) << 64 | u128::from(low)))
-                }
-            });
+            let top = TopDocs::with_limit(limit).and_offset(offset).tweak_score(
+                |segment: &SegmentReader| {
+                    let column = |name| segment.fast_fields().u64(name).ok();
+                    let columns = [STANDING, ID_HALVES[0], ID_HALVES[1]].map(column);
+                    move |doc: DocId, tier: Score| {
+                        let [standing, high, low] = columns
+                            .each_ref()
+                            .map(|c| c.as_ref().and_then(|c| c.first(doc)).unwrap_or(0));
+                        (tier as u8, standing, Reverse(u128::from(high) << 64 | u128::from(low)))
+                    }
+                },
+            );
             let (hits, total) = searcher.search(query, &(top, Count))?;
-            Ok((hits.into_iter().map(|((.., Reverse(id)), _)| AssetId::from_u128(id)).collect(), total))
+            Ok((
+                hits.into_iter().map(|((.., Reverse(id)), _)| AssetId::from_u128(id)).collect(),
+                total,
+            ))
         })
         .await
     }
@@ -110,7 +135,10 @@ impl SearchResults {
     /// How many more assets would match without the filter, removed ones included.
     pub async fn hidden(&self) -> Result<usize> {
         let unfiltered = Arc::clone(&self.unfiltered);
-        self.run(move |searcher, query| Ok(unfiltered.count(searcher)?.saturating_sub(query.count(searcher)?))).await
+        self.run(move |searcher, query| {
+            Ok(unfiltered.count(searcher)?.saturating_sub(query.count(searcher)?))
+        })
+        .await
     }
 
     /// The commonest values among all the hits, with their counts.
@@ -120,7 +148,9 @@ impl SearchResults {
             let mut collector = FacetCollector::for_field(FACETS);
             collector.add_facet(root.clone());
             let counts = searcher.search(query, &collector)?;
-            let values = counts.get(root).filter_map(|(value, count)| Some((value.to_path().pop()?.to_owned(), count)));
+            let values = counts
+                .get(root)
+                .filter_map(|(value, count)| Some((value.to_path().pop()?.to_owned(), count)));
             let mut values: Vec<_> = values.collect();
             values.sort_by_key(|(_, count)| Reverse(*count));
             values.truncate(MAX_FACET_VALUES);

@@ -48,7 +48,12 @@ impl SearchText {
             room -= run.parts.len();
             !run.parts.is_empty()
         });
-        Ok(Self { is_blank: typed.trim().is_empty(), literal: literal(typed), key: key(typed), runs })
+        Ok(Self {
+            is_blank: typed.trim().is_empty(),
+            literal: literal(typed),
+            key: key(typed),
+            runs,
+        })
     }
 
     pub(super) fn query(&self) -> Boxed {
@@ -58,11 +63,15 @@ impl SearchText {
         let f = &*FIELDS;
         let in_name = |word: &str| {
             let long_enough = word.chars().count() >= MIN_INFIX_CHARS;
-            any([self.start(f.name_word, word)].into_iter().chain(long_enough.then(|| prefix(f.infix, word))))
+            any([self.start(f.name_word, word)]
+                .into_iter()
+                .chain(long_enough.then(|| prefix(f.infix, word))))
         };
         let in_columns = |word: &str| any([in_name(word), self.start(f.column_word, word)]);
         let anywhere = |word: &str| any([in_columns(word), self.start(f.text_word, word)]);
-        let misspelt = |word: &str| any([in_columns(word), typo(f.name_word, word), typo(f.column_word, word)]);
+        let misspelt = |word: &str| {
+            any([in_columns(word), typo(f.name_word, word), typo(f.column_word, word)])
+        };
         let tiers = [
             exact(f.name, &self.literal),
             exact(f.tail, &self.literal),
@@ -70,7 +79,10 @@ impl SearchText {
             exact(f.column_key, &self.key),
             self.every_word(|word| exact(f.short_word, word)),
             self.every_word(|word| exact(f.name_word, word)),
-            any([self.every_word(|word| self.start(f.short_word, word)), self.start(f.tail_key, &self.key)]),
+            any([
+                self.every_word(|word| self.start(f.short_word, word)),
+                self.start(f.tail_key, &self.key),
+            ]),
             self.every_word(|word| self.start(f.name_word, word)),
             self.every_word(in_name),
             self.every_word(in_columns),
@@ -78,9 +90,10 @@ impl SearchText {
             self.every_word(|word| any([in_name(word), typo(f.short_word, word)])),
             self.every_word(misspelt),
         ];
-        let scored = tiers.into_iter().rev().zip(1_u8..).map(|(tier, score)| -> Boxed {
-            Box::new(ConstScoreQuery::new(tier, score.into()))
-        });
+        let scored =
+            tiers.into_iter().rev().zip(1_u8..).map(|(tier, score)| -> Boxed {
+                Box::new(ConstScoreQuery::new(tier, score.into()))
+            });
         Box::new(DisjunctionMaxQuery::new(scored.collect()))
     }
 
@@ -94,7 +107,8 @@ impl SearchText {
 
     /// A word may be unfinished. A number may only if it was typed last: `v1_x` is not `v12_x`.
     fn start(&self, field: Field, word: &str) -> Boxed {
-        let is_finished = word.is_empty() || (word.ends_with(char::is_numeric) && !self.key.ends_with(word));
+        let is_finished =
+            word.is_empty() || (word.ends_with(char::is_numeric) && !self.key.ends_with(word));
         if is_finished { exact(field, word) } else { prefix(field, word) }
     }
 
@@ -127,11 +141,15 @@ impl SearchText {
 /// Narrows a query without changing its scores.
 pub(super) fn filtered(query: Boxed, conditions: &Conditions) -> Boxed {
     let one_of = |terms: Vec<String>| -> Boxed {
-        Box::new(ConstScoreQuery::new(any(terms.iter().map(|term| exact(FIELDS.filter, term))), 0.0))
+        Box::new(ConstScoreQuery::new(
+            any(terms.iter().map(|term| exact(FIELDS.filter, term))),
+            0.0,
+        ))
     };
     let mut clauses = vec![(Occur::Must, query)];
     let kinds: Vec<_> = conditions.kinds.iter().copied().map(kind_term).collect();
-    let namespaces: Vec<_> = conditions.namespaces.iter().map(|name| namespace_term(name)).collect();
+    let namespaces: Vec<_> =
+        conditions.namespaces.iter().map(|name| namespace_term(name)).collect();
     for terms in [kinds, namespaces].into_iter().filter(|terms| !terms.is_empty()) {
         clauses.push((Occur::Must, one_of(terms)));
     }

@@ -29,7 +29,9 @@ enum Class {
 
 fn class(c: char) -> Class {
     match c {
-        '\u{0e00}'..='\u{0eff}' | '\u{3040}'..='\u{9fff}' | '\u{1f300}'..='\u{3ffff}' => Class::Single,
+        '\u{0e00}'..='\u{0eff}' | '\u{3040}'..='\u{9fff}' | '\u{1f300}'..='\u{3ffff}' => {
+            Class::Single
+        }
         _ if c.is_uppercase() => Class::Upper,
         _ if c.is_numeric() => Class::Digit,
         _ if c.is_alphabetic() || is_combining_mark(c) => Class::Lower,
@@ -40,7 +42,8 @@ fn class(c: char) -> Class {
 /// The marks that people leave out when they type: those of Latin, Greek and Cyrillic letters, and
 /// the vowel points of Hebrew and Arabic. In other scripts a mark makes another word.
 fn is_accent(c: char) -> bool {
-    is_combining_mark(c) && matches!(c, '\u{0300}'..='\u{036f}' | '\u{0591}'..='\u{06ed}' | '\u{fe00}'..='\u{fe0f}')
+    is_combining_mark(c)
+        && matches!(c, '\u{0300}'..='\u{036f}' | '\u{0591}'..='\u{06ed}' | '\u{fe00}'..='\u{fe0f}')
 }
 
 fn push_folded(word: &mut String, c: char) {
@@ -77,7 +80,10 @@ pub(super) fn runs(text: &str) -> Vec<Run> {
     runs.map(|run| {
         let mut starts: Vec<_> = (0..run.len()).filter(|index| starts_word(run, *index)).collect();
         starts.push(run.len());
-        Run { whole: word(run), parts: starts.windows(2).map(|pair| word(&run[pair[0]..pair[1]])).collect() }
+        Run {
+            whole: word(run),
+            parts: starts.windows(2).map(|pair| word(&run[pair[0]..pair[1]])).collect(),
+        }
     })
     .collect()
 }
@@ -86,7 +92,9 @@ fn starts_word(run: &[(char, Class)], index: usize) -> bool {
     let Some(before) = index.checked_sub(1) else { return true };
     match (run[before].1, run[index].1) {
         // The last capital of an acronym starts the next word.
-        (Class::Upper, Class::Upper) => run.get(index + 1).is_some_and(|next| next.1 == Class::Lower),
+        (Class::Upper, Class::Upper) => {
+            run.get(index + 1).is_some_and(|next| next.1 == Class::Lower)
+        }
         (Class::Upper, Class::Lower) => false,
         (before, here) => before != here || here == Class::Single,
     }
@@ -104,7 +112,8 @@ pub(super) fn key(text: &str) -> String {
 
 /// The text as typed, but for case, accents and quotes.
 pub(super) fn literal(text: &str) -> String {
-    let unquoted: String = plain_chars(text).filter(|c| !matches!(c, '"' | '`' | '\'' | '[' | ']')).collect();
+    let unquoted: String =
+        plain_chars(text).filter(|c| !matches!(c, '"' | '`' | '\'' | '[' | ']')).collect();
     fold(unquoted.trim().trim_matches('/').chars(), MAX_KEY_CHARS)
 }
 

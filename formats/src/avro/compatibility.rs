@@ -37,7 +37,9 @@ impl<'a> Check<'a> {
                 each.collect::<Result<Vec<_>, _>>().map(|each| each.concat())
             }
             (Type::Union(branches), _) => self.any_branch(branches, writer),
-            (Type::Primitive(to, _), Type::Primitive(from, _)) if promotes(*from, *to) => Ok(vec![]),
+            (Type::Primitive(to, _), Type::Primitive(from, _)) if promotes(*from, *to) => {
+                Ok(vec![])
+            }
             (Type::Array(reader, _), Type::Array(writer, _))
             | (Type::Map(reader, _), Type::Map(writer, _)) => self.any_type(reader, writer),
             (Type::Named(r), Type::Named(w)) if same_kind(&self.reader[*r], &self.writer[*w]) => {
@@ -95,7 +97,8 @@ impl<'a> Check<'a> {
     fn named(&mut self, reader: &'a Named, writer: &'a Named) -> Found {
         let mut problems = Vec::new();
         if !names_match(reader, writer) {
-            let message = format!("{} was written, but the reader expects {}", writer.name, reader.name);
+            let message =
+                format!("{} was written, but the reader expects {}", writer.name, reader.name);
             problems = self.problem("NAME_MISMATCH", message);
         }
         problems.extend(match (&reader.body, &writer.body) {
@@ -106,7 +109,8 @@ impl<'a> Check<'a> {
                 self.symbols(known, symbols)
             }
             (Body::Fixed { size: expected }, Body::Fixed { size }) if size != expected => {
-                let message = format!("{size} bytes were written, but the reader expects {expected}");
+                let message =
+                    format!("{size} bytes were written, but the reader expects {expected}");
                 self.problem("FIXED_SIZE_MISMATCH", message)
             }
             _ => Vec::new(),
@@ -130,7 +134,8 @@ impl<'a> Check<'a> {
         for field in wanted {
             self.path.push(&field.name);
             let aliases = field.aliases.iter().filter(|alias| **alias != field.name);
-            let mut sources = [&field.name].into_iter().chain(aliases).filter_map(|n| by_name.get(n));
+            let mut sources =
+                [&field.name].into_iter().chain(aliases).filter_map(|n| by_name.get(n));
             problems.extend(match (sources.next(), sources.next()) {
                 (Some(source), None) => self.any_type(&field.schema, &source.schema)?,
                 (Some(one), Some(other)) => {

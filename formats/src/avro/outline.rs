@@ -47,7 +47,9 @@ fn record_fields(schema: &Schema, id: NamedId, place: &Place, out: &mut Flattene
                 [only] => schema.label(only),
                 _ => schema.label_union(branches.iter().filter(|branch| !branch.is_null())),
             };
-            if let Some(inner) = out.field(place, &field.name, label, nullable, field.doc.as_deref()) {
+            if let Some(inner) =
+                out.field(place, &field.name, label, nullable, field.doc.as_deref())
+            {
                 children(schema, &field.schema, &inner, out);
             }
         }

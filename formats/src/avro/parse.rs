@@ -16,8 +16,18 @@ use crate::{
 type Object = Map<String, Value>;
 
 /// Keys that never count as properties, even where they mean nothing.
-const TYPE_KEYS: &[&str] =
-    &["doc", "fields", "items", "name", "namespace", "size", "symbols", "values", "type", "aliases"];
+const TYPE_KEYS: &[&str] = &[
+    "doc",
+    "fields",
+    "items",
+    "name",
+    "namespace",
+    "size",
+    "symbols",
+    "values",
+    "type",
+    "aliases",
+];
 const FIELD_KEYS: &[&str] = &["default", "doc", "name", "order", "type", "aliases"];
 
 pub(crate) fn parse(text: &str, imports: &[Import], strict: bool) -> Result<Schema, Invalid> {
@@ -205,47 +215,55 @@ impl Parser {
         Ok(fields)
     }
 
-fn defined_name(&self, object: &Object, around: &str, at: &str) -> Result<Name, Fault> {
-    let written = required(object, "name", "text", Value::as_str, at)?;
-    let name = Name::resolve(written, object.get("namespace").and_then(Value::as_str).unwrap_or(around));
-    let at = child(at, "name");
-    self.check_identifier(&name.short, &at)?;
-    if name.namespace.is_empty() && name.short.parse::<Primitive>().is_ok() {
-        return Err(Fault::at(&at, format!("{name} is a primitive type and cannot be redefined")));
+    fn defined_name(&self, object: &Object, around: &str, at: &str) -> Result<Name, Fault> {
+        let written = required(object, "name", "text", Value::as_str, at)?;
+        let name = Name::resolve(
+            written,
+            object.get("namespace").and_then(Value::as_str).unwrap_or(around),
+        );
+        let at = child(at, "name");
+        self.check_identifier(&name.short, &at)?;
+        if name.namespace.is_empty() && name.short.parse::<Primitive>().is_ok() {
+            return Err(Fault::at(
+                &at,
+                format!("{name} is a primitive type and cannot be redefined"),
+            ));
+        }
+        if !name.namespace.is_empty() {
+            name.namespace.split('.').try_for_each(|part| self.check_identifier(part, &at))?;
+        }
+        Ok(name)
     }
-    if !name.namespace.is_empty() {
-        name.namespace.split('.').try_for_each(|part| self.check_identifier(part, &at))?;
-    }
-    Ok(name)
-}
 
-fn enumeration(&self, object: &Object, at: &str) -> Result<Body, Fault> {
-    let symbols = required(object, "symbols", "a list of names", texts, at)?;
-    let mut seen = HashSet::new();
-    for (index, symbol) in symbols.iter().enumerate() {
-        let at = child(&child(at, "symbols"), index);
-        self.check_identifier(symbol, &at)?;
-        if !seen.insert(symbol.as_str()) {
-            return Err(Fault::at(&at, format!("the symbol {symbol} is listed twice")));
+    fn enumeration(&self, object: &Object, at: &str) -> Result<Body, Fault> {
+        let symbols = required(object, "symbols", "a list of names", texts, at)?;
+        let mut seen = HashSet::new();
+        for (index, symbol) in symbols.iter().enumerate() {
+            let at = child(&child(at, "symbols"), index);
+            self.check_identifier(symbol, &at)?;
+            if !seen.insert(symbol.as_str()) {
+                return Err(Fault::at(&at, format!("the symbol {symbol} is listed twice")));
+            }
+        }
+        match object.get("default").and_then(Value::as_str) {
+            Some(default) if !seen.contains(default) => Err(Fault::at(
+                &child(at, "default"),
+                format!("{default} is not one of the symbols"),
+            )),
+            default => Ok(Body::Enum { default: default.map(str::to_owned), symbols }),
         }
     }
-    match object.get("default").and_then(Value::as_str) {
-        Some(default) if !seen.contains(default) => {
-            Err(Fault::at(&child(at, "default"), format!("{default} is not one of the symbols")))
+
+    fn check_identifier(&self, name: &str, at: &str) -> Result<(), Fault> {
+        let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
+        if !self.strict
+            || starts_well && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        {
+            return Ok(());
         }
-        default => Ok(Body::Enum { default: default.map(str::to_owned), symbols }),
+        let rule = "use letters, digits and _, and do not start with a digit";
+        Err(Fault::at(at, format!("{name:?} is not a valid name: {rule}")))
     }
-}
-
-fn check_identifier(&self, name: &str, at: &str) -> Result<(), Fault> {
-    let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
-    if !self.strict || starts_well && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-        return Ok(());
-    }
-    let rule = "use letters, digits and _, and do not start with a digit";
-    Err(Fault::at(at, format!("{name:?} is not a valid name: {rule}")))
-}
-
 }
 
 fn required<'a, T>(

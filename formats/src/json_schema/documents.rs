@@ -101,7 +101,8 @@ impl Documents {
         let base = self.base_at(from)?;
         let url = if name.is_empty() { Some(base.clone()) } else { base.join(name).ok() };
         // A reference is named by the text of the `$ref`, whatever `$id` its user has.
-        let by_name = self.all.iter().position(|document| !name.is_empty() && document.name == name);
+        let by_name =
+            self.all.iter().position(|document| !name.is_empty() && document.name == name);
         let resource = by_name
             .map(|document| Location { document, pointer: String::new() })
             .or_else(|| self.by_url.get(&url?).cloned())?;
@@ -112,7 +113,8 @@ impl Documents {
             anchored.set_fragment(Some(&fragment));
             return self.by_url.get(&anchored).cloned();
         }
-        let older_spelling = fragment.strip_prefix("/$defs/").map(|name| format!("/definitions/{name}"));
+        let older_spelling =
+            fragment.strip_prefix("/$defs/").map(|name| format!("/definitions/{name}"));
         let pointers = [format!("{}{fragment}", resource.pointer), fragment.to_string()];
         (pointers.into_iter().chain(older_spelling))
             .map(|pointer| Location { document: resource.document, pointer })

@@ -19,23 +19,49 @@ use crate::{Import, json_text::Fault};
 
 /// The keywords that imply each type where `type` is left out.
 const IMPLIED_BY: [(&str, &[&str]); 4] = [
-    ("object", &[
-        "properties", "required", "minProperties", "maxProperties", "dependencies",
-        "dependentRequired", "dependentSchemas", "patternProperties", "additionalProperties",
-        "unevaluatedProperties", "propertyNames",
-    ]),
-    ("array", &[
-        "items", "prefixItems", "additionalItems", "unevaluatedItems", "minItems", "maxItems",
-        "uniqueItems", "contains", "minContains", "maxContains",
-    ]),
+    (
+        "object",
+        &[
+            "properties",
+            "required",
+            "minProperties",
+            "maxProperties",
+            "dependencies",
+            "dependentRequired",
+            "dependentSchemas",
+            "patternProperties",
+            "additionalProperties",
+            "unevaluatedProperties",
+            "propertyNames",
+        ],
+    ),
+    (
+        "array",
+        &[
+            "items",
+            "prefixItems",
+            "additionalItems",
+            "unevaluatedItems",
+            "minItems",
+            "maxItems",
+            "uniqueItems",
+            "contains",
+            "minContains",
+            "maxContains",
+        ],
+    ),
     ("number", &["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"]),
     ("string", &["minLength", "maxLength", "pattern", "format"]),
 ];
 
 pub(crate) fn parse(text: &str, imports: &[Import]) -> Result<Schema, Invalid> {
     let documents = Documents::read(text, imports)?;
-    let mut loader =
-        Loader { documents: &documents, nodes: Vec::new(), ids: HashMap::new(), pending: Vec::new() };
+    let mut loader = Loader {
+        documents: &documents,
+        nodes: Vec::new(),
+        ids: HashMap::new(),
+        pending: Vec::new(),
+    };
     let root = loader.node_at(Location { document: 0, pointer: String::new() });
     // A work list instead of recursion, as a chain of references can be of any length.
     while let Some((id, at)) = loader.pending.pop() {
@@ -211,7 +237,9 @@ impl Loader<'_> {
     fn object(&mut self, keywords: Keywords) -> Result<ObjectRules, Fault> {
         let (mut dependent_names, mut dependent_schemas) = (IndexMap::new(), IndexMap::new());
         for key in ["dependencies", "dependentRequired", "dependentSchemas"] {
-            for (name, value) in keywords.read(key, "an object", Value::as_object)?.into_iter().flatten() {
+            for (name, value) in
+                keywords.read(key, "an object", Value::as_object)?.into_iter().flatten()
+            {
                 if let Some(needed) = names(value) {
                     dependent_names.insert(name.clone(), needed);
                 } else {
@@ -270,7 +298,8 @@ impl Loader<'_> {
 
     fn map(&mut self, keywords: Keywords, key: &str) -> Result<IndexMap<String, NodeId>, Fault> {
         let at = keywords.at.child(key);
-        let names = keywords.read(key, "an object", Value::as_object)?.into_iter().flat_map(Map::keys);
+        let names =
+            keywords.read(key, "an object", Value::as_object)?.into_iter().flat_map(Map::keys);
         Ok(names.map(|name| (name.clone(), self.node_at(at.child(name)))).collect())
     }
 }

@@ -45,7 +45,10 @@ pub(crate) enum Kind {
     /// `then` and `else`, whichever are there.
     Conditional(Vec<NodeId>),
     Combined(Combiner, Vec<NodeId>),
-    Ref { target: NodeId, name: String },
+    Ref {
+        target: NodeId,
+        name: String,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]

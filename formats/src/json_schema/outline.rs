@@ -14,11 +14,18 @@ fn children(schema: &Schema, id: NodeId, place: &Place, out: &mut Flattener<Node
         let transparent = match &schema[id].kind {
             Kind::Object(rules) => {
                 properties(schema, rules, place, out);
-                rules.additional.schema().into_iter().chain(rules.patterns.values().copied()).collect()
+                rules
+                    .additional
+                    .schema()
+                    .into_iter()
+                    .chain(rules.patterns.values().copied())
+                    .collect()
             }
             Kind::Array(rules) => rules.items.iter().chain(&rules.tuple).copied().collect(),
             Kind::Ref { target, .. } => vec![*target],
-            Kind::Combined(Combiner::AllOf, members) | Kind::Conditional(members) => members.clone(),
+            Kind::Combined(Combiner::AllOf, members) | Kind::Conditional(members) => {
+                members.clone()
+            }
             Kind::Combined(_, members) => return alternatives(schema, members, place, out),
             _ => Vec::new(),
         };
@@ -37,7 +44,8 @@ fn properties(schema: &Schema, rules: &ObjectRules, place: &Place, out: &mut Fla
             types.retain(|name| name != "null");
         }
         let nullable = allows_null || !required.contains(name);
-        let doc = schema[id].description.as_ref().or(schema[target(schema, id)].description.as_ref());
+        let doc =
+            schema[id].description.as_ref().or(schema[target(schema, id)].description.as_ref());
         let doc = doc.map(String::as_str);
         if let Some(inner) = out.field(place, name, types.join(" | "), nullable, doc) {
             children(schema, id, &inner, out);

@@ -88,7 +88,8 @@ fn comments(main: &FileDescriptor) -> Comments {
     for file in main.parent_pool().files() {
         let source = &file.file_descriptor_proto().source_code_info;
         for place in source.iter().flat_map(|source| &source.location) {
-            if let Some(text) = place.leading_comments.as_ref().or(place.trailing_comments.as_ref()) {
+            if let Some(text) = place.leading_comments.as_ref().or(place.trailing_comments.as_ref())
+            {
                 let lines: Vec<_> = text.lines().map(str::trim).collect();
                 comments.insert((file.name().to_owned(), place.path.clone()), lines.join("\n"));
             }

@@ -39,6 +39,8 @@ fn explain(error: &protox::Error, text: &str) -> Invalid {
         (Some(file), _) if file != MAIN && !error.is_file_not_found() => {
             reason.at(format!("in the reference {file}"))
         }
-        (_, offset) => Invalid(format!("{reason} at {}", position(text, offset.unwrap_or(text.len())))),
+        (_, offset) => {
+            Invalid(format!("{reason} at {}", position(text, offset.unwrap_or(text.len()))))
+        }
     }
 }

@@ -24,33 +24,40 @@ fn rules(reader: &Value, writer: &Value) -> Vec<String> {
 #[test]
 fn flattens_through_arrays_maps_and_unions() {
     let item = record("Item", json!([{"name": "sku", "type": "string", "doc": "Stock unit."}]));
-    let order = record("Order", json!([
-        {"name": "items", "type": {"type": "array", "items": item}},
-        {"name": "gift", "type": ["null", "Item"]},
-        {"name": "paid", "type": [record("Card", json!([{"name": "last4", "type": "int"}])), "Item"]},
-        {"name": "at", "type": {"type": "long", "logicalType": "timestamp-millis"}},
-        {"name": "parent", "type": ["null", "Order"]},
-    ]));
-    assert_eq!(fields(&parse(&order)), [
-        "items: array<Item>",
-        "items.sku: string # Stock unit.",
-        "gift: Item?",
-        "gift.sku: string # Stock unit.",
-        "paid: Card | Item",
-        "paid.Card: Card?",
-        "paid.Card.last4: int",
-        "paid.Item: Item?",
-        "paid.Item.sku: string # Stock unit.",
-        "at: timestamp-millis",
-        "parent: Order?",
-    ]);
+    let order = record(
+        "Order",
+        json!([
+            {"name": "items", "type": {"type": "array", "items": item}},
+            {"name": "gift", "type": ["null", "Item"]},
+            {"name": "paid", "type": [record("Card", json!([{"name": "last4", "type": "int"}])), "Item"]},
+            {"name": "at", "type": {"type": "long", "logicalType": "timestamp-millis"}},
+            {"name": "parent", "type": ["null", "Order"]},
+        ]),
+    );
+    assert_eq!(
+        fields(&parse(&order)),
+        [
+            "items: array<Item>",
+            "items.sku: string # Stock unit.",
+            "gift: Item?",
+            "gift.sku: string # Stock unit.",
+            "paid: Card | Item",
+            "paid.Card: Card?",
+            "paid.Card.last4: int",
+            "paid.Item: Item?",
+            "paid.Item.sku: string # Stock unit.",
+            "at: timestamp-millis",
+            "parent: Order?",
+        ]
+    );
 }
 
 #[test]
 fn a_doubling_schema_loses_depth_and_keeps_its_last_field() {
     let mut inner = record("L0", json!([]));
     for level in 1..40 {
-        let pair = json!([{"name": "a", "type": inner}, {"name": "b", "type": format!("L{}", level - 1)}]);
+        let pair =
+            json!([{"name": "a", "type": inner}, {"name": "b", "type": format!("L{}", level - 1)}]);
         inner = record(&format!("L{level}"), pair);
     }
     let schema = parse(&inner);
@@ -65,7 +72,8 @@ fn prints_as_java_avro_does() {
     let text = r#"/* a "note" */ {"x": 1, "aliases": ["shop.Old"], "name": "shop.R", "type": "record",
         "fields": [{"default": "//", "type": {"type": "string"}, "name": "a", "order": "ascending"},
                    {"name": "b", "type": "other.Shared"}]}"#;
-    let shared = import("other.Shared", json!({"type": "fixed", "name": "other.Shared", "size": 1}));
+    let shared =
+        import("other.Shared", json!({"type": "fixed", "name": "other.Shared", "size": 1}));
     assert_eq!(
         Schema::parse(Avro, text, &[shared]).unwrap().canonical(),
         r#"{"type":"record","name":"R","namespace":"shop","fields":[{"name":"a","type":"string","default":"//"},{"name":"b","type":"other.Shared"}],"x":1,"aliases":["Old"]}"#
@@ -74,10 +82,17 @@ fn prints_as_java_avro_does() {
 
 #[test]
 fn refusals_name_the_cause_and_the_place() {
-    let field = |field: &str| format!("{{\"type\":\"record\",\"name\":\"R\",\"fields\":[\n{field}]}}");
+    let field =
+        |field: &str| format!("{{\"type\":\"record\",\"name\":\"R\",\"fields\":[\n{field}]}}");
     for (text, expected) in [
-        (field(r#"{"name":"a","type":"Nope"}"#), "the type Nope is not defined at line 2 column 20"),
-        (field(r#"{"name":"a","type":"int","default":"7"}"#), "does not fit the type int at line 2 column 36"),
+        (
+            field(r#"{"name":"a","type":"Nope"}"#),
+            "the type Nope is not defined at line 2 column 20",
+        ),
+        (
+            field(r#"{"name":"a","type":"int","default":"7"}"#),
+            "does not fit the type int at line 2 column 36",
+        ),
         (field(r#"{"name":"a-b","type":"int"}"#), "is not a valid name"),
         (field(r#"{"name":"a","type":["int","int"]}"#), "already has a branch"),
         (field(r#"{"name":"a","type":{"type":"enum","name":"R","symbols":[]}}"#), "defined twice"),
@@ -94,7 +109,10 @@ fn resolution_follows_names_promotions_and_defaults() {
     let of = |name: &str| holding(json!(name));
     assert!(rules(&of("long"), &of("int")).is_empty());
     assert_eq!(rules(&of("int"), &of("long")), ["TYPE_MISMATCH f"]);
-    assert_eq!(rules(&of("int"), &record("R", json!([]))), ["READER_FIELD_MISSING_DEFAULT_VALUE f"]);
+    assert_eq!(
+        rules(&of("int"), &record("R", json!([]))),
+        ["READER_FIELD_MISSING_DEFAULT_VALUE f"]
+    );
 
     let renamed = record("R", json!([{"name": "g", "type": "int", "aliases": ["f"]}]));
     assert!(rules(&renamed, &of("int")).is_empty());

@@ -20,18 +20,21 @@ fn flattens_through_references_and_alternatives() {
         "definitions": {"Card": {"allOf": [{"properties": {"last4": {"type": "string"}}}]}},
     });
     let money = import("money.json", json!({"properties": {"cents": {"type": "integer"}}}));
-    assert_eq!(fields(&Schema::parse(Json, &schema.to_string(), &[money]).unwrap()), [
-        "id: integer # The key.",
-        "note: string?",
-        "`a.b`: array<object>?",
-        "`a.b`.cents: integer?",
-        "paid: object?",
-        "paid.Card: object?",
-        "paid.Card.last4: string?",
-        "paid.money: object?",
-        "paid.money.cents: integer?",
-        "parent: object?",
-    ]);
+    assert_eq!(
+        fields(&Schema::parse(Json, &schema.to_string(), &[money]).unwrap()),
+        [
+            "id: integer # The key.",
+            "note: string?",
+            "`a.b`: array<object>?",
+            "`a.b`.cents: integer?",
+            "paid: object?",
+            "paid.Card: object?",
+            "paid.Card.last4: string?",
+            "paid.money: object?",
+            "paid.money.cents: integer?",
+            "parent: object?",
+        ]
+    );
 }
 
 #[test]

@@ -17,15 +17,19 @@ fn flattens_the_message_that_uses_the_others() {
           map<string, Money> fees = 3;
           optional Order parent = 4;
         }"#;
-    let money = import("shop/money.proto", r#"syntax = "proto3"; message Money { int64 cents = 1; }"#);
-    assert_eq!(fields(&Schema::parse(Protobuf, text, &[money]).unwrap()), [
-        "at: google.protobuf.Timestamp? # When it was placed.",
-        "items: repeated Item",
-        "items.sku: string",
-        "fees: map<string, Money>",
-        "fees.cents: int64",
-        "parent: Order?",
-    ]);
+    let money =
+        import("shop/money.proto", r#"syntax = "proto3"; message Money { int64 cents = 1; }"#);
+    assert_eq!(
+        fields(&Schema::parse(Protobuf, text, &[money]).unwrap()),
+        [
+            "at: google.protobuf.Timestamp? # When it was placed.",
+            "items: repeated Item",
+            "items.sku: string",
+            "fees: map<string, Money>",
+            "fees.cents: int64",
+            "parent: Order?",
+        ]
+    );
 }
 
 #[test]

@@ -1,5 +1,5 @@
 // @ts-check
-/* global document, location */
+/* global document */
 
 // vendor.js defines these, and ships no types.
 const { React, ReactDOM, GraphiQL } = /** @type {any} */ (globalThis);
@@ -56,8 +56,7 @@ query AssetByName {
     description
     owners { kind name }
     slaFreshnessMinutes
-    freshness { status lastUpdatedAt causes { kind name } }
-    fields { path type description effectiveSensitivity { level } }
+    fields { path type description sensitivity }
     schema { number type createdAt }
     downstream {
       truncated
@@ -69,7 +68,6 @@ query AssetByName {
 
 const send = GraphiQL.createFetcher({
   url: ENDPOINT,
-  subscriptionUrl: `${location.origin.replace(/^http/, "ws")}${ENDPOINT}`,
   enableIncrementalDelivery: false,
 });
 

@@ -79,6 +79,10 @@ fn lies_in(inner: &FieldPath, outer: &FieldPath, exact_case: bool) -> bool {
     let Some((start, rest)) = inner.as_str().split_at_checked(outer.as_str().len()) else {
         return false;
     };
-    let same = if exact_case { start == outer.as_str() } else { start.eq_ignore_ascii_case(outer.as_str()) };
+    let same = if exact_case {
+        start == outer.as_str()
+    } else {
+        start.eq_ignore_ascii_case(outer.as_str())
+    };
     same && (rest.is_empty() || rest.starts_with('.'))
 }

@@ -53,11 +53,13 @@ impl Graph {
     /// Removes the asserter's edge with the same key as this one.
     pub fn remove(&mut self, asserter: &Asserter, edge: &Edge) {
         let ends = self.nodes.get(&edge.from).copied().zip(self.nodes.get(&edge.to).copied());
-        let Some((ends, &index)) = ends.and_then(|ends| Some((ends, self.edges.get(&ends)?))) else {
+        let Some((ends, &index)) = ends.and_then(|ends| Some((ends, self.edges.get(&ends)?)))
+        else {
             return;
         };
         self.graph[index].retain(|assertion| {
-            assertion.asserter != *asserter || assertion.columns.is_empty() != edge.columns.is_empty()
+            assertion.asserter != *asserter
+                || assertion.columns.is_empty() != edge.columns.is_empty()
         });
         if self.graph[index].is_empty() {
             self.graph.remove_edge(index);

@@ -29,9 +29,11 @@ pub(super) fn of_dataset(facets: &mut Facets, schema: Option<&Outline>) -> Claim
     reader.claim("dataSource", custom("data_source"), |source: wire::DataSource| {
         source.uri.as_deref().and_then(prose)
     });
-    reader.claim("dataQualityAssertions", custom("quality_assertions"), |sent: wire::Assertions| {
-        Some(json::value(&sent.assertions))
-    });
+    reader.claim(
+        "dataQualityAssertions",
+        custom("quality_assertions"),
+        |sent: wire::Assertions| Some(json::value(&sent.assertions)),
+    );
     reader.claim("lifecycleStateChange", custom("lifecycle_change"), |sent: wire::Lifecycle| {
         Some(sent.lifecycle_state_change.to_uppercase().into())
     });

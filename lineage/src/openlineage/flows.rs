@@ -2,9 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cadastre_model::{
-    AssetName, ColumnLink, FieldPath, Influence, Input, Invalid, Transformation,
-};
+use cadastre_model::{AssetName, ColumnLink, FieldPath, Influence, Input, Invalid, Transformation};
 
 use super::{Dataset, Node, facets::Facets, schema::field_path, wire};
 use crate::Flow;
@@ -66,20 +64,27 @@ pub(super) fn of_job(
 }
 
 fn column_flows(target: &Node, feeds: &[Feed]) -> impl Iterator<Item = Flow<Node>> {
-    let between_datasets = move |source: &Node| matches!((source, target), (Node::Dataset(_), Node::Dataset(_)));
-    let with_column = feeds.iter().filter(move |(source, link)| link.is_some() && between_datasets(source));
+    let between_datasets =
+        move |source: &Node| matches!((source, target), (Node::Dataset(_), Node::Dataset(_)));
+    let with_column =
+        feeds.iter().filter(move |(source, link)| link.is_some() && between_datasets(source));
     with_column.cloned().map(|(from, column)| Flow { from, to: target.clone(), column })
 }
 
 /// Inputs lead to the job and the job to its outputs. But that joins every input to every output,
 /// so where `lineage` facets give the outputs different sources, those are joined directly.
-fn table_flows(job: &Node, datasets: &[Dataset], exact: &BTreeMap<Node, Vec<Feed>>) -> Vec<Flow<Node>> {
+fn table_flows(
+    job: &Node,
+    datasets: &[Dataset],
+    exact: &BTreeMap<Node, Vec<Feed>>,
+) -> Vec<Flow<Node>> {
     let declared = |is_output| {
         let named = datasets.iter().filter(move |dataset| dataset.is_output == is_output);
         named.map(|dataset| Node::Dataset(dataset.name.clone()))
     };
     let inputs: BTreeSet<_> = declared(false).collect();
-    let mut sources: BTreeMap<_, _> = declared(true).map(|output| (output, inputs.clone())).collect();
+    let mut sources: BTreeMap<_, _> =
+        declared(true).map(|output| (output, inputs.clone())).collect();
     for (target, feeds) in exact {
         let others = feeds.iter().map(|(source, _)| source).filter(|source| *source != job);
         sources.insert(target.clone(), others.cloned().collect());
@@ -98,7 +103,10 @@ fn table_flows(job: &Node, datasets: &[Dataset], exact: &BTreeMap<Node, Vec<Feed
         let via = if is_output && all_alike { job } else { target };
         edges.extend(sources.iter().map(|source| (source, via)));
     }
-    edges.into_iter().map(|(from, to)| Flow { from: from.clone(), to: to.clone(), column: None }).collect()
+    edges
+        .into_iter()
+        .map(|(from, to)| Flow { from: from.clone(), to: to.clone(), column: None })
+        .collect()
 }
 
 struct Reader<'a> {
@@ -111,7 +119,8 @@ impl Reader<'_> {
         let is_job = end.r#type.as_deref() == Some("JOB");
         let Some((namespace, name)) = end.namespace.as_ref().zip(end.name.as_ref()) else {
             let own = self.job.filter(|_| is_job).cloned();
-            return own.ok_or_else(|| Invalid("a source or target has no namespace and name".into()));
+            return own
+                .ok_or_else(|| Invalid("a source or target has no namespace and name".into()));
         };
         let name = AssetName::new(namespace, name);
         name.check()?;
@@ -119,7 +128,8 @@ impl Reader<'_> {
     }
 
     fn path(&self, node: &Node, written: &str) -> Result<FieldPath, Invalid> {
-        let is_node = |dataset: &&Dataset| matches!(node, Node::Dataset(name) if *name == dataset.name);
+        let is_node =
+            |dataset: &&Dataset| matches!(node, Node::Dataset(name) if *name == dataset.name);
         field_path(written, self.datasets.iter().filter(is_node).find_map(|d| d.schema.as_ref()))
     }
 
@@ -138,7 +148,12 @@ impl Reader<'_> {
         Ok(feeds)
     }
 
-    fn feed(&self, sent: &wire::Source, to: Option<&FieldPath>, masked: bool) -> Result<Feed, Invalid> {
+    fn feed(
+        &self,
+        sent: &wire::Source,
+        to: Option<&FieldPath>,
+        masked: bool,
+    ) -> Result<Feed, Invalid> {
         let source = self.node(&sent.end)?;
         let Some(field) = &sent.field else { return Ok((source, None)) };
         let mut transformations: BTreeSet<_> =
@@ -147,7 +162,8 @@ impl Reader<'_> {
             let influence = Influence::Direct;
             transformations.insert(Transformation { influence, subtype: None, masking: true });
         }
-        let link = ColumnLink { from: self.path(&source, field)?, to: to.cloned(), transformations };
+        let link =
+            ColumnLink { from: self.path(&source, field)?, to: to.cloned(), transformations };
         Ok((source, Some(link)))
     }
 }

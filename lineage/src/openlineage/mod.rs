@@ -10,9 +10,7 @@ mod flows;
 mod schema;
 mod wire;
 
-use cadastre_model::{
-    AssetName, Claims, Input, Invalid, Outline, Timestamp, json,
-};
+use cadastre_model::{AssetName, Claims, Input, Invalid, Outline, Timestamp, json};
 use serde_json::Value;
 
 use self::facets::Facets;
@@ -61,7 +59,9 @@ pub struct Dataset {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Lifecycle {
     Dropped,
-    Renamed { from: AssetName },
+    Renamed {
+        from: AssetName,
+    },
     /// Created, altered, overwritten or truncated: it exists.
     Changed,
 }
@@ -105,7 +105,8 @@ impl Event {
         let flows = flows::of_job(sent, outputs, &self.datasets, &mut self.warnings);
         let mut facets = Facets::new("job", sent, &mut self.warnings);
         let (claims, sql) = attributes::of_job(&mut facets, wire.run.is_none());
-        let run = wire.run.as_ref().map(|run| self.read_run(run, wire.state()?, sql)).transpose()?;
+        let run =
+            wire.run.as_ref().map(|run| self.read_run(run, wire.state()?, sql)).transpose()?;
         self.job = Some(Job { name, claims, run, flows });
         Ok(())
     }
@@ -116,7 +117,8 @@ impl Event {
         state: Option<RunState>,
         sql: Option<String>,
     ) -> Result<Run, Invalid> {
-        Invalid::check_name("run id", &sent.run_id, MAX_RUN_ID_BYTES).map_err(|e| e.at("run.runId"))?;
+        Invalid::check_name("run id", &sent.run_id, MAX_RUN_ID_BYTES)
+            .map_err(|e| e.at("run.runId"))?;
         let mut facets = Facets::of_run(sent, &mut self.warnings);
         let error = facets.get("errorMessage").map(|error: wire::ErrorMessage| RunError {
             message: facets::free_text(&error.message),
@@ -137,7 +139,12 @@ impl Event {
         })
     }
 
-    fn read_dataset(&mut self, sent: &wire::Entity, at: &str, is_output: bool) -> Result<(), Invalid> {
+    fn read_dataset(
+        &mut self,
+        sent: &wire::Entity,
+        at: &str,
+        is_output: bool,
+    ) -> Result<(), Invalid> {
         let name = sent.name(at)?;
         let mut facets = Facets::new(at, sent, &mut self.warnings);
         let schema = schema::read(&mut facets);
@@ -146,15 +153,28 @@ impl Event {
             links.identifiers.iter().try_for_each(AssetName::check).map(|()| links.identifiers)
         });
         let lifecycle = facets.checked("lifecycleStateChange", |change: wire::Lifecycle| {
-            Ok(match (change.lifecycle_state_change.to_uppercase().as_str(), change.previous_identifier) {
-                ("DROP", _) => Lifecycle::Dropped,
-                ("RENAME", Some(from)) => from.check().map(|()| Lifecycle::Renamed { from })?,
-                _ => Lifecycle::Changed,
-            })
+            Ok(
+                match (
+                    change.lifecycle_state_change.to_uppercase().as_str(),
+                    change.previous_identifier,
+                ) {
+                    ("DROP", _) => Lifecycle::Dropped,
+                    ("RENAME", Some(from)) => from.check().map(|()| Lifecycle::Renamed { from })?,
+                    _ => Lifecycle::Changed,
+                },
+            )
         });
         let symlinks = symlinks.unwrap_or_default();
         let inputs = None;
-        self.datasets.push(Dataset { name, is_output, claims, schema, symlinks, lifecycle, inputs });
+        self.datasets.push(Dataset {
+            name,
+            is_output,
+            claims,
+            schema,
+            symlinks,
+            lifecycle,
+            inputs,
+        });
         Ok(())
     }
 }

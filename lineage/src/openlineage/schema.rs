@@ -41,7 +41,11 @@ fn flatten(
             path: path.clone(),
             data_type: data_type.clone(),
             nullable: None,
-            description: field.description.filter(|text| !text.trim().is_empty()).as_deref().map(free_text),
+            description: field
+                .description
+                .filter(|text| !text.trim().is_empty())
+                .as_deref()
+                .map(free_text),
         });
         flatten(field.fields, Some(&path), data_type.as_deref(), fields)?;
     }

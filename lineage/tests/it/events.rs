@@ -10,8 +10,10 @@ fn event(job_facets: Value, inputs: &[Value], outputs: &[Value]) -> Event {
     let job = json!({"namespace": "etl", "name": "job", "facets": job_facets});
     let time = "2026-01-01T00:00:00Z";
     let run = json!({"runId": "r"});
-    Event::from_json(json!({"eventTime": time, "run": run, "job": job, "inputs": inputs, "outputs": outputs}))
-        .unwrap()
+    Event::from_json(
+        json!({"eventTime": time, "run": run, "job": job, "inputs": inputs, "outputs": outputs}),
+    )
+    .unwrap()
 }
 
 fn output(facets: Value) -> Event {
@@ -23,7 +25,13 @@ fn flows(event: &Event) -> Vec<String> {
         Node::Job(name) | Node::Dataset(name) => name.name.clone(),
     };
     let line = |flow: &cadastre_lineage::Flow<Node>| match &flow.column {
-        Some(link) => format!("{}.{} > {}.{}", name(&flow.from), link.from, name(&flow.to), link.to.as_ref().unwrap()),
+        Some(link) => format!(
+            "{}.{} > {}.{}",
+            name(&flow.from),
+            link.from,
+            name(&flow.to),
+            link.to.as_ref().unwrap()
+        ),
         None => format!("{} > {}", name(&flow.from), name(&flow.to)),
     };
     event.job.as_ref().unwrap().flows.iter().map(line).collect()
@@ -36,8 +44,14 @@ fn refusals_name_the_place() {
     for (sent, expected) in [
         (json!({"eventTime": "noon", "job": job}), "eventTime: "),
         (json!({"eventTime": time, "job": job, "run": {}}), "run: missing field `runId`"),
-        (json!({"eventTime": time, "job": job, "inputs": [dataset("", json!({}))]}), "inputs[0]: the name is empty"),
-        (json!({"eventTime": time, "job": job, "run": {"runId": "r"}, "eventType": "DONE"}), "eventType: "),
+        (
+            json!({"eventTime": time, "job": job, "inputs": [dataset("", json!({}))]}),
+            "inputs[0]: the name is empty",
+        ),
+        (
+            json!({"eventTime": time, "job": job, "run": {"runId": "r"}, "eventType": "DONE"}),
+            "eventType: ",
+        ),
         (json!({"eventTime": time}), "an event needs a `job`"),
     ] {
         let message = Event::from_json(sent).unwrap_err().to_string();
@@ -69,7 +83,10 @@ fn an_empty_schema_says_nothing_and_a_broken_facet_costs_only_itself() {
     }));
     let dataset = &event.datasets[0];
     assert_eq!(dataset.schema, None);
-    assert_eq!(dataset.claims.asset[&AttributeKey::Description], Some(json!("From postgres://app:***@db/shop.")));
+    assert_eq!(
+        dataset.claims.asset[&AttributeKey::Description],
+        Some(json!("From postgres://app:***@db/shop."))
+    );
     assert_eq!(dataset.claims.asset[&AttributeKey::Tags], None);
     assert!(!dataset.claims.asset.contains_key(&AttributeKey::Owner));
     assert!(event.warnings[0].starts_with("outputs[0].facets.ownership was skipped: owners: "));
@@ -83,8 +100,15 @@ fn the_lineage_facet_keeps_unrelated_inputs_and_outputs_apart() {
     let inputs = [dataset("a", json!({})), dataset("b", json!({}))];
     let outputs = [dataset("x", outranked), dataset("y", json!({}))];
 
-    let exact = event(json!({"lineage": {"entries": [entry("x", "a"), entry("y", "b")]}}), &inputs, &outputs);
-    assert_eq!(flows(&exact), ["a.id > x.id", "b.id > y.id", "job > x", "job > y", "a > x", "b > y"]);
+    let exact = event(
+        json!({"lineage": {"entries": [entry("x", "a"), entry("y", "b")]}}),
+        &inputs,
+        &outputs,
+    );
+    assert_eq!(
+        flows(&exact),
+        ["a.id > x.id", "b.id > y.id", "job > x", "job > y", "a > x", "b > y"]
+    );
     let plain = event(json!({}), &inputs, &outputs);
     assert_eq!(flows(&plain), ["b.id > x.id", "job > x", "job > y", "a > job", "b > job"]);
 }

@@ -54,7 +54,10 @@ fn a_long_run_does_not_retire_what_it_named_at_its_start() {
 fn a_late_start_does_not_reopen_a_run() {
     let (_, runs) = replay(&[(1, 2, Fail, vec![]), (1, 3, Running, vec![]), (1, 1, Start, vec![])]);
     let run = &runs[&1];
-    assert_eq!((run.state(), run.started_at, run.ended_at()), (Some(Fail), Some(day(1)), Some(day(2))));
+    assert_eq!(
+        (run.state(), run.started_at, run.ended_at()),
+        (Some(Fail), Some(day(1)), Some(day(2)))
+    );
 }
 
 #[test]
@@ -67,14 +70,18 @@ fn the_newest_definition_replaces_the_others() {
 
 /// Runs as producers send them: any events at any times, and at most one that ends the run.
 fn histories() -> impl Strategy<Value = Vec<Sent>> {
-    let event = |states: Vec<RunState>| (0..30_i64, select(states), prop::collection::vec(1..6_u8, 0..3));
+    let event =
+        |states: Vec<RunState>| (0..30_i64, select(states), prop::collection::vec(1..6_u8, 0..3));
     let run = (
         prop::collection::vec(event(vec![Start, Running, Other]), 0..3),
         prop::option::of(event(vec![Complete, Complete, Fail, Abort])),
     );
     prop::collection::vec(run, 1..5).prop_map(|runs| {
         let numbered = runs.into_iter().zip(0..).flat_map(|((events, end), number)| {
-            events.into_iter().chain(end).map(move |(time, state, named)| (number, time, state, named))
+            events
+                .into_iter()
+                .chain(end)
+                .map(move |(time, state, named)| (number, time, state, named))
         });
         numbered.collect()
     })

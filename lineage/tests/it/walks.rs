@@ -26,7 +26,13 @@ fn graph(edges: impl IntoIterator<Item = Edge>) -> Graph {
 }
 
 fn down(start: u8) -> Walk {
-    Walk { start: id(start), heading: Heading::Downstream, depth: usize::MAX, limit: 99, field: None }
+    Walk {
+        start: id(start),
+        heading: Heading::Downstream,
+        depth: usize::MAX,
+        limit: 99,
+        field: None,
+    }
 }
 
 fn by_field(start: u8, field: &str) -> Walk {
@@ -44,7 +50,8 @@ fn nodes(walked: &Walked) -> Vec<String> {
 
 #[test]
 fn a_cycle_is_walked_once_and_keeps_every_edge() {
-    let walked = graph([table(1, 1), table(1, 2), table(2, 3), table(3, 1), table(1, 3)]).walk(&down(1));
+    let walked =
+        graph([table(1, 1), table(1, 2), table(2, 3), table(3, 1), table(1, 3)]).walk(&down(1));
     assert_eq!(nodes(&walked), ["2@1", "3@1"]);
     assert_eq!((walked.edges.len(), walked.truncated), (5, false));
 }

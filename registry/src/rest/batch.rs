@@ -32,16 +32,21 @@ struct VersionKey {
 async fn batch_versions(call: Call, Body(keys): Body<Vec<VersionKey>>) -> Reply<Vec<VersionReply>> {
     check_size(keys.len())?;
     let key = |key: &VersionKey| {
-        Some((call.named(&key.subject).ok()?, key.version.map_or(Selector::Latest, Selector::Number)))
+        Some((
+            call.named(&key.subject).ok()?,
+            key.version.map_or(Selector::Latest, Selector::Number),
+        ))
     };
     let mut seen = std::collections::HashSet::new();
-    let wanted: Vec<_> = keys.iter().filter_map(key).filter(|key| seen.insert(key.clone())).collect();
-    let replies = call.registry.versions(&call.actor, &wanted).await?.into_iter().map(|mut version| {
-        let submitted = version.submitted_text.take();
-        let mut reply = VersionReply::from(version);
-        reply.submitted_schema = submitted;
-        reply
-    });
+    let wanted: Vec<_> =
+        keys.iter().filter_map(key).filter(|key| seen.insert(key.clone())).collect();
+    let replies =
+        call.registry.versions(&call.actor, &wanted).await?.into_iter().map(|mut version| {
+            let submitted = version.submitted_text.take();
+            let mut reply = VersionReply::from(version);
+            reply.submitted_schema = submitted;
+            reply
+        });
     Ok(Json(replies.collect()))
 }
 
@@ -60,11 +65,14 @@ struct SubjectReply {
 async fn batch_subjects(call: Call, Body(names): Body<Vec<String>>) -> Reply<Vec<SubjectReply>> {
     check_size(names.len())?;
     let subjects: Vec<_> = names.iter().filter_map(|name| call.named(name).ok()).collect();
-    let replies = call.registry.summaries(&call.actor, &subjects).await?.into_iter().map(|summary| SubjectReply {
-        subject: summary.subject.to_string(),
-        compatibility: summary.compatibility,
-        versions: summary.versions,
-    });
+    let replies =
+        call.registry.summaries(&call.actor, &subjects).await?.into_iter().map(|summary| {
+            SubjectReply {
+                subject: summary.subject.to_string(),
+                compatibility: summary.compatibility,
+                versions: summary.versions,
+            }
+        });
     Ok(Json(replies.collect()))
 }
 

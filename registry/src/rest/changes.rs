@@ -64,17 +64,25 @@ impl TryFrom<Entry> for ChangeReply {
             actor: entry.stamp.actor,
             r#type: entry.change_type,
             subject: entry.target,
-            data: RawValue::from_string(entry.data).map_err(|error| RegistryError::Internal(error.to_string()))?,
+            data: RawValue::from_string(entry.data)
+                .map_err(|error| RegistryError::Internal(error.to_string()))?,
         })
     }
 }
 
 /// Gives the registry's changes in order, waiting for one if asked to.
 #[utoipa::path(get, path = "/changes", params(FeedParams), responses((status = 200, body = FeedReply)))]
-async fn changes(State(app): State<App>, call: Call, Params(params): Params<FeedParams>) -> Reply<FeedReply> {
+async fn changes(
+    State(app): State<App>,
+    call: Call,
+    Params(params): Params<FeedParams>,
+) -> Reply<FeedReply> {
     let wait = Duration::from_secs(params.wait).min(MAX_WAIT);
     let give_up = async { drop(tokio::time::timeout(wait, app.shutdown.cancelled()).await) };
-    let page = call.registry.changes(&call.actor, Revision(params.after), params.tables.0, give_up).await?;
+    let page = call
+        .registry
+        .changes(&call.actor, Revision(params.after), params.tables.0, give_up)
+        .await?;
     Ok(Json(FeedReply {
         changes: page.entries.into_iter().map(TryInto::try_into).collect::<Result<_, _>>()?,
         position: page.position.0,

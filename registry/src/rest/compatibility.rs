@@ -37,23 +37,39 @@ struct CheckReply {
 
 /// Checks a schema as registering it would.
 #[utoipa::path(post, path = "/compatibility/subjects/{subject}/versions", params(Verbosity), request_body = SchemaBody, responses((status = 200, body = CheckReply)))]
-async fn check_by_level(call: Call, Params(how): Params<Verbosity>, Body(body): Body<SchemaBody>) -> Reply<CheckReply> {
+async fn check_by_level(
+    call: Call,
+    Params(how): Params<Verbosity>,
+    Body(body): Body<SchemaBody>,
+) -> Reply<CheckReply> {
     reply(check(&call, body, None).await, how.verbose)
 }
 
 /// The same as with `/versions`.
 #[utoipa::path(post, path = "/compatibility/subjects/{subject}", params(Verbosity), request_body = SchemaBody, responses((status = 200, body = CheckReply)))]
-async fn check_subject(call: Call, how: Params<Verbosity>, body: Body<SchemaBody>) -> Reply<CheckReply> {
+async fn check_subject(
+    call: Call,
+    how: Params<Verbosity>,
+    body: Body<SchemaBody>,
+) -> Reply<CheckReply> {
     check_by_level(call, how, body).await
 }
 
 /// Checks a schema against one version, even under a transitive level.
 #[utoipa::path(post, path = "/compatibility/subjects/{subject}/versions/{version}", params(Verbosity), request_body = SchemaBody, responses((status = 200, body = CheckReply)))]
-async fn check_against_version(call: Call, Params(how): Params<Verbosity>, Body(body): Body<SchemaBody>) -> Reply<CheckReply> {
+async fn check_against_version(
+    call: Call,
+    Params(how): Params<Verbosity>,
+    Body(body): Body<SchemaBody>,
+) -> Reply<CheckReply> {
     reply(check(&call, body, Some(call.version()?)).await, how.verbose)
 }
 
-async fn check(call: &Call, body: SchemaBody, against: Option<Selector>) -> Result<Verdict, RegistryError> {
+async fn check(
+    call: &Call,
+    body: SchemaBody,
+    against: Option<Selector>,
+) -> Result<Verdict, RegistryError> {
     call.registry.check(&call.actor, &call.subject()?, &body.try_into()?, against).await
 }
 
@@ -63,5 +79,8 @@ fn reply(outcome: Result<Verdict, RegistryError>, Flag(verbose): Flag) -> Reply<
         Err(invalid @ RegistryError::InvalidSchema(_)) if verbose => vec![invalid.to_string()],
         Err(other) => return Err(other.into()),
     };
-    Ok(Json(CheckReply { is_compatible: messages.is_empty(), messages: verbose.then_some(messages) }))
+    Ok(Json(CheckReply {
+        is_compatible: messages.is_empty(),
+        messages: verbose.then_some(messages),
+    }))
 }

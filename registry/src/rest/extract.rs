@@ -33,11 +33,16 @@ impl FromRequestParts<App> for Call {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
-        let actor = (app.authenticator.bearer_or_basic(cadastre_http::authorization(&parts.headers)))
-            .map_err(|error| ApiError::http(StatusCode::UNAUTHORIZED, error))?;
+        let actor =
+            (app.authenticator.bearer_or_basic(cadastre_http::authorization(&parts.headers)))
+                .map_err(|error| ApiError::http(StatusCode::UNAUTHORIZED, error))?;
         let path = RawPathParams::from_request_parts(parts, app).await.map_err(bad_request)?;
-        let context = parts.extensions.get().map(|PathContext(name)| percent_decode_str(name).decode_utf8_lossy());
-        let context = Context::named(&context.unwrap_or_default()).map_err(RegistryError::InvalidSubject)?;
+        let context = parts
+            .extensions
+            .get()
+            .map(|PathContext(name)| percent_decode_str(name).decode_utf8_lossy());
+        let context =
+            Context::named(&context.unwrap_or_default()).map_err(RegistryError::InvalidSubject)?;
         Ok(Self { registry: app.registry.clone(), actor, context, path })
     }
 }
@@ -67,7 +72,9 @@ impl Call {
 
     pub fn id(&self) -> Result<i32, ApiError> {
         let id = self.segment("id");
-        id.parse().map_err(|_| ApiError::http(StatusCode::NOT_FOUND, format!("'{id}' is not a schema id.")))
+        id.parse().map_err(|_| {
+            ApiError::http(StatusCode::NOT_FOUND, format!("'{id}' is not a schema id."))
+        })
     }
 }
 
@@ -100,9 +107,14 @@ impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
             }
         }
         if bytes.trim_ascii().is_empty() {
-            return Err(ApiError::http(StatusCode::UNPROCESSABLE_ENTITY, "The request has no body."));
+            return Err(ApiError::http(
+                StatusCode::UNPROCESSABLE_ENTITY,
+                "The request has no body.",
+            ));
         }
-        json::parse(&bytes).map(Self).map_err(|error| bad_request(format!("Malformed body: {error}")))
+        json::parse(&bytes)
+            .map(Self)
+            .map_err(|error| bad_request(format!("Malformed body: {error}")))
     }
 }
 

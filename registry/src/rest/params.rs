@@ -31,7 +31,10 @@ impl Paging {
 
     pub fn at_most(&self, most: usize) -> Window {
         let positive = |number: Option<i64>| usize::try_from(number?).ok().filter(|n| *n > 0);
-        Window { offset: positive(self.offset).unwrap_or(0), limit: positive(self.limit).unwrap_or(most).min(most) }
+        Window {
+            offset: positive(self.offset).unwrap_or(0),
+            limit: positive(self.limit).unwrap_or(most).min(most),
+        }
     }
 }
 

@@ -11,8 +11,11 @@ use axum::{
 };
 
 /// In order of preference.
-pub(super) const MEDIA_TYPES: [&str; 3] =
-    ["application/vnd.schemaregistry.v1+json", "application/vnd.schemaregistry+json", "application/json"];
+pub(super) const MEDIA_TYPES: [&str; 3] = [
+    "application/vnd.schemaregistry.v1+json",
+    "application/vnd.schemaregistry+json",
+    "application/json",
+];
 
 /// The context named by a path that began `/contexts/{context}/`, still percent-encoded.
 #[derive(Clone)]
@@ -21,7 +24,8 @@ pub(super) struct PathContext(pub String);
 /// Drops a trailing slash, and moves a leading `/contexts/{context}` out of the path.
 pub(super) async fn rewrite_path(mut request: Request) -> Request {
     let uri = request.uri().clone();
-    let mut path = uri.path().strip_suffix('/').filter(|rest| !rest.is_empty()).unwrap_or(uri.path());
+    let mut path =
+        uri.path().strip_suffix('/').filter(|rest| !rest.is_empty()).unwrap_or(uri.path());
     if let Some(rest) = path.strip_prefix("/contexts/")
         && let Some(slash) = rest.find('/')
     {
@@ -39,7 +43,8 @@ pub(super) async fn rewrite_path(mut request: Request) -> Request {
 /// Labels a JSON reply with the media type that the client prefers.
 pub(super) async fn negotiate(request: Request, next: Next) -> Response {
     let accept = request.headers().get(ACCEPT).and_then(|value| value.to_str().ok());
-    let accepted = MEDIA_TYPES.into_iter().find(|media| accept.is_some_and(|list| list.contains(media)));
+    let accepted =
+        MEDIA_TYPES.into_iter().find(|media| accept.is_some_and(|list| list.contains(media)));
     let mut response = next.run(request).await;
     if let Some(media) = response.headers_mut().get_mut(CONTENT_TYPE) {
         *media = HeaderValue::from_static(accepted.unwrap_or(MEDIA_TYPES[0]));

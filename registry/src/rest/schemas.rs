@@ -84,7 +84,8 @@ struct IdParams {
 /// Gets a schema by its id.
 #[utoipa::path(get, path = "/schemas/ids/{id}", params(IdParams), responses((status = 200, body = VersionReply)))]
 async fn get_by_id(call: Call, Params(params): Params<IdParams>) -> Reply<VersionReply> {
-    let version = call.registry.by_id(&call.actor, call.id()?, &call.named(&params.subject)?).await?;
+    let version =
+        call.registry.by_id(&call.actor, call.id()?, &call.named(&params.subject)?).await?;
     let context = version.subject.context.clone();
     let mut reply = VersionReply::from(version);
     if params.fetch_max_id.0 {
@@ -113,11 +114,16 @@ async fn versions_of_id(
     Params(visibility): Params<Visibility>,
     Params(paging): Params<Paging>,
 ) -> Reply<Vec<Holder>> {
-    let mut heads = call.registry.holders(&call.actor, call.id()?, &call.named(&params.subject)?).await?;
+    let mut heads =
+        call.registry.holders(&call.actor, call.id()?, &call.named(&params.subject)?).await?;
     let mut seen = HashSet::new();
-    heads.retain(|head| visibility.deleted().admits(head.deleted) && seen.insert(head.subject.clone()));
+    heads.retain(|head| {
+        visibility.deleted().admits(head.deleted) && seen.insert(head.subject.clone())
+    });
     heads.sort_by(|a, b| a.subject.cmp(&b.subject));
-    let holders = heads.iter().map(|head| Holder { subject: head.subject().to_string(), version: head.version });
+    let holders = heads
+        .iter()
+        .map(|head| Holder { subject: head.subject().to_string(), version: head.version });
     Ok(Json(paging.unbounded().of(holders)))
 }
 
@@ -142,16 +148,23 @@ struct ContextId {
 /// Lists the id that a guid has in each context.
 #[utoipa::path(get, path = "/schemas/guids/{guid}/ids", responses((status = 200, body = [ContextId])))]
 async fn ids_of_guid(call: Call) -> Reply<Vec<ContextId>> {
-    let ids = call.registry.ids_of(&call.actor, call.segment("guid").parse().unwrap_or_default()).await?;
-    Ok(Json(ids.into_iter().map(|(context, id)| ContextId { context: context.as_str().into(), id }).collect()))
+    let ids =
+        call.registry.ids_of(&call.actor, call.segment("guid").parse().unwrap_or_default()).await?;
+    Ok(Json(
+        ids.into_iter()
+            .map(|(context, id)| ContextId { context: context.as_str().into(), id })
+            .collect(),
+    ))
 }
 
 /// Gets a schema by its guid.
 #[utoipa::path(get, path = "/schemas/guids/{guid}", responses((status = 200, body = VersionReply)))]
 async fn get_by_guid(call: Call) -> Reply<VersionReply> {
-    let ids = call.registry.ids_of(&call.actor, call.segment("guid").parse().unwrap_or_default()).await?;
+    let ids =
+        call.registry.ids_of(&call.actor, call.segment("guid").parse().unwrap_or_default()).await?;
     let (context, id) = ids.into_iter().next().ok_or(RegistryError::SchemaNotFound)?;
-    let mut reply = VersionReply::from(call.registry.by_id(&call.actor, id, &Subject::whole(context)).await?);
+    let mut reply =
+        VersionReply::from(call.registry.by_id(&call.actor, id, &Subject::whole(context)).await?);
     (reply.subject, reply.version) = (None, None);
     Ok(Json(reply))
 }

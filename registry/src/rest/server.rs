@@ -41,7 +41,9 @@ async fn schema_types(_: Call) -> Json<[&'static str; 3]> {
 #[utoipa::path(get, path = "/v1/metadata/id", responses((status = 200, body = Object)))]
 async fn cluster_id(call: Call) -> Json<Value> {
     let id = call.registry.store.id();
-    Json(json!({"scope": {"path": [], "clusters": {"kafka-cluster": id, "schema-registry-cluster": id}}}))
+    Json(
+        json!({"scope": {"path": [], "clusters": {"kafka-cluster": id, "schema-registry-cluster": id}}}),
+    )
 }
 
 /// Gives Cadastre's version.
@@ -65,7 +67,11 @@ struct ContextFilter {
 
 /// Lists contexts.
 #[utoipa::path(get, path = "/contexts", params(ContextFilter, Paging), responses((status = 200, body = [String])))]
-async fn list_contexts(call: Call, Params(filter): Params<ContextFilter>, Params(paging): Params<Paging>) -> Reply<Vec<Context>> {
+async fn list_contexts(
+    call: Call,
+    Params(filter): Params<ContextFilter>,
+    Params(paging): Params<Paging>,
+) -> Reply<Vec<Context>> {
     let prefix = Context::named(&filter.context_prefix).map_err(RegistryError::InvalidSubject)?;
     let mut contexts = call.registry.contexts(&call.actor).await?;
     contexts.retain(|context| context.as_str().starts_with(prefix.as_str()));

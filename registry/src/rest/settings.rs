@@ -21,7 +21,8 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         [routes!(get_config, put_config, delete_config), routes!(get_mode, put_mode, delete_mode)]
     {
         router = router.routes((schemas, paths.clone(), handlers.clone()));
-        let shortened = paths.paths.into_iter().map(|(path, item)| (path.replace("/{subject}", ""), item));
+        let shortened =
+            paths.paths.into_iter().map(|(path, item)| (path.replace("/{subject}", ""), item));
         paths.paths = shortened.collect();
         router = router.routes((Vec::new(), paths, handlers));
     }
@@ -40,26 +41,41 @@ struct Inheritance {
 /// Gets the config.
 #[utoipa::path(get, path = "/config/{subject}", params(Inheritance), responses((status = 200, body = Config)))]
 async fn get_config(call: Call, Params(how): Params<Inheritance>) -> Reply<Map<String, Value>> {
-    let config = call.registry.config(&call.actor, &call.subject()?, how.default_to_global.0).await?;
+    let config =
+        call.registry.config(&call.actor, &call.subject()?, how.default_to_global.0).await?;
     Ok(config_reply(&config, "compatibilityLevel"))
 }
 
 /// Merges into the config: a key that is absent stays, and null clears it.
 #[utoipa::path(put, path = "/config/{subject}", request_body = Config, responses((status = 200, body = Config)))]
-async fn put_config(call: Call, Body(patch): Body<Map<String, Value>>) -> Reply<Map<String, Value>> {
-    Ok(config_reply(&call.registry.update_config(&call.actor, &call.subject()?, patch).await?, "compatibility"))
+async fn put_config(
+    call: Call,
+    Body(patch): Body<Map<String, Value>>,
+) -> Reply<Map<String, Value>> {
+    Ok(config_reply(
+        &call.registry.update_config(&call.actor, &call.subject()?, patch).await?,
+        "compatibility",
+    ))
 }
 
 /// Deletes the config, and gives it as it was.
 #[utoipa::path(delete, path = "/config/{subject}", responses((status = 200, body = Config)))]
 async fn delete_config(call: Call) -> Reply<Map<String, Value>> {
-    Ok(config_reply(&call.registry.delete_config(&call.actor, &call.subject()?).await?, "compatibilityLevel"))
+    Ok(config_reply(
+        &call.registry.delete_config(&call.actor, &call.subject()?).await?,
+        "compatibilityLevel",
+    ))
 }
 
 fn config_reply(config: &Config, level_key: &str) -> Json<Map<String, Value>> {
     let Value::Object(members) = json::value(config) else { return Json(Map::new()) };
     let set = members.into_iter().filter(|(_, value)| !value.is_null());
-    Json(set.map(|(key, value)| (if key == "compatibility" { level_key.into() } else { key }, value)).collect())
+    Json(
+        set.map(|(key, value)| {
+            (if key == "compatibility" { level_key.into() } else { key }, value)
+        })
+        .collect(),
+    )
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -90,7 +106,11 @@ struct ModeParams {
 
 /// Sets the mode.
 #[utoipa::path(put, path = "/mode/{subject}", params(ModeParams), request_body = ModeBody, responses((status = 200, body = ModeBody)))]
-async fn put_mode(call: Call, Params(how): Params<ModeParams>, Body(body): Body<ModeBody>) -> Reply<ModeBody> {
+async fn put_mode(
+    call: Call,
+    Params(how): Params<ModeParams>,
+    Body(body): Body<ModeBody>,
+) -> Reply<ModeBody> {
     let mode = body.mode.parse().map_err(|_| RegistryError::InvalidMode(body.mode.clone()))?;
     call.registry.set_mode(&call.actor, &call.subject()?, mode, how.force.0).await?;
     Ok(Json(body))

@@ -55,9 +55,14 @@ async fn register(call: Call, Body(body): Body<SchemaBody>) -> Reply<VersionRepl
 
 /// Finds the version that holds a schema.
 #[utoipa::path(post, path = "/subjects/{subject}", params(Visibility), request_body = SchemaBody, responses((status = 200, body = VersionReply)))]
-async fn look_up(call: Call, Params(visibility): Params<Visibility>, Body(body): Body<SchemaBody>) -> Reply<VersionReply> {
+async fn look_up(
+    call: Call,
+    Params(visibility): Params<Visibility>,
+    Body(body): Body<SchemaBody>,
+) -> Reply<VersionReply> {
     let (subject, proposal) = (call.subject()?, body.try_into()?);
-    let version = call.registry.look_up(&call.actor, &subject, &proposal, visibility.with_deleted()).await?;
+    let version =
+        call.registry.look_up(&call.actor, &subject, &proposal, visibility.with_deleted()).await?;
     Ok(Json(version.into()))
 }
 
@@ -78,9 +83,16 @@ async fn list_versions(
     Params(Numbering { deleted_as_negative: Flag(signed) }): Params<Numbering>,
     Params(paging): Params<Paging>,
 ) -> Reply<Vec<i32>> {
-    let history = call.registry.history(&call.actor, &call.subject()?, visibility.with_deleted() || signed).await?;
-    let listed = history.heads.iter().filter(|head| visibility.deleted().admits(head.deleted) || (signed && head.deleted));
-    let numbers = listed.map(|head| if signed && head.deleted { -head.version } else { head.version });
+    let history = call
+        .registry
+        .history(&call.actor, &call.subject()?, visibility.with_deleted() || signed)
+        .await?;
+    let listed = history
+        .heads
+        .iter()
+        .filter(|head| visibility.deleted().admits(head.deleted) || (signed && head.deleted));
+    let numbers =
+        listed.map(|head| if signed && head.deleted { -head.version } else { head.version });
     Ok(Json(paging.unbounded().of(numbers)))
 }
 
@@ -88,7 +100,12 @@ async fn list_versions(
 #[utoipa::path(get, path = "/subjects/{subject}/versions/{version}", params(Visibility), responses((status = 200, body = VersionReply)))]
 async fn get_version(call: Call, Params(visibility): Params<Visibility>) -> Reply<VersionReply> {
     let (subject, selector) = (call.subject()?, call.version()?);
-    Ok(Json(call.registry.version(&call.actor, &subject, selector, visibility.with_deleted()).await?.into()))
+    Ok(Json(
+        call.registry
+            .version(&call.actor, &subject, selector, visibility.with_deleted())
+            .await?
+            .into(),
+    ))
 }
 
 /// Gets a version's bare text.
@@ -99,9 +116,16 @@ async fn get_version_text(call: Call, visibility: Params<Visibility>) -> Result<
 
 /// Lists the ids of the schemas that refer to a version.
 #[utoipa::path(get, path = "/subjects/{subject}/versions/{version}/referencedby", params(Visibility, Paging), responses((status = 200, body = [i32])))]
-async fn referenced_by(call: Call, Params(visibility): Params<Visibility>, Params(paging): Params<Paging>) -> Reply<Vec<i32>> {
+async fn referenced_by(
+    call: Call,
+    Params(visibility): Params<Visibility>,
+    Params(paging): Params<Paging>,
+) -> Reply<Vec<i32>> {
     let (subject, selector) = (call.subject()?, call.version()?);
-    let ids = call.registry.referenced_by(&call.actor, &subject, selector, visibility.with_deleted()).await?;
+    let ids = call
+        .registry
+        .referenced_by(&call.actor, &subject, selector, visibility.with_deleted())
+        .await?;
     Ok(Json(paging.at_most(MAX_REFERRERS).of(ids)))
 }
 
@@ -114,7 +138,10 @@ async fn find_by_metadata(
 ) -> Reply<VersionReply> {
     let each = |name| all.iter().filter(move |(key, _)| key == name).map(|(_, text)| text.as_str());
     let properties: Vec<_> = each("key").zip(each("value")).collect();
-    let version = call.registry.by_metadata(&call.actor, &call.subject()?, &properties, visibility.with_deleted()).await?;
+    let version = call
+        .registry
+        .by_metadata(&call.actor, &call.subject()?, &properties, visibility.with_deleted())
+        .await?;
     Ok(Json(version.into()))
 }
 

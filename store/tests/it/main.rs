@@ -102,7 +102,8 @@ async fn history_cannot_be_rewritten_even_in_sql(db: TestDatabase) {
                  attribute_key) SELECT 1, 1, 'a', 'person', store_id, '', 'owner' FROM store_state";
     store.reader().execute_unprepared(audit).await.unwrap();
     for table in ["changelog", "metadata_audit_log"] {
-        for statement in [format!("UPDATE {table} SET actor = 'x'"), format!("DELETE FROM {table}")] {
+        for statement in [format!("UPDATE {table} SET actor = 'x'"), format!("DELETE FROM {table}")]
+        {
             let refusal = store.reader().execute_unprepared(&statement).await.unwrap_err();
             assert!(refusal.to_string().contains("append-only"), "{statement}: {refusal}");
         }

@@ -1,0 +1,48 @@
+//! The commands that talk to a running server.
+
+pub mod crawl;
+mod gateway;
+pub mod query;
+pub mod search;
+mod tally;
+
+use clap::builder::BoolishValueParser;
+pub use gateway::Gateway;
+use secrecy::SecretString;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Server")]
+pub struct Connection {
+    /// The gateway
+    #[arg(long, env = "CADASTRE_URL", default_value = "http://127.0.0.1:8080")]
+    url: String,
+
+    /// The schema registry
+    #[arg(
+        long,
+        env = "CADASTRE_REGISTRY_URL",
+        value_name = "URL",
+        default_value = "http://127.0.0.1:8081",
+        hide_env_values = true
+    )]
+    registry_url: String,
+
+    /// A JWT, if the server needs one
+    #[arg(long, env = "CADASTRE_TOKEN", hide_env_values = true)]
+    token: Option<SecretString>,
+
+    /// Print the result as one line of JSON
+    #[arg(long, env = "CADASTRE_JSON", value_parser = BoolishValueParser::new())]
+    json: bool,
+}
+
+impl Connection {
+    fn gateway(&self) -> anyhow::Result<Gateway> {
+        Gateway::new(&self.url, self.token.clone())
+    }
+}
+
+/// Text from a source or the server, made safe to print on a terminal.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}

@@ -1,0 +1,44 @@
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use anyhow::Context;
+use serde_json::{Map, Value};
+
+use super::Connection;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The query or mutation; @FILE reads it from a file, and - from standard input
+    graphql: String,
+
+    /// Its variables, as a JSON object
+    #[arg(long, env = "CADASTRE_VARIABLES", value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Map<String, Value>>(text))]
+    variables: Option<Map<String, Value>>,
+
+    #[command(flatten)]
+    connection: Connection,
+}
+
+/// Fails if the answer has any error, so that a script cannot take part of one for the whole.
+pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
+    let query = match options.graphql.strip_prefix('@') {
+        Some(file) => {
+            std::fs::read_to_string(file).with_context(|| format!("cannot read {file}"))?
+        }
+        None if options.graphql == "-" => io::read_to_string(io::stdin())?,
+        None => options.graphql,
+    };
+    let answer = options
+        .connection
+        .gateway()?
+        .graphql(&query, options.variables.unwrap_or_default().into())
+        .await?;
+    if options.connection.json {
+        writeln!(io::stdout(), "{answer}")?;
+    } else {
+        writeln!(io::stdout(), "{answer:#}")?;
+    }
+    Ok(if answer.get("errors").is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}

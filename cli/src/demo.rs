@@ -1,0 +1,125 @@
+//! The sample company in `examples/demo`, sent through the public routes as any client would.
+
+use std::{process::ExitCode, time::Duration};
+
+use anyhow::{Context, ensure};
+use cadastre_auth::{Actor, Role};
+use cadastre_model::{IngestBatch, IngestSummary, SchemaType, Timestamp, json};
+use cadastre_registry_client::{NewSchema, RegistryClient};
+use rust_embed::Embed;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use crate::{
+    client::Gateway,
+    serve::{self, Config, File, Server},
+};
+
+const SUBJECT_PATIENCE: Duration = Duration::from_secs(30);
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    front: serve::Front,
+}
+
+#[derive(Embed)]
+#[folder = "../examples/demo"]
+struct Sample;
+
+impl Sample {
+    fn text(name: &str) -> anyhow::Result<String> {
+        Ok(String::from_utf8(
+            Self::get(name).with_context(|| format!("{name} is missing"))?.data.into(),
+        )?)
+    }
+
+    fn list<T: DeserializeOwned>(name: &str) -> anyhow::Result<Vec<T>> {
+        Ok(json::parse(Self::text(name)?.as_bytes()).map_err(|error| error.at(name))?)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct SampleVersion {
+    subject: String,
+    schema_type: SchemaType,
+    file: String,
+    description: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct SampleEdit {
+    namespace: String,
+    name: String,
+    edit: Value,
+}
+
+pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
+    let folder = tempfile::Builder::new().prefix("cadastre-demo-").tempdir()?;
+    let options = serve::Options {
+        data_dir: Some(folder.path().into()),
+        front: options.front,
+        ..Default::default()
+    };
+    let fill = async |server: &Server| fill(server).await.context("cannot load the sample company");
+    serve::until_stopped(Config::merge(options, File::default())?, fill).await
+}
+
+async fn fill(server: &Server) -> anyhow::Result<()> {
+    let token = server.authenticator.issue(Actor::new("demo", Role::Admin)).token;
+    let gateway =
+        Gateway::new(server.gateway_url().context("the demo needs its gateway")?, token.clone())?;
+    let registry = RegistryClient::new(&server.registry_url)?.with_token(token);
+
+    let mut last = None;
+    for SampleVersion { subject, schema_type, file, description } in Sample::list("subjects.json")?
+    {
+        let mut schema = NewSchema::new(schema_type, Sample::text(&file)?);
+        schema.description = description;
+        last = Some((registry.register(&subject, &schema).await.context(file)?.version, subject));
+    }
+    if let Some((version, subject)) = last {
+        tokio::time::timeout(SUBJECT_PATIENCE, in_catalog(&gateway, &subject, version)).await??;
+    }
+    for batch in Sample::list::<IngestBatch<Value>>("observations.json")? {
+        let summary: IngestSummary = gateway.post("api/v1/ingest", &batch).await?;
+        ensure!(summary.failed.is_empty(), "{:?}", summary.failed);
+    }
+    let events =
+        Sample::list("events.json")?.into_iter().map(dated).collect::<anyhow::Result<Vec<_>>>()?;
+    let reply: Value = gateway.post("api/v1/lineage/batch", &events).await?;
+    ensure!(reply["status"] == "success" && reply["warnings"] == json!([]), "{reply}");
+
+    for SampleEdit { namespace, name, mut edit } in Sample::list("edits.json")? {
+        let find = "query($namespace: String, $name: String) { asset(namespace: $namespace, name: $name) { id } }";
+        edit["id"] =
+            gateway.data(find, json!({"namespace": namespace, "name": name})).await?["asset"]["id"]
+                .take();
+        let update =
+            "mutation($input: UpdateAssetInput!) { updateAsset(input: $input) { asset { id } } }";
+        gateway.data(update, json!({"input": edit})).await.context(name)?;
+    }
+    Ok(())
+}
+
+/// Subjects reach the catalog in order, a moment after they are registered.
+async fn in_catalog(gateway: &Gateway, subject: &str, version: Option<i32>) -> anyhow::Result<()> {
+    let query = "query($name: String) { asset(name: $name, kind: SCHEMA) { schema { number } } }";
+    while gateway.data(query, json!({"name": subject})).await?["asset"]["schema"]["number"]
+        != json!(version)
+    {
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+    Ok(())
+}
+
+/// Turns an `eventTime` like "2h 10m ago" into a time.
+fn dated(mut event: Value) -> anyhow::Result<Value> {
+    let age = event["eventTime"]
+        .as_str()
+        .and_then(|time| time.strip_suffix(" ago"))
+        .context("a time is not relative")?;
+    event["eventTime"] = json::value(&Timestamp::now().minus(humantime::parse_duration(age)?));
+    Ok(event)
+}

@@ -1,0 +1,152 @@
+//! Flags, the environment and the file, merged in that order and checked once.
+
+use std::{
+    num::NonZeroUsize,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use cadastre_auth::{Authenticator, SharedSecret};
+use cadastre_http::Exposure;
+use cadastre_model::{NamespaceAlias, Naming};
+use cadastre_store::Database;
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+
+use super::options::{LogFormat, Options, Plane};
+use crate::Usage;
+
+const DEFAULT_FILE: &str = "cadastre.toml";
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// The keys of `cadastre.toml`.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct File {
+    data_dir: Option<PathBuf>,
+    database_url: Option<SecretString>,
+    host: Option<String>,
+    port: Option<u16>,
+    registry_port: Option<u16>,
+    jwt_secret: Option<SecretString>,
+    allow_anonymous: Option<bool>,
+    log_level: Option<String>,
+    log_format: Option<LogFormat>,
+    only: Option<Plane>,
+    registry_url: Option<String>,
+    alias: Vec<NamespaceAlias>,
+    edge_retirement_days: Option<u32>,
+    ingest_queue: Option<NonZeroUsize>,
+}
+
+impl File {
+    pub fn read(named: Option<&Path>) -> Result<Self, Usage> {
+        let path = named.unwrap_or(Path::new(DEFAULT_FILE));
+        if named.is_none() && !path.exists() {
+            return Ok(Self::default());
+        }
+        let text = std::fs::read_to_string(path)
+            .map_err(|error| Usage(format!("{}: {error}", path.display())))?;
+        // The library's own message quotes the line, which may hold a secret.
+        toml::from_str(&text).map_err(|error| {
+            let before = &text[..error.span().map_or(0, |span| span.start)];
+            Usage(format!(
+                "{} line {}: {}",
+                path.display(),
+                before.matches('\n').count() + 1,
+                error.message()
+            ))
+        })
+    }
+}
+
+pub struct Config {
+    pub database: Database,
+    pub host: String,
+    /// `None` when the gateway does not run here.
+    pub gateway_port: Option<u16>,
+    pub registry: RegistryPlace,
+    pub authenticator: Authenticator,
+    pub exposure: Exposure,
+    pub has_weak_secret: bool,
+    pub catalog: cadastre_catalog::Settings,
+    pub ingest_queue: usize,
+    pub log_level: String,
+    pub log_format: Option<LogFormat>,
+}
+
+pub enum RegistryPlace {
+    Here { port: u16 },
+    Apart { url: String },
+}
+
+impl Config {
+    pub fn merge(options: Options, file: File) -> Result<Self, Usage> {
+        let front = options.front;
+        let data_dir = options.data_dir.or(file.data_dir).unwrap_or_else(|| "cadastre-data".into());
+        let database = match options.database_url.or(file.database_url) {
+            Some(url) => url
+                .expose_secret()
+                .parse()
+                .map_err(|error| Usage(format!("--database-url: {error}")))?,
+            None => Database::Sqlite(data_dir.join("cadastre.db")),
+        };
+
+        let only = options.only.or(file.only);
+        let port = front.registry_port.or(file.registry_port).unwrap_or(8081);
+        let registry = match (only, options.registry_url.or(file.registry_url)) {
+            (Some(Plane::Registry), _) | (None, None) => RegistryPlace::Here { port },
+            (_, Some(url)) => RegistryPlace::Apart { url },
+            (Some(Plane::Gateway), None) => {
+                RegistryPlace::Apart { url: format!("http://127.0.0.1:{port}") }
+            }
+        };
+
+        let host = front.host.or(file.host).unwrap_or_else(|| "127.0.0.1".into());
+        let secret = front.jwt_secret.or(file.jwt_secret);
+        let allow_anonymous = front.allow_anonymous.or(file.allow_anonymous).unwrap_or(false);
+        let (authenticator, exposure) = access(&host, secret.as_ref(), allow_anonymous)?;
+
+        let aliases = if options.alias.is_empty() { file.alias } else { options.alias };
+        let naming = Naming::new(&aliases).map_err(|error| Usage(format!("--alias: {error}")))?;
+        let edge_retirement =
+            DAY * options.edge_retirement_days.or(file.edge_retirement_days).unwrap_or(7);
+        Ok(Self {
+            database,
+            host,
+            gateway_port: (only != Some(Plane::Registry))
+                .then(|| front.port.or(file.port).unwrap_or(8080)),
+            registry,
+            authenticator,
+            exposure,
+            has_weak_secret: secret
+                .is_some_and(|secret| secret.expose_secret().len() < SharedSecret::ADVISED_BYTES),
+            catalog: cadastre_catalog::Settings { naming, edge_retirement, data_dir },
+            ingest_queue: options.ingest_queue.or(file.ingest_queue).map_or(256, Into::into),
+            log_level: front.log_level.or(file.log_level).unwrap_or_else(|| "info".into()),
+            log_format: front.log_format.or(file.log_format),
+        })
+    }
+}
+
+fn access(
+    host: &str,
+    secret: Option<&SecretString>,
+    allow_anonymous: bool,
+) -> Result<(Authenticator, Exposure), Usage> {
+    match secret {
+        Some(secret) => {
+            let secret =
+                Box::new(SharedSecret::new(secret).map_err(|error| Usage(error.to_string()))?);
+            let exposure =
+                if allow_anonymous { Exposure::Anonymous } else { Exposure::Authenticated };
+            Ok((Authenticator::Tokens { secret, allow_anonymous }, exposure))
+        }
+        None if allow_anonymous => Ok((Authenticator::Open, Exposure::Anonymous)),
+        None if Exposure::is_loopback(host) => Ok((Authenticator::Open, Exposure::Loopback)),
+        None => Err(Usage(format!(
+            "without authentication the server listens on loopback only, and {host} is not: \
+             set --jwt-secret, or --allow-anonymous to let anyone on the network change anything"
+        ))),
+    }
+}

@@ -1,0 +1,29 @@
+use std::io::{self, IsTerminal};
+
+use tracing_subscriber::EnvFilter;
+
+use super::options::LogFormat;
+use crate::Usage;
+
+/// Logs go to standard error, which leaves standard output to the start-up line.
+pub fn start(level: &str, format: Option<LogFormat>) -> Result<(), Usage> {
+    let filter = match level.parse::<tracing::Level>() {
+        // A bare level is ours alone: the libraries are talkative, and log statements with their values.
+        Ok(level) => {
+            EnvFilter::try_new(format!("{},cadastre={level}", level.min(tracing::Level::WARN)))
+        }
+        Err(_) if level.contains('=') => EnvFilter::try_new(level),
+        Err(error) => return Err(Usage(format!("--log-level: {error}"))),
+    };
+    let filter = filter.map_err(|error| Usage(format!("--log-level: {error}")))?;
+    let terminal = io::stderr().is_terminal();
+    let logs = tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(io::stderr)
+        .with_ansi(terminal);
+    match format.unwrap_or(if terminal { LogFormat::Text } else { LogFormat::Json }) {
+        LogFormat::Text => logs.with_target(false).init(),
+        LogFormat::Json => logs.json().flatten_event(true).init(),
+    }
+    Ok(())
+}

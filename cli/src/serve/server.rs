@@ -1,0 +1,171 @@
+//! Wires the two planes together.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use anyhow::Context;
+use cadastre_auth::Authenticator;
+use cadastre_catalog::Catalog;
+use cadastre_gateway::Services;
+use cadastre_http::{HttpMetrics, Operations};
+use cadastre_ingest::Ingest;
+use cadastre_registry::Registry;
+use cadastre_registry_client::RegistryClient;
+use cadastre_store::{Database, Store};
+use tokio::{
+    runtime::{Handle, Runtime},
+    task::JoinSet,
+};
+
+use super::{
+    config::{Config, RegistryPlace},
+    port::{Port, Serving},
+};
+use crate::Usage;
+
+pub struct Server {
+    pub authenticator: Arc<Authenticator>,
+    pub registry_url: String,
+    store: Store,
+    starting: Arc<AtomicBool>,
+    gateway: Option<(Serving, Catalog)>,
+    registry: Option<(Serving, OwnRuntime)>,
+    background: JoinSet<()>,
+}
+
+/// The registry has threads of its own, so that no heavy query can starve the message path.
+struct OwnRuntime(Option<Runtime>);
+
+impl Drop for OwnRuntime {
+    /// A plain drop blocks, which is not allowed inside the other runtime.
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(Runtime::shutdown_background);
+    }
+}
+
+impl Server {
+    /// Starts to answer, but says that it is not ready until [`Self::become_ready`].
+    pub async fn start(config: Config) -> anyhow::Result<Self> {
+        let gateway_port =
+            config.gateway_port.map(|port| Port::bind(&config.host, port, "--port")).transpose()?;
+        let (registry_url, registry_port) = match config.registry {
+            RegistryPlace::Here { port } => {
+                let port = Port::bind(&config.host, port, "--registry-port")?;
+                (port.url.clone(), Some(port))
+            }
+            RegistryPlace::Apart { url } => (url, None),
+        };
+        let client = RegistryClient::new(&registry_url)
+            .map_err(|error| Usage(format!("--registry-url: {error}")))?;
+
+        let data_dir = &config.catalog.data_dir;
+        if gateway_port.is_some()
+            || matches!(&config.database, Database::Sqlite(file) if file.starts_with(data_dir))
+        {
+            std::fs::create_dir_all(data_dir)
+                .with_context(|| format!("cannot create {}", data_dir.display()))?;
+        }
+        let place = config.database.to_string();
+        let store =
+            Store::open(config.database).await.with_context(|| format!("cannot open {place}"))?;
+        tracing::info!(database = place, revision = store.head().0, "opened the store");
+
+        let mut metrics = prometheus_client::registry::Registry::with_prefix("cadastre");
+        store.register_metrics(&mut metrics);
+        let http_metrics = HttpMetrics::register(&mut metrics);
+        let starting = Arc::new(AtomicBool::new(gateway_port.is_some()));
+        let operations = Operations {
+            exposure: config.exposure,
+            metrics: Arc::new(metrics),
+            http_metrics,
+            starting: Arc::clone(&starting),
+        };
+        let authenticator = Arc::new(config.authenticator);
+        let mut server = Self {
+            authenticator,
+            registry_url,
+            store,
+            starting,
+            gateway: None,
+            registry: None,
+            background: JoinSet::new(),
+        };
+
+        if let Some(port) = registry_port {
+            server.start_registry(
+                port,
+                Operations { starting: Arc::default(), ..operations.clone() },
+            )?;
+        }
+        if let Some(port) = gateway_port {
+            let catalog = Catalog::open(server.store.clone(), config.catalog).await?;
+            let ingest = Ingest::new(catalog.clone(), client.clone(), config.ingest_queue);
+            let authenticator = Arc::clone(&server.authenticator);
+            server.start_gateway(
+                port,
+                Services { authenticator, catalog, ingest, registry: client },
+                operations,
+            );
+        }
+        Ok(server)
+    }
+
+    fn start_registry(&mut self, port: Port, operations: Operations) -> anyhow::Result<()> {
+        let runtime = crate::runtime("registry")?;
+        let (store, authenticator) = (self.store.clone(), Arc::clone(&self.authenticator));
+        let serving = port.serve(runtime.handle(), move |stopped| {
+            cadastre_registry::router(
+                Registry::new(store.with_own_connections()),
+                authenticator,
+                &operations,
+                stopped,
+            )
+        });
+        self.registry = Some((serving, OwnRuntime(Some(runtime))));
+        Ok(())
+    }
+
+    fn start_gateway(&mut self, port: Port, services: Services, operations: Operations) {
+        let Services { authenticator, catalog, registry, .. } = services.clone();
+        self.background.spawn(catalog.clone().maintain());
+        self.background.spawn(cadastre_ingest::mirror_registry(
+            catalog.clone(),
+            registry,
+            authenticator,
+        ));
+        let serving = port
+            .serve(&Handle::current(), move |_| cadastre_gateway::router(services, &operations));
+        self.gateway = Some((serving, catalog));
+    }
+
+    pub fn gateway_url(&self) -> Option<&str> {
+        self.gateway.as_ref().map(|(serving, _)| serving.url.as_str())
+    }
+
+    /// Waits until search has all that is stored, and then lets `/readyz` say so.
+    pub async fn become_ready(&self) {
+        if let Some((_, catalog)) = &self.gateway {
+            catalog.indexed(self.store.head()).await;
+        }
+        self.starting.store(false, Ordering::Relaxed);
+    }
+
+    /// The gateway stops first, since its last requests may still need the registry.
+    pub async fn stop(mut self) -> anyhow::Result<()> {
+        if let Some((gateway, _)) = self.gateway {
+            gateway.stop().await?;
+        }
+        self.background.shutdown().await;
+        if let Some((registry, _runtime)) = self.registry {
+            registry.stop().await?;
+        }
+        // All that was acknowledged is durable already; this is only good manners.
+        drop(tokio::time::timeout(Duration::from_secs(1), self.store.close()).await);
+        Ok(())
+    }
+}

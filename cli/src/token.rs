@@ -1,0 +1,44 @@
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use cadastre_auth::{Actor, Role, SharedSecret};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use secrecy::{ExposeSecret, SecretString};
+use strum::VariantArray;
+
+use crate::Usage;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Who the token stands for; the author of what they do
+    #[arg(long, env = "CADASTRE_SUBJECT", value_name = "NAME")]
+    subject: String,
+
+    /// What they may do (repeatable)
+    #[arg(long = "role", env = "CADASTRE_ROLE", value_name = "ROLE", required = true, value_delimiter = ',',
+          value_parser = PossibleValuesParser::new(Role::VARIANTS.iter().map(<&str>::from)).try_map(|name| name.parse::<Role>()))]
+    roles: Vec<Role>,
+
+    /// A team that they belong to, whose assets they may edit (repeatable)
+    #[arg(long = "group", env = "CADASTRE_GROUP", value_name = "GROUP", value_delimiter = ',')]
+    groups: Vec<String>,
+
+    /// How long the token is good for, like 30d or 12h
+    #[arg(long, env = "CADASTRE_EXPIRES", value_name = "DURATION", default_value = "30d")]
+    expires: humantime::Duration,
+
+    /// The server's secret
+    #[arg(long, env = "CADASTRE_JWT_SECRET", value_name = "SECRET", hide_env_values = true)]
+    jwt_secret: SecretString,
+}
+
+pub fn run(options: Options) -> anyhow::Result<ExitCode> {
+    let Options { subject, roles, groups, expires, jwt_secret } = options;
+    let actor = Actor { name: subject, roles, groups, token: None };
+    let token =
+        SharedSecret::new(&jwt_secret).and_then(|secret| secret.sign(&actor, expires.into()));
+    writeln!(io::stdout(), "{}", token.map_err(|error| Usage(error.to_string()))?.expose_secret())?;
+    Ok(ExitCode::SUCCESS)
+}

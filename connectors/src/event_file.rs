@@ -1,0 +1,145 @@
+//! A file of OpenLineage events: a JSON array, JSON Lines, or objects one after another.
+
+use std::{borrow::Cow, io::Read};
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use serde_json::value::RawValue;
+
+use crate::{CrawlError, Unreadable};
+
+/// The most that a gzipped file may grow to.
+const MAX_BYTES: u64 = 2 << 30;
+
+#[derive(Debug, Default)]
+pub struct EventFile {
+    /// Each event, after the line on which it starts.
+    pub events: Vec<(usize, Box<RawValue>)>,
+    pub unreadable: Vec<Unreadable>,
+}
+
+/// Splits the file into events. Where one is not JSON, reading resumes at the next.
+pub fn read(bytes: &[u8]) -> Result<EventFile, CrawlError> {
+    let bytes = unzipped(bytes)?;
+    let text = as_utf8(&bytes);
+    let mut file = EventFile::default();
+    let (mut offset, mut line) = (0, 1);
+    let is_filler = |byte: &u8| byte.is_ascii_whitespace() || b"[,]".contains(byte);
+    while let Some(skipped) = text[offset..].iter().position(|byte| !is_filler(byte)) {
+        let start = offset + skipped;
+        line += newlines(&text[offset..start]);
+        let mut values = serde_json::Deserializer::from_slice(&text[start..]).into_iter();
+        offset = match values.next() {
+            Some(Ok(event)) => {
+                file.events.push((line, event));
+                start + values.byte_offset()
+            }
+            Some(Err(error)) => {
+                let cause = error.to_string();
+                let cause = cause.split(" at line ").next().unwrap_or_default();
+                let reason =
+                    format!("not JSON: {cause} on line {}", line + error.line().saturating_sub(1));
+                file.unreadable.push(Unreadable { name: format!("line {line}"), reason });
+                next_sibling(&text, start)
+            }
+            None => break,
+        };
+        line += newlines(&text[start..offset]);
+    }
+    if file.events.iter().any(|(_, event)| event.get().contains("\"eventTime\"")) {
+        return Ok(file);
+    }
+    let fault =
+        file.unreadable.first().map(|first| format!(" ({})", first.reason)).unwrap_or_default();
+    Err(CrawlError::new(format!("it holds no OpenLineage events, as JSON or JSON Lines{fault}")))
+}
+
+fn unzipped(bytes: &[u8]) -> Result<Cow<'_, [u8]>, CrawlError> {
+    if !bytes.starts_with(&[0x1f, 0x8b]) {
+        return Ok(bytes.into());
+    }
+    let mut whole = Vec::new();
+    let read = flate2::read::MultiGzDecoder::new(bytes).take(MAX_BYTES).read_to_end(&mut whole);
+    match read.map_err(|error| CrawlError::new(format!("it cannot be unzipped: {error}")))? {
+        length if length as u64 == MAX_BYTES => {
+            Err(CrawlError::new("it unzips to 2 GiB or more; split it"))
+        }
+        _ => Ok(whole.into()),
+    }
+}
+
+/// Windows tools write a byte-order mark or UTF-16. Bad UTF-8 is left to spoil only its own event.
+fn as_utf8(bytes: &[u8]) -> Cow<'_, [u8]> {
+    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or(match bytes {
+        [0, _, ..] => (UTF_16BE, 0),
+        [_, 0, ..] => (UTF_16LE, 0),
+        _ => (UTF_8, 0),
+    });
+    if encoding == UTF_8 {
+        return bytes[mark..].into();
+    }
+    encoding.decode_without_bom_handling(&bytes[mark..]).0.into_owned().into_bytes().into()
+}
+
+fn newlines(bytes: &[u8]) -> usize {
+    bytes.iter().filter(|byte| **byte == b'\n').count()
+}
+
+/// The next line that opens an object and is indented no further than the one at `start`.
+fn next_sibling(text: &[u8], start: usize) -> usize {
+    let column = text[..start].iter().rev().take_while(|byte| **byte != b'\n').count();
+    let line_starts =
+        (start..text.len()).filter(|index| text[*index] == b'\n').map(|index| index + 1);
+    let opens_object = |line: &usize| {
+        text[*line..].iter().take(column + 1).find(|byte| !matches!(byte, b' ' | b'\t'))
+            == Some(&b'{')
+    };
+    line_starts.into_iter().find(opens_object).unwrap_or(text.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const EVENT: &str = r#"{"eventTime": "é"}"#;
+
+    fn lines(bytes: &[u8]) -> (Vec<usize>, Vec<String>) {
+        let file = read(bytes).unwrap();
+        assert!(file.events.iter().all(|(_, event)| event.get() == EVENT));
+        (
+            file.events.iter().map(|(line, _)| *line).collect(),
+            file.unreadable.into_iter().map(|bad| bad.name).collect(),
+        )
+    }
+
+    #[test]
+    fn every_layout_and_encoding_gives_the_same_events() {
+        let json_lines = format!("{EVENT}\r\n{EVENT}\r\n");
+        let utf16: Vec<_> =
+            format!("\u{feff}{json_lines}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in [
+            json_lines.as_bytes(),
+            format!("\u{feff}[{EVENT},\n{EVENT}]").as_bytes(),
+            &utf16,
+            &utf16[2..],
+        ] {
+            assert_eq!(lines(bytes), (vec![1, 2], vec![]));
+        }
+    }
+
+    #[test]
+    fn a_broken_event_loses_only_itself() {
+        let cut_line = format!("{EVENT}\n{{\"eventTime\": [\n{EVENT}\n");
+        assert_eq!(lines(cut_line.as_bytes()), (vec![1, 3], vec!["line 2".into()]));
+        let in_array = format!("[\n  {{\n    \"a\": oops,\n    {{}}\n  }},\n  {EVENT}\n]");
+        assert_eq!(lines(in_array.as_bytes()), (vec![6], vec!["line 2".into()]));
+    }
+
+    #[test]
+    fn another_kind_of_file_is_refused() {
+        for text in ["", "name,owner\n", r#"{"nodes": {}}"#] {
+            assert!(
+                read(text.as_bytes()).unwrap_err().to_string().contains("no OpenLineage events")
+            );
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! The queries: a fixed number of them, in one read-only snapshot.
+
+use sqlx::{FromRow, PgConnection, query_as, query_scalar, raw_sql};
+
+/// Relations are known by their oid. Where a partition is meant, its topmost parent stands in.
+pub(super) struct Snapshot {
+    pub relations: Vec<Relation>,
+    pub columns: Vec<Column>,
+    pub keys: Vec<Key>,
+    /// Each partitioned table's columns, or its expression.
+    pub partition_keys: Vec<(i64, Vec<String>)>,
+    pub reads: Vec<Read>,
+    /// Each view's SQL.
+    pub definitions: Vec<(i64, Option<String>)>,
+}
+
+#[derive(FromRow)]
+pub(super) struct Relation {
+    pub oid: i64,
+    pub schema: String,
+    pub name: String,
+    pub relkind: String,
+    pub comment: Option<String>,
+    pub partition_of: Option<i64>,
+}
+
+#[derive(Clone, FromRow)]
+pub(super) struct Column {
+    pub relation: i64,
+    pub name: String,
+    pub data_type: String,
+    pub nullable: bool,
+    pub comment: Option<String>,
+}
+
+/// A primary key has no target.
+#[derive(FromRow)]
+pub(super) struct Key {
+    pub relation: i64,
+    pub columns: Vec<String>,
+    pub target: Option<i64>,
+    pub target_columns: Vec<String>,
+}
+
+/// `count(*)` reads no column in particular.
+#[derive(FromRow)]
+pub(super) struct Read {
+    pub view: i64,
+    pub relation: i64,
+    pub column: Option<String>,
+}
+
+/// Puts a query after the list of the relations that users made.
+macro_rules! with_relations {
+    ($query:literal) => {
+        concat!(
+            "WITH relation AS (
+               SELECT c.oid, n.nspname, c.relname, c.relkind, c.relispartition,
+                      CASE WHEN c.relispartition THEN pg_partition_root(c.oid)::oid ELSE c.oid END AS root
+               FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+               WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f')
+                 AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema') ",
+            $query
+        )
+    };
+}
+
+const RELATIONS: &str = with_relations!(
+    "SELECT oid::int8, nspname::text AS schema, relname::text AS name, relkind::text,
+            obj_description(oid, 'pg_class') AS comment,
+            CASE WHEN relispartition THEN root::int8 END AS partition_of
+     FROM relation ORDER BY relkind IN ('v', 'm'), nspname, relname"
+);
+
+const COLUMNS: &str = with_relations!(
+    "SELECT r.oid::int8 AS relation, a.attname::text AS name, d.description AS comment,
+            format_type(a.atttypid, a.atttypmod) AS data_type, NOT a.attnotnull AS nullable
+     FROM relation r
+     JOIN pg_attribute a ON a.attrelid = r.oid AND a.attnum > 0 AND NOT a.attisdropped
+     LEFT JOIN pg_description d
+       ON d.objoid = r.oid AND d.objsubid = a.attnum AND d.classoid = 'pg_class'::regclass
+     WHERE NOT r.relispartition ORDER BY r.oid, a.attnum"
+);
+
+/// A foreign key declared on a partition counts as its parent's; a primary key does not.
+const KEYS: &str = with_relations!(
+    "SELECT r.root::int8 AS relation,
+            ARRAY(SELECT attname::text FROM unnest(k.conkey) WITH ORDINALITY u(number, place)
+                  JOIN pg_attribute ON attrelid = k.conrelid AND attnum = number ORDER BY place) AS columns,
+            coalesce(pg_partition_root(k.confrelid)::oid, nullif(k.confrelid, 0))::int8 AS target,
+            ARRAY(SELECT attname::text FROM unnest(k.confkey) WITH ORDINALITY u(number, place)
+                  JOIN pg_attribute ON attrelid = k.confrelid AND attnum = number ORDER BY place) AS target_columns
+     FROM pg_constraint k JOIN relation r ON r.oid = k.conrelid
+     WHERE k.conparentid = 0 AND (k.contype = 'f' OR (k.contype = 'p' AND NOT r.relispartition))"
+);
+
+const PARTITION_KEYS: &str = with_relations!(
+    "SELECT r.oid::int8,
+            CASE WHEN p.partexprs IS NOT NULL THEN ARRAY[pg_get_partkeydef(r.oid)]
+            ELSE ARRAY(SELECT attname::text FROM unnest(p.partattrs::int2[]) WITH ORDINALITY u(number, place)
+                       JOIN pg_attribute ON attrelid = r.oid AND attnum = number ORDER BY place) END
+     FROM pg_partitioned_table p JOIN relation r ON r.oid = p.partrelid WHERE NOT r.relispartition"
+);
+
+const READS: &str = with_relations!(
+    "SELECT DISTINCT w.ev_class::int8 AS view, a.attname::text AS column,
+            coalesce(pg_partition_root(d.refobjid)::oid, d.refobjid)::int8 AS relation
+     FROM pg_rewrite w
+     JOIN relation v ON v.oid = w.ev_class
+     JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = w.oid
+                     AND d.refclassid = 'pg_class'::regclass AND d.refobjid <> w.ev_class
+     LEFT JOIN pg_attribute a ON a.attrelid = d.refobjid AND a.attnum = d.refobjsubid AND a.attnum > 0
+     WHERE w.ev_type = '1'"
+);
+
+const DEFINITIONS: &str = with_relations!(
+    "SELECT oid::int8, pg_get_viewdef(oid, true) FROM relation WHERE relkind IN ('v', 'm')"
+);
+
+pub(super) async fn databases(connection: &mut PgConnection) -> sqlx::Result<Vec<String>> {
+    let query =
+        "SELECT datname::text FROM pg_database WHERE datallowconn AND NOT datistemplate ORDER BY 1";
+    query_scalar(query).fetch_all(connection).await
+}
+
+pub(super) async fn snapshot(db: &mut PgConnection) -> sqlx::Result<Snapshot> {
+    // The search path decides how types are spelled, so it must not depend on the account.
+    let begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+                 SET LOCAL lock_timeout = '30s'; SET LOCAL jit = off; SET LOCAL search_path = public";
+    raw_sql(begin).execute(&mut *db).await?;
+    let mut snapshot = Snapshot {
+        relations: query_as(RELATIONS).fetch_all(&mut *db).await?,
+        columns: query_as(COLUMNS).fetch_all(&mut *db).await?,
+        keys: query_as(KEYS).fetch_all(&mut *db).await?,
+        partition_keys: query_as(PARTITION_KEYS).fetch_all(&mut *db).await?,
+        reads: query_as(READS).fetch_all(&mut *db).await?,
+        definitions: Vec::new(),
+    };
+    // With no search path, every table in a definition is named with its schema.
+    raw_sql("SET LOCAL search_path = ''").execute(&mut *db).await?;
+    snapshot.definitions = query_as(DEFINITIONS).fetch_all(&mut *db).await?;
+    raw_sql("COMMIT").execute(db).await?;
+    Ok(snapshot)
+}

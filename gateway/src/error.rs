@@ -1,0 +1,146 @@
+//! Every failure, as one of a few stable codes. Clients branch on those, so wording can improve.
+
+use cadastre_auth::Unauthenticated;
+use cadastre_catalog::CatalogError;
+use cadastre_http::BodyError;
+use cadastre_ingest::IngestError;
+use cadastre_model::Invalid;
+use cadastre_registry_client::Error as RegistryError;
+use serde_json::{Value, json};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+pub(crate) enum Code {
+    BadInput,
+    NotFound,
+    Ambiguous,
+    Conflict,
+    Unauthenticated,
+    Forbidden,
+    TooLarge,
+    Unavailable,
+    Internal,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct ApiError {
+    pub code: Code,
+    pub message: String,
+    /// What goes beside the code in a GraphQL error's extensions.
+    pub detail: Option<(&'static str, Value)>,
+}
+
+pub(crate) type Result<T, E = ApiError> = std::result::Result<T, E>;
+
+impl ApiError {
+    pub fn new(code: Code, message: impl ToString) -> Self {
+        Self { code, message: message.to_string(), detail: None }
+    }
+
+    /// For `map_err`: blames the argument `input`.
+    pub fn invalid(input: &'static str) -> impl Fn(Invalid) -> Self {
+        move |reason| Self::new(Code::BadInput, reason.at(input)).with("input", input.into())
+    }
+
+    fn with(self, key: &'static str, value: Value) -> Self {
+        Self { detail: Some((key, value)), ..self }
+    }
+
+    /// Our own faults are logged and masked; the caller's are explained.
+    fn masked(code: Code, message: &str, cause: impl std::fmt::Display) -> Self {
+        tracing::error!(%cause, "{message}");
+        Self::new(code, message)
+    }
+
+    pub fn internal(cause: impl std::fmt::Display) -> Self {
+        Self::masked(Code::Internal, "the server failed; the cause is in its log", cause)
+    }
+}
+
+impl From<CatalogError> for ApiError {
+    fn from(error: CatalogError) -> Self {
+        match &error {
+            CatalogError::Invalid { input, reason } => Self::invalid(input)(reason.clone()),
+            CatalogError::NotFound(_) => Self::new(Code::NotFound, error),
+            CatalogError::Ambiguous(assets) => {
+                let candidates = assets.iter().map(|asset| {
+                    json!({"id": asset.id, "kind": asset.kind, "namespace": asset.name.namespace, "name": asset.name.name})
+                });
+                Self::new(Code::Ambiguous, &error).with("candidates", candidates.collect())
+            }
+            CatalogError::Stale { current, .. } => {
+                Self::new(Code::Conflict, &error).with("editRevision", current.0.into())
+            }
+            CatalogError::NotDrawnByHand(_) => Self::new(Code::Conflict, error),
+            CatalogError::SearchUnavailable => Self::new(Code::Unavailable, error),
+            CatalogError::Forbidden(_) => Self::new(Code::Forbidden, error),
+            CatalogError::Store(cause) if cause.is_transient() => {
+                Self::masked(Code::Unavailable, "the database is unavailable; try again", cause)
+            }
+            CatalogError::Store(_) | CatalogError::Internal(_) => Self::internal(error),
+        }
+    }
+}
+
+impl From<RegistryError> for ApiError {
+    fn from(error: RegistryError) -> Self {
+        let code = match &error {
+            RegistryError::Refused { status: 401, .. } => Code::Unauthenticated,
+            RegistryError::Refused { status: 403, .. } => Code::Forbidden,
+            RegistryError::Refused { status: 409, .. } => Code::Conflict,
+            RegistryError::Refused { status: 413, .. }
+            | RegistryError::Refused { code: 42209, .. } => Code::TooLarge,
+            RegistryError::Refused { status: 400 | 422, .. } => Code::BadInput,
+            RegistryError::Refused { code: 40401..=40409, .. } => Code::NotFound,
+            _ => Code::Unavailable,
+        };
+        Self::new(code, error)
+    }
+}
+
+impl From<IngestError> for ApiError {
+    fn from(error: IngestError) -> Self {
+        match error {
+            IngestError::Overloaded => Self::new(Code::Unavailable, error),
+            IngestError::TooMany(_) => Self::new(Code::TooLarge, error),
+            IngestError::Catalog(cause) => cause.into(),
+            IngestError::Registry(cause) => cause.into(),
+        }
+    }
+}
+
+impl From<Unauthenticated> for ApiError {
+    fn from(error: Unauthenticated) -> Self {
+        Self::new(Code::Unauthenticated, error)
+    }
+}
+
+impl From<BodyError> for ApiError {
+    fn from(error: BodyError) -> Self {
+        Self::new(
+            if matches!(error, BodyError::TooLarge(_)) { Code::TooLarge } else { Code::BadInput },
+            error,
+        )
+    }
+}
+
+impl From<ApiError> for async_graphql::Error {
+    fn from(error: ApiError) -> Self {
+        let mut extensions = async_graphql::ErrorExtensionValues::default();
+        extensions.set("code", error.code.to_string());
+        if let Some((key, value)) = error.detail {
+            extensions.set(key, async_graphql::Value::from_json(value).unwrap_or_default());
+        }
+        Self { message: error.message, source: None, extensions: Some(extensions) }
+    }
+}
+
+impl From<ApiError> for async_graphql::Response {
+    fn from(error: ApiError) -> Self {
+        let async_graphql::Error { message, extensions, .. } = error.into();
+        Self::from_errors(vec![async_graphql::ServerError {
+            extensions,
+            ..async_graphql::ServerError::new(message, None)
+        }])
+    }
+}

@@ -1,0 +1,51 @@
+//! Starts a DataLoader's batch only when the query can go no further without it.
+//!
+//! The library starts one after a millisecond, which on a busy machine or a long list splits it
+//! into many. Run in the request's own task, a batch always has every key that can be asked yet.
+
+use std::{
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    task::{Context, Poll, Wake, Waker},
+};
+
+use futures::{StreamExt, channel::mpsc, future::BoxFuture};
+
+pub(super) type Spawner = mpsc::UnboundedSender<BoxFuture<'static, ()>>;
+type Batches = mpsc::UnboundedReceiver<BoxFuture<'static, ()>>;
+
+pub(super) fn channel() -> (Spawner, Batches) {
+    mpsc::unbounded()
+}
+
+pub(super) async fn drive<T>(query: impl Future<Output = T>, batches: Batches) -> T {
+    let (mut query, mut batches) =
+        (pin!(query), pin!(batches.for_each_concurrent(None, |batch| batch)));
+    std::future::poll_fn(|task| {
+        let watch = Arc::new(Watch { task: task.waker().clone(), woken: AtomicBool::new(false) });
+        let polled = query.as_mut().poll(&mut Context::from_waker(&Arc::clone(&watch).into()));
+        // A query that woke itself has only yielded, and has more keys to ask for.
+        if polled.is_pending() && !watch.woken.load(Ordering::Acquire) {
+            // It ends only once the query has dropped its spawner.
+            let _: Poll<()> = batches.as_mut().poll(task);
+        }
+        polled
+    })
+    .await
+}
+
+/// Passes a wake-up on, and remembers that there was one.
+struct Watch {
+    task: Waker,
+    woken: AtomicBool,
+}
+
+impl Wake for Watch {
+    fn wake(self: Arc<Self>) {
+        self.woken.store(true, Ordering::Release);
+        self.task.wake_by_ref();
+    }
+}

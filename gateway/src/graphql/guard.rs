@@ -1,0 +1,200 @@
+//! Limits that are checked before async-graphql parses or validates a query.
+//!
+//! Its own limits come too late: nested brackets overflow its parser's stack, and fragments that
+//! spread each other twice take its validation exponential time.
+
+use async_graphql::{
+    Name, Pos, Positioned, Request, ServerError,
+    parser::types::{ExecutableDocument, OperationType, Selection, SelectionSet},
+};
+
+use super::shape::{FieldTypes, Shape};
+use crate::error::{ApiError, Code};
+
+const MAX_QUERY_BYTES: usize = 100_000;
+const MAX_BRACKETS: usize = 40;
+/// Fields and fragments, one inside another.
+const MAX_DEPTH: usize = 30;
+/// Fields and fragments in all, once every fragment is spelled out.
+const MAX_SELECTIONS: usize = 5000;
+/// Each argument gets its own copy of the variables that it names.
+const MAX_VARIABLE_COPIES_BYTES: usize = 200 * 1024 * 1024;
+
+type Refusal = Box<ServerError>;
+
+fn refuse(code: Code, message: String, at: Pos) -> Refusal {
+    Box::new(async_graphql::Error::from(ApiError::new(code, message)).into_server_error(at))
+}
+
+/// Checks and parses the request's query, and gives the shape that its answer will have.
+pub(super) fn admit(request: &mut Request, types: &FieldTypes) -> Result<Shape, Refusal> {
+    let start = Pos { line: 1, column: 1 };
+    if request.query.len() > MAX_QUERY_BYTES {
+        return Err(refuse(
+            Code::TooLarge,
+            format!("a query may have {MAX_QUERY_BYTES} bytes"),
+            start,
+        ));
+    }
+    check_brackets(&request.query)?;
+    let document = async_graphql::parser::parse_query(&request.query)
+        .map_err(|error| Box::new(error.into()))?;
+
+    let mut expansion = Expansion {
+        document: &document,
+        types,
+        open: Vec::new(),
+        room: MAX_SELECTIONS,
+        arguments: 0,
+    };
+    let mut chosen = Shape::default();
+    for (name, operation) in document.operations.iter() {
+        let root = if operation.node.ty == OperationType::Mutation { "Mutation" } else { "Query" };
+        let mut shape = Shape::default();
+        expansion.expand(&operation.node.selection_set, root, 1, &mut shape)?;
+        if request
+            .operation_name
+            .as_deref()
+            .is_none_or(|wanted| name.is_some_and(|name| name == wanted))
+        {
+            chosen = shape;
+        }
+    }
+    let variable_bytes = cadastre_model::json::text(&request.variables).len();
+    if variable_bytes.saturating_mul(expansion.arguments) > MAX_VARIABLE_COPIES_BYTES {
+        return Err(refuse(
+            Code::TooLarge,
+            "the variables are too large for so many arguments".into(),
+            start,
+        ));
+    }
+    // Validation also walks the fragments that no operation uses.
+    expansion.room = 4 * MAX_SELECTIONS;
+    for fragment in document.fragments.values() {
+        expansion.expand(&fragment.node.selection_set, "", 1, &mut Shape::default())?;
+    }
+    request.set_parsed_query(document);
+    Ok(chosen)
+}
+
+/// Counts open brackets outside strings and comments.
+fn check_brackets(query: &str) -> Result<(), Refusal> {
+    let (mut rest, mut depth) = (query, 0_usize);
+    while let Some(next) = rest.chars().next() {
+        let position = || {
+            let before = &query[..query.len() - rest.len()];
+            let line = before.rsplit('\n').next().unwrap_or_default();
+            Pos { line: before.matches('\n').count() + 1, column: line.chars().count() + 1 }
+        };
+        let length = match next {
+            '#' => rest.find(['\n', '\r']).unwrap_or(rest.len()),
+            '"' => string_length(rest).ok_or_else(|| {
+                refuse(Code::BadInput, "a string is never closed".into(), position())
+            })?,
+            '{' | '[' | '(' if depth == MAX_BRACKETS => {
+                return Err(refuse(
+                    Code::TooLarge,
+                    format!("brackets may nest {MAX_BRACKETS} deep"),
+                    position(),
+                ));
+            }
+            _ => next.len_utf8(),
+        };
+        match next {
+            '{' | '[' | '(' => depth += 1,
+            '}' | ']' | ')' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        rest = &rest[length..];
+    }
+    Ok(())
+}
+
+/// The length of the string or block string that `text` starts with.
+fn string_length(text: &str) -> Option<usize> {
+    let (quote, escapes): (&[u8], &[&[u8]]) = if text.starts_with(r#"""""#) {
+        (br#"""""#, &[br#"\""""#])
+    } else {
+        (br#"""#, &[br#"\""#, br"\\"])
+    };
+    let mut end = quote.len();
+    loop {
+        let rest = text.as_bytes().get(end..)?;
+        if rest.starts_with(quote) {
+            return Some(end + quote.len());
+        }
+        end +=
+            escapes.iter().find(|escape| rest.starts_with(escape)).map_or(1, |escape| escape.len());
+    }
+}
+
+/// Spells fragments out, and stops at the first selection past the limit.
+struct Expansion<'a> {
+    document: &'a ExecutableDocument,
+    types: &'a FieldTypes,
+    open: Vec<&'a Name>,
+    /// How many more selections there may be.
+    room: usize,
+    arguments: usize,
+}
+
+impl<'a> Expansion<'a> {
+    fn expand(
+        &mut self,
+        set: &'a Positioned<SelectionSet>,
+        parent: &str,
+        depth: usize,
+        shape: &mut Shape,
+    ) -> Result<(), Refusal> {
+        for Positioned { node, pos } in &set.node.items {
+            if depth > MAX_DEPTH || self.room == 0 {
+                let limits = format!(
+                    "a query may have {MAX_SELECTIONS} selections, {MAX_DEPTH} deep, fragments spelled out"
+                );
+                return Err(refuse(Code::TooLarge, limits, *pos));
+            }
+            self.room -= 1;
+            match node {
+                Selection::Field(Positioned { node: field, .. }) => {
+                    self.arguments += field.arguments.len();
+                    let (inner_type, inner) = shape.select(
+                        &field.response_key().node,
+                        self.types.get(parent, &field.name.node),
+                    );
+                    self.expand(&field.selection_set, &inner_type, depth + 1, inner)?;
+                }
+                Selection::InlineFragment(Positioned { node: fragment, .. }) => {
+                    let on = fragment
+                        .type_condition
+                        .as_ref()
+                        .map_or(parent, |condition| &condition.node.on.node);
+                    self.expand(&fragment.selection_set, on, depth + 1, shape)?;
+                }
+                Selection::FragmentSpread(spread) => {
+                    let name = &spread.node.fragment_name.node;
+                    // Validation reports an unknown one.
+                    let Some(Positioned { node: fragment, .. }) = self.document.fragments.get(name)
+                    else {
+                        continue;
+                    };
+                    if self.open.contains(&name) {
+                        return Err(refuse(
+                            Code::BadInput,
+                            format!("the fragment {name} spreads itself"),
+                            *pos,
+                        ));
+                    }
+                    self.open.push(name);
+                    self.expand(
+                        &fragment.selection_set,
+                        &fragment.type_condition.node.on.node,
+                        depth + 1,
+                        shape,
+                    )?;
+                    self.open.pop();
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,128 @@
+use std::{
+    collections::HashMap,
+    hash::Hash,
+    sync::atomic::{AtomicUsize, Ordering},
+    time::Duration,
+};
+
+use async_graphql::{
+    Context, SelectionField,
+    dataloader::{DataLoader, Loader},
+};
+use cadastre_auth::Actor;
+use cadastre_catalog::Catalog;
+
+use super::{batching::Spawner, loaders::Sources};
+use crate::{
+    Services,
+    error::{ApiError, Code, Result},
+};
+
+/// About how many values one answer may hold. A small query can ask for lists within lists.
+pub(super) const MAX_VALUES: usize = 1_000_000;
+/// How much text counts as one value.
+const BYTES_PER_VALUE: usize = 100;
+
+/// One request's caller, loaders and budget.
+pub(super) struct Session {
+    loader: DataLoader<Sources>,
+    spent: AtomicUsize,
+}
+
+impl Session {
+    pub fn new(services: Services, actor: Actor, spawner: Spawner) -> Self {
+        // No cache: a mutation must see what the one before it wrote.
+        let loader = DataLoader::new(Sources { services, actor }, move |batch| {
+            spawner.unbounded_send(batch)
+        });
+        Self {
+            loader: loader.delay(Duration::ZERO).max_batch_size(usize::MAX),
+            spent: AtomicUsize::new(0),
+        }
+    }
+}
+
+/// What resolvers use of their request.
+pub(super) trait Resolving {
+    fn sources(&self) -> &Sources;
+
+    fn actor(&self) -> &Actor {
+        &self.sources().actor
+    }
+
+    fn catalog(&self) -> &Catalog {
+        &self.sources().services.catalog
+    }
+
+    async fn load<K: Key>(&self, key: K) -> Result<Option<<Sources as Loader<K>>::Value>>
+    where
+        Sources: Loader<K, Error = ApiError>;
+
+    async fn load_all<K: Key>(
+        &self,
+        keys: Vec<K>,
+    ) -> Result<HashMap<K, <Sources as Loader<K>>::Value>>
+    where
+        Sources: Loader<K, Error = ApiError>;
+
+    /// Charges the budget for a list that this field is about to return.
+    fn afford<T>(&self, items: Vec<T>) -> Result<Vec<T>>;
+
+    /// Charges the budget for text that can be long.
+    fn afford_text(&self, bytes: usize) -> Result<()>;
+}
+
+pub(super) trait Key: Send + Sync + Hash + Eq + Clone + 'static {}
+impl<K: Send + Sync + Hash + Eq + Clone + 'static> Key for K {}
+
+fn session<'a>(ctx: &Context<'a>) -> &'a Session {
+    ctx.data_unchecked()
+}
+
+fn spend(ctx: &Context<'_>, values: usize) -> Result<()> {
+    if session(ctx).spent.fetch_add(values, Ordering::Relaxed) + values > MAX_VALUES {
+        return Err(too_large());
+    }
+    Ok(())
+}
+
+pub(super) fn too_large() -> ApiError {
+    ApiError::new(
+        Code::TooLarge,
+        format!("the answer would hold over {MAX_VALUES} values; ask for less, or in pages"),
+    )
+}
+
+impl Resolving for Context<'_> {
+    fn sources(&self) -> &Sources {
+        session(self).loader.loader()
+    }
+
+    async fn load<K: Key>(&self, key: K) -> Result<Option<<Sources as Loader<K>>::Value>>
+    where
+        Sources: Loader<K, Error = ApiError>,
+    {
+        session(self).loader.load_one(key).await
+    }
+
+    async fn load_all<K: Key>(
+        &self,
+        keys: Vec<K>,
+    ) -> Result<HashMap<K, <Sources as Loader<K>>::Value>>
+    where
+        Sources: Loader<K, Error = ApiError>,
+    {
+        session(self).loader.load_many(keys).await
+    }
+
+    fn afford<T>(&self, items: Vec<T>) -> Result<Vec<T>> {
+        fn size(field: SelectionField<'_>) -> usize {
+            1 + field.selection_set().map(size).sum::<usize>()
+        }
+        spend(self, items.len() * size(self.field())).map(|()| items)
+    }
+
+    fn afford_text(&self, bytes: usize) -> Result<()> {
+        spend(self, bytes / BYTES_PER_VALUE)
+    }
+}

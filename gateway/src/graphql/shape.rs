@@ -1,0 +1,104 @@
+//! Makes an answer conform to the GraphQL specification where async-graphql 7.2 does not.
+//!
+//! The library gives keys in the order in which their resolvers finished, and drops the key of one
+//! that failed. Clients expect the order of the query, and a null, which a non-null field passes
+//! on to its parent.
+
+use std::collections::HashMap;
+
+use async_graphql::{
+    Name, PathSegment, Response, Value,
+    indexmap::IndexMap,
+    parser::types::{BaseType, Type, TypeKind, TypeSystemDefinition},
+};
+
+/// The type of each field of each object type.
+pub(super) struct FieldTypes(HashMap<Name, HashMap<Name, Type>>);
+
+impl FieldTypes {
+    pub fn of(sdl: &str) -> Self {
+        let document = async_graphql::parser::parse_schema(sdl).expect("the library's own SDL");
+        let objects = document.definitions.into_iter().filter_map(|definition| {
+            let TypeSystemDefinition::Type(definition) = definition else { return None };
+            let TypeKind::Object(object) = definition.node.kind else { return None };
+            let fields =
+                object.fields.into_iter().map(|field| (field.node.name.node, field.node.ty.node));
+            Some((definition.node.name.node, fields.collect()))
+        });
+        Self(objects.collect())
+    }
+
+    pub fn get(&self, parent: &str, field: &str) -> Option<&Type> {
+        self.0.get(parent)?.get(field)
+    }
+}
+
+/// The keys that a query selects, in its order. Introspection's fields have no type here.
+#[derive(Default)]
+pub(super) struct Shape(IndexMap<Name, (Option<Type>, Shape)>);
+
+impl Shape {
+    /// Adds a key, and gives the name of its type and the shape below it.
+    pub fn select(&mut self, key: &Name, of: Option<&Type>) -> (String, &mut Self) {
+        let name = of.map(|of| of.to_string().replace(['[', ']', '!'], "")).unwrap_or_default();
+        (name, &mut self.0.entry(key.clone()).or_insert_with(|| (of.cloned(), Self::default())).1)
+    }
+
+    pub fn conform(&self, response: &mut Response) {
+        for error in response.errors.iter().filter(|error| !error.path.is_empty()) {
+            mark_failed(&mut response.data, &error.path);
+        }
+        self.object(&mut response.data);
+    }
+
+    fn object(&self, value: &mut Value) {
+        let Value::Object(members) = value else { return };
+        members.sort_by_cached_key(|key, _| self.0.get_index_of(key));
+        let mut whole = true;
+        for (key, member) in members.iter_mut() {
+            if let Some((of, inner)) = self.0.get(key) {
+                whole &= inner.value(member, of.as_ref());
+            }
+        }
+        if !whole {
+            *value = Value::Null;
+        }
+    }
+
+    /// False if the value is null where its type allows none.
+    fn value(&self, value: &mut Value, of: Option<&Type>) -> bool {
+        match value {
+            // Without a selection it is a scalar, whose inside is none of our business.
+            _ if self.0.is_empty() => {}
+            Value::List(items) => {
+                let item_type = of.and_then(|of| {
+                    if let BaseType::List(item) = &of.base { Some(&**item) } else { None }
+                });
+                if !items.iter_mut().all(|item| self.value(item, item_type)) {
+                    *value = Value::Null;
+                }
+            }
+            _ => self.object(value),
+        }
+        *value != Value::Null || of.is_none_or(|of| of.nullable)
+    }
+}
+
+/// Puts a null at the path. An object whose every field failed has become null itself, and is
+/// brought back first, since its fields may all be nullable.
+fn mark_failed(mut value: &mut Value, path: &[PathSegment]) {
+    for segment in path {
+        if *value == Value::Null && matches!(segment, PathSegment::Field(_)) {
+            *value = Value::Object(IndexMap::new());
+        }
+        value = match (value, segment) {
+            (Value::Object(members), PathSegment::Field(key)) => {
+                members.entry(Name::new(key)).or_default()
+            }
+            (Value::List(items), PathSegment::Index(index)) if *index < items.len() => {
+                &mut items[*index]
+            }
+            _ => return,
+        };
+    }
+}

@@ -1,0 +1,296 @@
+use std::{collections::HashMap, sync::Arc};
+
+use async_graphql::{Context, ID, Object, SimpleObject};
+use cadastre_catalog::{AssetOutline, Attributes, CatalogError, Cursor, Filter};
+use cadastre_lineage::Heading;
+use cadastre_model::{AssetId, AttributeKey};
+
+use super::{
+    attribute::{self, Attribute, Owner},
+    audit::AuditConnection,
+    enums::{AssetKind, Sensitivity},
+    field::{Field, ForeignKey},
+    lineage::{ColumnEdge, Lineage, WalkArguments},
+    run::RunConnection,
+    scalars::{DateTime, Revision},
+    schema::SchemaVersion,
+};
+use crate::{
+    error::Result,
+    graphql::{
+        loaders::{AssetById, AttributesOf, NamesOf, OutlineOf},
+        paging::{PageInfo, Paging},
+        session::Resolving,
+    },
+};
+
+#[derive(Clone)]
+pub struct Asset(pub Arc<cadastre_catalog::Asset>);
+
+impl From<cadastre_catalog::Asset> for Asset {
+    fn from(asset: cadastre_catalog::Asset) -> Self {
+        Self(Arc::new(asset))
+    }
+}
+
+impl Asset {
+    pub(crate) async fn load(ctx: &Context<'_>, id: AssetId) -> Result<Self> {
+        Ok(Self(ctx.load(AssetById(id)).await?.ok_or(CatalogError::NotFound(id))?))
+    }
+
+    pub(crate) async fn load_all(
+        ctx: &Context<'_>,
+        ids: impl IntoIterator<Item = AssetId>,
+    ) -> Result<HashMap<AssetId, Self>> {
+        let found = ctx.load_all(ids.into_iter().map(AssetById).collect()).await?;
+        Ok(found.into_iter().map(|(AssetById(id), asset)| (id, Self(asset))).collect())
+    }
+
+    async fn values(&self, ctx: &Context<'_>) -> Result<Arc<Attributes>> {
+        Ok(ctx.load(AttributesOf(self.0.id)).await?.unwrap_or_default())
+    }
+
+    pub(crate) async fn outline(&self, ctx: &Context<'_>) -> Result<Option<Arc<AssetOutline>>> {
+        ctx.load(OutlineOf(self.0.id)).await
+    }
+}
+
+/// A dataset, a job, a dashboard or a schema: anything that the catalog knows.
+#[Object]
+impl Asset {
+    /// Opaque. It survives renames, merges, backups and rebuilds.
+    async fn id(&self) -> ID {
+        self.0.id.into()
+    }
+
+    /// What it is.
+    async fn kind(&self) -> AssetKind {
+        self.0.kind.into()
+    }
+
+    /// Where it lives, like `postgres://db:5432`.
+    async fn namespace(&self) -> &str {
+        &self.0.name.namespace
+    }
+
+    /// What it is called there, like `shop.public.orders`.
+    async fn name(&self) -> &str {
+        &self.0.name.name
+    }
+
+    /// The other names that lead to it: symlinks, former names, and its partitions'.
+    async fn aliases(&self, ctx: &Context<'_>) -> Result<Vec<QualifiedName>> {
+        let names = ctx.load(NamesOf(self.0.id)).await?.unwrap_or_default();
+        ctx.afford(
+            names
+                .iter()
+                .filter(|name| **name != self.0.name)
+                .cloned()
+                .map(QualifiedName::from)
+                .collect(),
+        )
+    }
+
+    /// The most trusted source that has reported it, like `postgres` or `openlineage`.
+    async fn source(&self) -> String {
+        self.0.source.to_string()
+    }
+
+    /// When the catalog first heard of it.
+    async fn created_at(&self) -> DateTime {
+        DateTime(self.0.created_at)
+    }
+
+    /// The last revision at which a person edited this asset, or its creation.
+    async fn edit_revision(&self) -> Revision {
+        Revision(self.0.edit_revision)
+    }
+
+    /// When it was found to be gone from its source. Null while it exists.
+    async fn removed_at(&self) -> Option<DateTime> {
+        self.0.removed_at.map(DateTime)
+    }
+
+    /// What it holds: a person's words, or else the most trusted source's.
+    async fn description(&self, ctx: &Context<'_>) -> Result<Option<String>> {
+        attribute::description(ctx, &*self.values(ctx).await?)
+    }
+
+    /// Whom to ask about it. Owners may edit it.
+    async fn owners(&self, ctx: &Context<'_>) -> Result<Vec<Owner>> {
+        ctx.afford(self.values(ctx).await?.owners().into_iter().map(Owner::from).collect())
+    }
+
+    /// Its own tags, without its fields'.
+    async fn tags(&self, ctx: &Context<'_>) -> Result<Vec<String>> {
+        ctx.afford(self.values(ctx).await?.get(&AttributeKey::Tags).unwrap_or_default())
+    }
+
+    /// As declared on the asset. Null if nobody has.
+    async fn sensitivity(&self, ctx: &Context<'_>) -> Result<Option<Sensitivity>> {
+        Ok(attribute::sensitivity(&*self.values(ctx).await?))
+    }
+
+    /// How many days its data may be kept. Null if nobody has said.
+    async fn retention_days(&self, ctx: &Context<'_>) -> Result<Option<i32>> {
+        Ok(self.values(ctx).await?.get(&AttributeKey::RetentionDays))
+    }
+
+    /// How many minutes old its data may be. Null if it has no SLA.
+    async fn sla_freshness_minutes(&self, ctx: &Context<'_>) -> Result<Option<i32>> {
+        Ok(self.values(ctx).await?.get(&AttributeKey::SlaFreshnessMinutes))
+    }
+
+    /// Every value from every origin, by key, the winner of each key first.
+    async fn attributes(&self, ctx: &Context<'_>) -> Result<Vec<Attribute>> {
+        Attribute::list(ctx, &*self.values(ctx).await?)
+    }
+
+    /// Each change to its attributes, its name and its existence, newest first.
+    async fn audit_log(
+        &self,
+        ctx: &Context<'_>,
+        first: Option<i32>,
+        after: Option<String>,
+    ) -> Result<Option<AuditConnection>> {
+        AuditConnection::load(ctx, self.0.id, &Paging::new(first, after)?).await.map(Some)
+    }
+
+    /// In the schema's order, each parent before its children. For a topic, those of its value schema.
+    async fn fields(&self, ctx: &Context<'_>) -> Result<Vec<Field>> {
+        let (outline, values) = futures::try_join!(self.outline(ctx), self.values(ctx))?;
+        ctx.afford(outline.map(|outline| Field::list(&outline, &values)).unwrap_or_default())
+    }
+
+    /// The paths of the fields that identify a row, in the key's order.
+    async fn primary_key(&self, ctx: &Context<'_>) -> Result<Vec<String>> {
+        let outline = self.outline(ctx).await?;
+        ctx.afford(
+            outline
+                .iter()
+                .flat_map(|known| &known.outline.primary_key)
+                .map(ToString::to_string)
+                .collect(),
+        )
+    }
+
+    /// The other tables that its rows refer to.
+    async fn foreign_keys(&self, ctx: &Context<'_>) -> Result<Vec<ForeignKey>> {
+        let outline = self.outline(ctx).await?;
+        let keys = outline.iter().flat_map(|known| &known.outline.foreign_keys);
+        ctx.afford(keys.map(|key| ForeignKey::new(&self.0.name.namespace, key)).collect())
+    }
+
+    /// The fields or expressions by which it is partitioned.
+    async fn partition_key(&self, ctx: &Context<'_>) -> Result<Vec<String>> {
+        ctx.afford(
+            self.outline(ctx)
+                .await?
+                .map(|known| known.outline.partition_key.clone())
+                .unwrap_or_default(),
+        )
+    }
+
+    /// From the registry. For a topic, its value schema. Null if it has none, or with an error if the registry is away.
+    async fn schema(&self, ctx: &Context<'_>) -> Result<Option<SchemaVersion>> {
+        match self.outline(ctx).await?.as_ref().and_then(|known| known.pin.as_ref()) {
+            Some(pin) => {
+                SchemaVersion::load(ctx, &pin.registry, &pin.subject, Some(pin.version)).await
+            }
+            None => Ok(None),
+        }
+    }
+
+    /// What it is made from. `depth` counts edges (table, job, table is 2) and is unlimited by default; `limit` bounds the nodes, 10,000 by default; `field` follows one column.
+    async fn upstream(
+        &self,
+        ctx: &Context<'_>,
+        depth: Option<i32>,
+        limit: Option<i32>,
+        field: Option<String>,
+    ) -> Result<Option<Lineage>> {
+        Lineage::walk(ctx, self, Heading::Upstream, WalkArguments { depth, limit, field })
+            .await
+            .map(Some)
+    }
+
+    /// What is made from it. The arguments are those of `upstream`.
+    async fn downstream(
+        &self,
+        ctx: &Context<'_>,
+        depth: Option<i32>,
+        limit: Option<i32>,
+        field: Option<String>,
+    ) -> Result<Option<Lineage>> {
+        Lineage::walk(ctx, self, Heading::Downstream, WalkArguments { depth, limit, field })
+            .await
+            .map(Some)
+    }
+
+    /// The columns of other datasets that feed this one in a single step.
+    async fn column_edges(&self, ctx: &Context<'_>) -> Result<Option<Vec<ColumnEdge>>> {
+        ColumnEdge::into_asset(ctx, self.0.id).await.map(Some)
+    }
+
+    /// A job's runs, newest first. Other assets have none.
+    async fn runs(
+        &self,
+        ctx: &Context<'_>,
+        first: Option<i32>,
+        after: Option<String>,
+    ) -> Result<Option<RunConnection>> {
+        RunConnection::load(ctx, self.0.id, &Paging::new(first, after)?).await.map(Some)
+    }
+}
+
+/// A name, with where it holds.
+#[derive(SimpleObject)]
+pub struct QualifiedName {
+    /// Like `hive://metastore:9083`.
+    namespace: String,
+    /// Like `sales.orders`.
+    name: String,
+}
+
+impl From<cadastre_model::AssetName> for QualifiedName {
+    fn from(name: cadastre_model::AssetName) -> Self {
+        Self { namespace: name.namespace, name: name.name }
+    }
+}
+
+pub struct AssetConnection {
+    filter: Filter,
+    nodes: Vec<Asset>,
+    page_info: PageInfo,
+}
+
+impl AssetConnection {
+    pub(crate) async fn load(
+        ctx: &Context<'_>,
+        filter: Filter,
+        paging: &Paging<Cursor>,
+    ) -> Result<Self> {
+        let assets = ctx.catalog().list(ctx.actor(), &filter, paging.request()).await?;
+        let (assets, page_info) = paging.cut(assets, cadastre_catalog::Asset::cursor);
+        Ok(Self { filter, nodes: assets.into_iter().map(Asset::from).collect(), page_info })
+    }
+}
+
+/// A page of assets.
+#[Object]
+impl AssetConnection {
+    /// The assets on this page.
+    async fn nodes(&self, ctx: &Context<'_>) -> Result<Vec<Asset>> {
+        ctx.afford(self.nodes.clone())
+    }
+
+    /// Where the page ends.
+    async fn page_info(&self) -> &PageInfo {
+        &self.page_info
+    }
+
+    /// How many pass the filter, on all pages.
+    async fn total_count(&self, ctx: &Context<'_>) -> Result<u64> {
+        Ok(ctx.catalog().count(ctx.actor(), &self.filter).await?)
+    }
+}

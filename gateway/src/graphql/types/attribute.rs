@@ -1,0 +1,93 @@
+use async_graphql::{Context, Enum, SimpleObject};
+use cadastre_catalog::Attributes;
+use cadastre_model::{AttributeKey, Origin, json};
+
+use super::{
+    enums::{OwnerKind, Sensitivity},
+    scalars::{DateTime, Json},
+};
+use crate::{error::Result, graphql::session::Resolving};
+
+pub(super) fn description(ctx: &Context<'_>, values: &Attributes) -> Result<Option<String>> {
+    let text: Option<String> = values.get(&AttributeKey::Description);
+    ctx.afford_text(text.as_ref().map_or(0, String::len)).map(|()| text)
+}
+
+pub(super) fn sensitivity(values: &Attributes) -> Option<Sensitivity> {
+    values.get::<cadastre_model::Sensitivity>(&AttributeKey::SensitivityClass).map(Into::into)
+}
+
+/// Written as `user:NAME` or `group:NAME`. A bare name is a user when it holds an @, else a group.
+#[derive(SimpleObject)]
+pub struct Owner {
+    /// A person or a team.
+    kind: OwnerKind,
+    /// Without its prefix.
+    name: String,
+}
+
+impl From<cadastre_model::Owner> for Owner {
+    fn from(owner: cadastre_model::Owner) -> Self {
+        Self { kind: owner.kind.into(), name: owner.name }
+    }
+}
+
+/// Who gave a value. A person's wins, and no crawl overwrites it.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+pub enum AttributeOrigin {
+    /// A crawler, an OpenLineage producer or a registry.
+    Source,
+    /// Someone, through `updateAsset`.
+    Person,
+}
+
+impl AttributeOrigin {
+    /// Also gives the source's name, if it is one.
+    pub(super) fn split(origin: &Origin) -> (Self, Option<String>) {
+        match origin {
+            Origin::Source(source) => (Self::Source, Some(source.to_string())),
+            Origin::Person => (Self::Person, None),
+        }
+    }
+}
+
+/// One origin's value for one key.
+#[derive(SimpleObject)]
+pub struct Attribute {
+    /// A standard key, like `owner` or `sla_freshness_minutes`, or a custom one.
+    key: String,
+    /// In its stored form: `owner` and `tags` are always lists.
+    value: Json,
+    /// Who gave it.
+    origin: AttributeOrigin,
+    /// Which source, like `postgres`. Null for a person.
+    source: Option<String>,
+    /// False when a value from a more trusted origin hides this one.
+    effective: bool,
+    /// The caller who sent it.
+    set_by: String,
+    /// When it was stored.
+    set_at: DateTime,
+}
+
+impl Attribute {
+    pub(super) fn list(ctx: &Context<'_>, values: &Attributes) -> Result<Vec<Self>> {
+        let mut listed = Vec::new();
+        for (rank, value) in
+            values.own().chunk_by(|a, b| a.key == b.key).flat_map(|same| same.iter().enumerate())
+        {
+            ctx.afford_text(json::text(&value.value).len())?;
+            let (origin, source) = AttributeOrigin::split(&value.origin);
+            listed.push(Self {
+                key: value.key.to_string(),
+                value: Json(value.value.clone()),
+                origin,
+                source,
+                effective: rank == 0,
+                set_by: value.set_by.clone(),
+                set_at: DateTime(value.set_at),
+            });
+        }
+        ctx.afford(listed)
+    }
+}

@@ -1,0 +1,55 @@
+use async_graphql::InputObject;
+use cadastre_catalog::Filter;
+
+use super::{
+    enums::{AssetKind, Sensitivity},
+    scalars::Json,
+};
+
+/// Any value within a list, and all of the conditions. An empty list is no condition.
+#[derive(Default, InputObject)]
+pub struct AssetFilter {
+    /// What the assets are.
+    kinds: Option<Vec<AssetKind>>,
+    /// Where they live, spelled in any way that intake would take.
+    namespaces: Option<Vec<String>>,
+    /// Who owns them, as `user:NAME`, `group:NAME` or a bare name.
+    owners: Option<Vec<String>>,
+    /// True for assets without an owner, false for those with one.
+    unowned: Option<bool>,
+    /// Tags of the asset itself.
+    tags: Option<Vec<String>>,
+    /// As declared on the asset, not inherited.
+    sensitivities: Option<Vec<Sensitivity>>,
+    /// All must hold.
+    attributes: Option<Vec<AttributeFilter>>,
+    /// Also assets that their source no longer has.
+    include_removed: Option<bool>,
+}
+
+/// A condition on the winning value of one attribute.
+#[derive(InputObject)]
+struct AttributeFilter {
+    /// A standard or a custom key.
+    key: String,
+    /// The whole value, or one item of a list. Any value when left out.
+    equals: Option<Json>,
+}
+
+impl From<AssetFilter> for Filter {
+    fn from(filter: AssetFilter) -> Self {
+        let attributes = filter.attributes.into_iter().flatten();
+        Self {
+            kinds: filter.kinds.into_iter().flatten().map(Into::into).collect(),
+            namespaces: filter.namespaces.unwrap_or_default(),
+            owners: filter.owners.unwrap_or_default(),
+            unowned: filter.unowned,
+            tags: filter.tags.unwrap_or_default(),
+            sensitivities: filter.sensitivities.into_iter().flatten().map(Into::into).collect(),
+            attributes: attributes
+                .map(|test| (test.key, test.equals.map(|value| value.0)))
+                .collect(),
+            include_removed: filter.include_removed.unwrap_or_default(),
+        }
+    }
+}

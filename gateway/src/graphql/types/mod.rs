@@ -1,0 +1,12 @@
+pub mod asset;
+pub mod attribute;
+pub mod audit;
+pub mod change;
+pub mod enums;
+pub mod field;
+pub mod filter;
+pub mod lineage;
+pub mod run;
+pub mod scalars;
+pub mod schema;
+pub mod search;

@@ -1,0 +1,15 @@
+use async_graphql::scalar;
+use cadastre_model::Timestamp;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct DateTime(pub Timestamp);
+scalar!(DateTime, "DateTime", "RFC 3339, to the microsecond.");
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Json(pub serde_json::Value);
+scalar!(Json, "JSON", "Any JSON value.");
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Revision(pub cadastre_model::Revision);
+scalar!(Revision, "Revision", "A position in the changelog: a JSON integer that may pass 32 bits.");

@@ -1,0 +1,53 @@
+//! GraphiQL, served from the binary so that it works offline.
+
+use axum::{
+    extract::Path,
+    http::header::{
+        CONTENT_ENCODING, CONTENT_SECURITY_POLICY, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS,
+    },
+    response::{IntoResponse, Redirect, Response},
+};
+use rust_embed::Embed;
+
+use crate::error::{ApiError, Code, Result};
+
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; \
+                      font-src data:; img-src 'self' data:; connect-src 'self'; frame-ancestors 'none'";
+
+#[derive(Embed)]
+#[folder = "graphiql/assets"]
+struct Assets;
+
+/// Leads to GraphiQL.
+#[utoipa::path(get, path = "/", security(()), responses((status = 307)))]
+pub(super) async fn home() -> Redirect {
+    Redirect::temporary("/graphql")
+}
+
+/// GraphiQL, for a browser.
+#[utoipa::path(get, path = "/graphql", security(()), responses((status = 200, content_type = "text/html")))]
+pub(super) async fn page() -> Result<Response> {
+    asset(Path("index.html".into())).await
+}
+
+/// One of GraphiQL's files.
+#[utoipa::path(get, path = "/graphql/assets/{name}", security(()), responses((status = 200)))]
+pub(super) async fn asset(Path(name): Path<String>) -> Result<Response> {
+    let zipped = Assets::get(&format!("{name}.gz"));
+    let encoding = zipped.is_some().then_some([(CONTENT_ENCODING, "gzip")]);
+    let file = zipped
+        .or_else(|| Assets::get(&name))
+        .ok_or_else(|| ApiError::new(Code::NotFound, "no such file"))?;
+    let media = match name.rsplit('.').next() {
+        Some("html") => "text/html; charset=utf-8",
+        Some("js") => "text/javascript; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        _ => "text/plain; charset=utf-8",
+    };
+    let headers = [
+        (CONTENT_TYPE, media),
+        (CONTENT_SECURITY_POLICY, POLICY),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ];
+    Ok((headers, encoding, file.data).into_response())
+}

@@ -1,0 +1,40 @@
+use async_graphql::{BatchResponse, Request};
+use axum::{Json, body::Body, extract::State, http::HeaderMap};
+use cadastre_model::json;
+
+use super::{App, Caller};
+use crate::error::{ApiError, Code, Result};
+
+/// Room for the largest schema as a variable.
+const MAX_BODY_BYTES: usize = 10 * 1024 * 1024;
+const MAX_BATCH: usize = 20;
+
+/// Runs a GraphQL request, or an array of up to 20, one after another.
+#[utoipa::path(post, path = "/graphql", request_body = Object, responses((status = 200, body = Object)))]
+pub(super) async fn execute(
+    State(app): State<App>,
+    Caller(actor): Caller,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Json<BatchResponse>> {
+    let body = cadastre_http::read_body(&headers, body, MAX_BODY_BYTES).await?;
+    let malformed = |error| {
+        ApiError::new(Code::BadInput, format!("the body is not a GraphQL request: {error}"))
+    };
+    if !body.trim_ascii_start().starts_with(b"[") {
+        let request: Request = json::parse(&body).map_err(malformed)?;
+        return Ok(Json(app.api.execute(&app.services, actor, request).await.into()));
+    }
+    // Counted before they are built, since an empty request weighs far more than its two bytes.
+    if json::parse::<Vec<serde::de::IgnoredAny>>(&body).map_err(malformed)?.len() > MAX_BATCH {
+        return Err(ApiError::new(
+            Code::TooLarge,
+            format!("a batch may have {MAX_BATCH} requests"),
+        ));
+    }
+    let mut responses = Vec::new();
+    for request in json::parse::<Vec<Request>>(&body).map_err(malformed)? {
+        responses.push(app.api.execute(&app.services, actor.clone(), request).await);
+    }
+    Ok(Json(responses.into()))
+}

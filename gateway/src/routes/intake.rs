@@ -1,0 +1,123 @@
+//! Where machines send OpenLineage events and observations. A 200 means that it is stored.
+
+use axum::{
+    Json,
+    extract::{FromRequest, Query, Request, State},
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
+use cadastre_auth::Actor;
+use cadastre_ingest::{IngestError, Taken, Ticket};
+use cadastre_model::{IngestBatch, IngestSummary, json};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json, value::RawValue};
+use utoipa::IntoParams;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::App;
+use crate::error::{ApiError, Code, Result};
+
+const MAX_BODY_BYTES: usize = 16 * 1024 * 1024;
+const OBSERVATIONS: &str = "/api/v1/ingest";
+
+pub(super) fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(event))
+        .routes(routes!(events))
+        .routes(routes!(observations))
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(default, rename_all = "camelCase")]
+#[into_params(parameter_in = Query)]
+struct Options {
+    /// Tell what would change, and change nothing.
+    dry_run: bool,
+}
+
+/// A request that has been authenticated, read, and given a place in the queue.
+struct Admitted<T> {
+    actor: Actor,
+    ticket: Ticket,
+    body: T,
+    dry_run: bool,
+}
+
+impl<T: DeserializeOwned> FromRequest<App> for Admitted<T> {
+    type Rejection = Response;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self, Response> {
+        let (parts, body) = request.into_parts();
+        let bad_input = |reason: String| ApiError::new(Code::BadInput, reason).into_response();
+        let actor = app.services.authenticator.bearer(cadastre_http::authorization(&parts.headers));
+        let actor = actor.map_err(|error| ApiError::from(error).into_response())?;
+        let Query(Options { dry_run }) =
+            Query::try_from_uri(&parts.uri).map_err(|error| bad_input(error.to_string()))?;
+        let bytes = cadastre_http::read_body(&parts.headers, body, MAX_BODY_BYTES).await;
+        let bytes =
+            bytes.map_err(|error| (error.status(), ApiError::from(error)).into_response())?;
+        let ticket =
+            app.services.ingest.admit(&actor, bytes.len()).map_err(|error| match error {
+                // OpenLineage's clients retry a 503 and drop the event on a 429; crawlers expect the 429.
+                IngestError::Overloaded if parts.uri.path() == OBSERVATIONS => {
+                    (StatusCode::TOO_MANY_REQUESTS, ApiError::from(error)).into_response()
+                }
+                other => ApiError::from(other).into_response(),
+            })?;
+        let body =
+            json::parse(&bytes).map_err(|error| bad_input(format!("malformed body: {error}")))?;
+        Ok(Self { actor, ticket, body, dry_run })
+    }
+}
+
+/// Takes one OpenLineage event: a run, job or dataset event.
+#[utoipa::path(post, path = "/api/v1/lineage", params(Options), request_body = Object, responses(
+    (status = 200, description = "Stored. `warnings` names any facets that were skipped.", body = Object),
+    (status = 503, description = "Overloaded, or the database or registry is away. Send it again."),
+))]
+async fn event(State(app): State<App>, sent: Admitted<Box<RawValue>>) -> Result<Json<Value>> {
+    let taken =
+        app.services.ingest.events(sent.actor, sent.ticket, vec![sent.body], sent.dry_run).await?;
+    if let Some(failure) = taken.failed.first() {
+        return Err(ApiError::new(Code::BadInput, &failure.reason));
+    }
+    let warnings: Vec<_> = taken.warnings.into_iter().map(|warning| warning.reason).collect();
+    if !warnings.is_empty() {
+        tracing::warn!(?warnings, "parts of an OpenLineage event were skipped");
+    }
+    Ok(Json(json!({"warnings": warnings})))
+}
+
+/// Takes an array of up to 10,000 OpenLineage events. One that is refused loses no others.
+#[utoipa::path(post, path = "/api/v1/lineage/batch", params(Options), request_body = [Object], responses(
+    (status = 200, description = "`failed_events` lists those that were refused.", body = Object),
+    (status = 503, description = "Overloaded, or the database or registry is away. Send it again."),
+))]
+async fn events(State(app): State<App>, sent: Admitted<Vec<Box<RawValue>>>) -> Result<Json<Value>> {
+    let Taken { received, counts, failed, warnings } =
+        app.services.ingest.events(sent.actor, sent.ticket, sent.body, sent.dry_run).await?;
+    let refusals = failed.iter().map(
+        |failure| json!({"index": failure.index, "reason": failure.reason, "retriable": false}),
+    );
+    Ok(Json(json!({
+        "status": if failed.is_empty() { "success" } else { "partial_success" },
+        "summary": {"received": received, "successful": received - failed.len(), "failed": failed.len()},
+        "failed_events": refusals.collect::<Value>(),
+        "warnings": warnings,
+        "assets": counts,
+    })))
+}
+
+/// Takes a batch of up to 10,000 observations from a crawler or a hook.
+#[utoipa::path(post, path = OBSERVATIONS, params(Options), request_body = Object, responses(
+    (status = 200, description = "The counts of assets, and in `failed` the observations refused.", body = Object),
+    (status = 429, description = "The queue is full. Send it again after `Retry-After`."),
+))]
+async fn observations(
+    State(app): State<App>,
+    sent: Admitted<IngestBatch<Box<RawValue>>>,
+) -> Result<Json<IngestSummary>> {
+    let taken =
+        app.services.ingest.observations(sent.actor, sent.ticket, sent.body, sent.dry_run).await?;
+    Ok(Json(IngestSummary { counts: taken.counts, failed: taken.failed }))
+}

@@ -1,0 +1,19 @@
+use cadastre_catalog::CatalogError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum IngestError {
+    #[error("the intake queue is full; nothing was taken in, so send it again")]
+    Overloaded,
+    #[error("a batch may have {0} items")]
+    TooMany(usize),
+    #[error(transparent)]
+    Catalog(#[from] CatalogError),
+    #[error(transparent)]
+    Registry(#[from] cadastre_registry_client::Error),
+}
+
+impl From<tokio::task::JoinError> for IngestError {
+    fn from(error: tokio::task::JoinError) -> Self {
+        Self::Catalog(error.into())
+    }
+}

@@ -1,0 +1,172 @@
+use std::sync::Arc;
+
+use cadastre_auth::{Actor, Right};
+use cadastre_catalog::{Catalog, CatalogError, Outcome, PendingOutline, Report};
+use cadastre_lineage::openlineage::Event;
+use cadastre_model::{
+    AssetId, AssetObservation, Counts, Failure, IngestBatch, Invalid, Observation, SchemaType,
+    Source, json,
+};
+use cadastre_registry_client::{Error, NewSchema, RegistryClient};
+use futures::{StreamExt, TryStreamExt};
+use serde_json::value::RawValue;
+use tokio::sync::Mutex;
+
+use crate::{IngestError, Ticket, queue::Queue};
+
+const MAX_BATCH: usize = 10_000;
+/// Bounds how long bulk work keeps other writers waiting.
+const REPORTS_PER_COMMIT: usize = 100;
+const REGISTRATIONS_IN_FLIGHT: usize = 4;
+
+#[derive(Clone)]
+pub struct Ingest {
+    catalog: Catalog,
+    registry: RegistryClient,
+    queue: Arc<Queue>,
+    /// Held from deciding that an outline wins until it is pinned, so that none overtakes another.
+    turn: Arc<Mutex<()>>,
+}
+
+/// What became of a batch. All of it is durable by the time this is returned.
+#[derive(Debug, Default)]
+pub struct Taken {
+    pub received: usize,
+    pub counts: Counts,
+    pub failed: Vec<Failure>,
+    /// Parts that were skipped in items that were otherwise taken in.
+    pub warnings: Vec<Failure>,
+}
+
+impl Ingest {
+    /// `queue_length` is how many requests may wait.
+    pub fn new(catalog: Catalog, registry: RegistryClient, queue_length: usize) -> Self {
+        Self { catalog, registry, queue: Arc::new(Queue::new(queue_length)), turn: Arc::default() }
+    }
+
+    /// A place in the queue for a request of this size.
+    pub fn admit(&self, actor: &Actor, bytes: usize) -> Result<Ticket, IngestError> {
+        actor.require(Right::Produce).map_err(CatalogError::from)?;
+        self.queue.admit(bytes)
+    }
+
+    pub async fn events(
+        &self,
+        actor: Actor,
+        ticket: Ticket,
+        events: Vec<Box<RawValue>>,
+        dry_run: bool,
+    ) -> Result<Taken, IngestError> {
+        self.batch(actor, ticket, events, dry_run, |json| {
+            let mut event = Event::from_json(json)?;
+            let warnings = std::mem::take(&mut event.warnings);
+            Ok((Report::event(event)?, warnings))
+        })
+        .await
+    }
+
+    pub async fn observations(
+        &self,
+        actor: Actor,
+        ticket: Ticket,
+        batch: IngestBatch<Box<RawValue>>,
+        dry_run: bool,
+    ) -> Result<Taken, IngestError> {
+        let IngestBatch { source, observations } = batch;
+        if [Source::registry(), Source::lineage()].contains(&source) {
+            return Err(
+                CatalogError::invalid("source")(Invalid(format!("{source} is reserved"))).into()
+            );
+        }
+        let read = move |json| {
+            Ok((Report::observation(&source, Observation::from_json(json)?)?, Vec::new()))
+        };
+        self.batch(actor, ticket, observations, dry_run, read).await
+    }
+
+    /// Takes in an asset that a caller declares by hand.
+    pub async fn declare(
+        &self,
+        actor: &Actor,
+        asset: AssetObservation,
+    ) -> Result<AssetId, IngestError> {
+        let report = Report::observation(&Source::api(), Observation::Asset(Box::new(asset)));
+        let outcome =
+            self.commit(actor, &[report.map_err(CatalogError::invalid("input"))?], false).await?;
+        let asset = outcome.assets().next();
+        asset.ok_or_else(|| CatalogError::Internal("a declaration named no asset".into()).into())
+    }
+
+    /// Runs as a task of its own, so that a sender who hangs up does not stop it halfway.
+    async fn batch(
+        &self,
+        actor: Actor,
+        ticket: Ticket,
+        items: Vec<Box<RawValue>>,
+        dry_run: bool,
+        read: impl Fn(serde_json::Value) -> Result<(Report, Vec<String>), Invalid> + Send + 'static,
+    ) -> Result<Taken, IngestError> {
+        if items.len() > MAX_BATCH {
+            return Err(IngestError::TooMany(MAX_BATCH));
+        }
+        let ingest = self.clone();
+        let work = tokio::spawn(async move {
+            let _ticket = ticket;
+            let (reports, mut taken) =
+                tokio::task::spawn_blocking(move || check_each(&items, read)).await?;
+            let mut outcome = Outcome::default();
+            for reports in reports.chunks(REPORTS_PER_COMMIT) {
+                outcome.extend(ingest.commit(&actor, reports, dry_run).await?);
+            }
+            taken.counts = outcome.counts();
+            Ok(taken)
+        });
+        work.await?
+    }
+
+    /// Each step is idempotent, so sending the reports again completes whatever failed.
+    async fn commit(
+        &self,
+        actor: &Actor,
+        reports: &[Report],
+        dry_run: bool,
+    ) -> Result<Outcome, IngestError> {
+        let _turn = self.turn.lock().await;
+        let (outcome, pending) = self.catalog.take_in(actor, reports, dry_run).await?;
+        if !dry_run && !pending.is_empty() {
+            let registry = self.registry.with_token(actor.token.clone());
+            let registrations =
+                futures::stream::iter(pending).map(|outline| register(&registry, outline));
+            let registered = registrations.buffered(REGISTRATIONS_IN_FLIGHT).try_collect().await?;
+            self.catalog.pin(actor, registered).await?;
+        }
+        Ok(outcome)
+    }
+}
+
+fn check_each(
+    items: &[Box<RawValue>],
+    read: impl Fn(serde_json::Value) -> Result<(Report, Vec<String>), Invalid>,
+) -> (Vec<Report>, Taken) {
+    let (mut reports, mut taken) =
+        (Vec::new(), Taken { received: items.len(), ..Taken::default() });
+    for (index, item) in items.iter().enumerate() {
+        match json::parse(item.get().as_bytes()).and_then(&read) {
+            Ok((report, warnings)) => {
+                reports.push(report);
+                taken.warnings.extend(warnings.into_iter().map(|reason| Failure { index, reason }));
+            }
+            Err(Invalid(reason)) => taken.failed.push(Failure { index, reason }),
+        }
+    }
+    (reports, taken)
+}
+
+async fn register(
+    registry: &RegistryClient,
+    pending: PendingOutline,
+) -> Result<(PendingOutline, i32), Error> {
+    let schema = NewSchema::new(SchemaType::Table, json::text(&pending.outline));
+    let version = registry.register(&pending.subject(), &schema).await?.version;
+    Ok((pending, version.ok_or_else(|| Error::BadReply("it names no version".into()))?))
+}

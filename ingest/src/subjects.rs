@@ -1,0 +1,117 @@
+//! Makes each subject of the built-in registry an asset, by following its change feed.
+
+use std::{collections::BTreeSet, convert::Infallible, sync::Arc, time::Duration};
+
+use cadastre_auth::{Actor, Authenticator};
+use cadastre_catalog::{Catalog, CatalogError, SubjectState};
+use cadastre_model::{Revision, SchemaPin};
+use cadastre_registry_client::{Error, RegistryClient, SchemaVersion, VersionKey};
+
+use crate::IngestError;
+
+const WAIT: Duration = Duration::from_secs(50);
+const RETRY: Duration = Duration::from_millis(500);
+const SUBJECTS_PER_COMMIT: usize = 100;
+/// How far the position may move past changes of no interest before it is saved anyway.
+const UNSAVED_REVISIONS: i64 = 5000;
+
+/// Never ends. While the registry is away it keeps trying, and then catches up.
+pub async fn mirror_registry(
+    catalog: Catalog,
+    registry: RegistryClient,
+    authenticator: Arc<Authenticator>,
+) {
+    let mut last_warning = String::new();
+    loop {
+        let Err(error) = follow(&catalog, &registry, &authenticator).await;
+        if error.to_string() != last_warning {
+            tracing::warn!(%error, "new subjects cannot reach the catalog for now");
+            last_warning = error.to_string();
+        }
+        tokio::time::sleep(RETRY).await;
+    }
+}
+
+async fn follow(
+    catalog: &Catalog,
+    registry: &RegistryClient,
+    authenticator: &Authenticator,
+) -> Result<Infallible, IngestError> {
+    let store = registry
+        .with_token(authenticator.service().token)
+        .changes(i64::MAX, Duration::ZERO)
+        .await?
+        .store;
+    let follower = format!("registry {store}");
+    let mut saved = catalog.store().saved_position(&follower).await.map_err(CatalogError::from)?.0;
+    let mut position = saved;
+    loop {
+        let service = authenticator.service();
+        let registry = registry.with_token(service.token.clone());
+        let page = registry.changes(position, WAIT).await?;
+        if page.store != store {
+            return Err(Error::BadReply("it now has another store".into()).into());
+        }
+        let of_schemas = page
+            .changes
+            .into_iter()
+            .filter(|change| change.change_type.starts_with("cadastre.schema."));
+        let subjects =
+            Vec::from_iter(of_schemas.map(|change| change.subject).collect::<BTreeSet<_>>());
+        for subjects in subjects.chunks(SUBJECTS_PER_COMMIT) {
+            mirror(catalog, &service, SchemaPin::BUILT_IN_REGISTRY, &registry, subjects).await?;
+        }
+        position = page.position;
+        if !subjects.is_empty() || position - saved > UNSAVED_REVISIONS {
+            catalog
+                .store()
+                .save_position(&follower, Revision(position))
+                .await
+                .map_err(CatalogError::from)?;
+            saved = position;
+        }
+    }
+}
+
+/// Copies what the subjects are now, which makes a repeat harmless.
+async fn mirror(
+    catalog: &Catalog,
+    service: &Actor,
+    name: &str,
+    registry: &RegistryClient,
+    subjects: &[String],
+) -> Result<(), IngestError> {
+    let keys: Vec<_> = subjects
+        .iter()
+        .map(|subject| VersionKey { subject: subject.clone(), version: None })
+        .collect();
+    let mut latest = registry.versions(&keys).await?;
+    let mut states = Vec::new();
+    for key in keys {
+        states.push(match latest.remove(&key) {
+            Some(version) => describe(registry, version).await?,
+            None => SubjectState::Deleted { subject: key.subject },
+        });
+    }
+    Ok(catalog.mirror_subjects(service, name, states).await?)
+}
+
+/// A schema that cannot be read still gets its asset, without fields, and stops nothing.
+async fn describe(
+    registry: &RegistryClient,
+    latest: SchemaVersion,
+) -> Result<SubjectState, IngestError> {
+    let (subject, version) = (latest.subject.clone(), latest.version);
+    let resolved = match registry.resolve(latest).await {
+        Err(error) if error.is_transient() => return Err(error.into()),
+        resolved => resolved,
+    };
+    let read = move || resolved?.parse().map(|schema| (schema.outline(), schema.description()));
+    let read = tokio::task::spawn_blocking(read)
+        .await
+        .unwrap_or_else(|panic| Err(Error::BadSchema(panic.to_string())));
+    let (outline, description) = read
+        .inspect_err(|error| tracing::warn!(subject, version, %error, "a subject has no fields"))
+        .unwrap_or_default();
+    Ok(SubjectState::Live { subject, version, outline, description })
+}
