@@ -1,0 +1,45 @@
+"""Fixtures for the end-to-end tests, which run the binary that CADASTRE_BIN names."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from harness.postgres import Database, Postgres
+from harness.server import Server, Servers
+
+
+@pytest.fixture(scope="session")
+def postgres() -> Iterator[Postgres]:
+    with closing(Postgres()) as running:
+        yield running
+
+
+@pytest.fixture
+def servers(tmp_path: Path) -> Iterator[Servers]:
+    """`servers.start(*flags)` gives a ready server, on SQLite unless the flags say otherwise."""
+    with closing(Servers(tmp_path)) as factory:
+        yield factory
+    for started in factory.started:
+        print(started.log)  # Shown only when the test has failed.
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store_database(request: pytest.FixtureRequest) -> Database | None:
+    """Runs a test on both stores: None for SQLite, then an empty PostgreSQL database."""
+    if request.param == "sqlite":
+        return None
+    running: Postgres = request.getfixturevalue("postgres")
+    return running.create_database()
+
+
+@pytest.fixture
+def store_flags(store_database: Database | None) -> list[str]:
+    return ["--database-url", store_database.url] if store_database else []
+
+
+@pytest.fixture
+def server(servers: Servers, store_flags: list[str]) -> Server:
+    """A server without authentication on an empty store, once for each database."""
+    return servers.start(*store_flags)

@@ -1,0 +1,1 @@
+"""Drives the `cadastre` binary from outside, as its users do."""
