@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from harness.client import Client, Json
@@ -119,5 +120,9 @@ class Servers:
         return server
 
     def close(self) -> None:
-        for server in self.started:
-            server.kill()
+        # SIGTERM first, since a killed demo leaves its temporary folder behind.
+        with ExitStack() as stack:
+            for server in self.started:
+                stack.callback(server.kill)
+                if server.process:
+                    stack.callback(server.stop)
