@@ -1,0 +1,26 @@
+# shellcheck shell=bash
+# Sourced by `test` and `lint` from the repository's root: installs the tools that both need.
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/cadastre
+venv=$cache/venv
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$cache/target}
+
+die() {
+  echo "$*" >&2
+  exit 1
+}
+
+for program in cargo python3 npm; do
+  command -v "$program" >/dev/null || die "Install $program first: this needs Rust, Python 3.11 and Node.js 20, or later."
+done
+
+# A copy of each list marks what is installed, so that later runs need no network.
+if ! cmp -s e2e/requirements.txt "$venv/installed.txt"; then
+  [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement e2e/requirements.txt
+  cp e2e/requirements.txt "$venv/installed.txt"
+fi
+if ! cmp -s e2e/federation/package-lock.json e2e/federation/node_modules/.installed.json; then
+  npm ci --prefix e2e/federation --ignore-scripts
+  cp e2e/federation/package-lock.json e2e/federation/node_modules/.installed.json
+fi
