@@ -1,0 +1,153 @@
+"""The command line: settings, exit statuses and the client commands."""
+
+import json
+import socket
+import time
+
+import jwt
+import pytest
+
+from harness.catalog import table
+from harness.command import cadastre
+from harness.polling import wait_for
+from harness.sharing import shared_server
+
+SECRET = "a secret that is only for these tests"
+FREE_PORTS = ["--port", "0", "--registry-port", "0"]
+
+
+@pytest.fixture(scope="module")
+def server(request):
+    for server in shared_server(request):
+        owned = {"owner": ["finance"]}
+        server.gateway.ingest(table("db", "orders", ["email"], attributes=owned))
+        wait_for(lambda s=server: "orders" in s.run("search", "email").stdout, "the index")
+        yield server
+
+
+@pytest.fixture
+def taken_port():
+    """Bound, so nothing else can have it, but not listening."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield str(holder.getsockname()[1])
+
+
+def test_a_flag_beats_the_environment_which_beats_the_file(servers, tmp_path):
+    file = tmp_path / "settings.toml"
+    file.write_text('alias = ["sent=file"]\n')
+    env = {"CADASTRE_ALIAS": "sent=environment"}
+    for flags, variables, winner in [
+        ([], {}, "file"),
+        ([], env, "environment"),
+        (["--alias", "sent=flag"], env, "flag"),
+    ]:
+        api = servers.start("--config", str(file), *flags, env=variables).gateway
+        api.ingest(table("sent", "t"))
+        assert api.assets("namespace") == [{"namespace": winner}]
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ("prot = 8080", "prot"),
+        ("port = 70000", "70000"),
+        ('alias = ["no equals sign"]', "FROM=TO"),
+        ("jwt_secret = unquoted-secret", "quoted"),
+    ],
+)
+def test_a_fault_in_the_default_file_is_named_with_its_line(tmp_path, line, named):
+    (tmp_path / "cadastre.toml").write_text(f"# Settings\n{line}\n")
+    done = cadastre("serve", *FREE_PORTS, cwd=tmp_path)
+    assert done.returncode == 2
+    assert "cadastre.toml line 2" in done.stderr
+    assert named in done.stderr
+    assert "unquoted-secret" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        [],
+        ["frobnicate"],
+        ["serve", *FREE_PORTS, "--config", "missing.toml"],
+        ["serve", *FREE_PORTS, "--alias", "a=b", "--alias", "b=a"],
+        ["serve", *FREE_PORTS, "--database-url", "nonsense"],
+        ["serve", *FREE_PORTS, "--registry-url", "nonsense"],
+        ["serve", *FREE_PORTS, "--jwt-secret", ""],
+        ["serve", *FREE_PORTS, "--ingest-queue", "0"],
+        ["token", "--subject", "ci", "--role", "viewer"],
+        ["token", "--subject", "ci", "--role", "king", "--jwt-secret", SECRET],
+        ["token", "--subject", "", "--role", "viewer", "--jwt-secret", SECRET],
+        ["query", "{ __typename }", "--url", "nonsense"],
+    ],
+    ids=" ".join,
+)
+def test_wrong_usage_exits_with_2(args):
+    done = cadastre(*args)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr
+
+
+def test_work_that_cannot_be_done_exits_with_1_and_names_the_cause(taken_port):
+    url = f"http://127.0.0.1:{taken_port}"
+    database = f"postgres://app:correcthorse@127.0.0.1:{taken_port}/shop"
+    for args, named in [
+        (["serve", "--port", taken_port, "--registry-port", "0"], taken_port),
+        (["query", "{ __typename }", "--url", url], url),
+        (["crawl", "missing.json", "--url", url], "missing.json"),
+        (["crawl", database, "--url", url], taken_port),
+    ]:
+        done = cadastre(*args)
+        assert done.returncode == 1, args
+        assert named in done.stderr, args
+        assert "correcthorse" not in done.stderr
+
+
+def test_a_token_from_the_command_is_a_jwt_that_the_server_takes(servers):
+    env, start = {"CADASTRE_JWT_SECRET": SECRET}, int(time.time())
+    args = [
+        "--subject",
+        "ci",
+        "--role",
+        "viewer",
+        "--group",
+        "a",
+        "--group",
+        "b",
+        "--expires",
+        "2h",
+    ]
+    token = cadastre("token", *args, env=env).stdout.strip()
+    claims = jwt.decode(token, SECRET, ["HS256"])
+    assert start <= claims.pop("exp") - 7200 <= time.time()
+    assert claims == {"sub": "ci", "roles": ["viewer"], "groups": ["a", "b"]}
+
+    server = servers.start(env=env)
+    assert server.run("search", "x", env={"CADASTRE_TOKEN": token}).returncode == 0
+    refused = server.run("search", "x")
+    assert refused.returncode == 1
+    assert "--token" in refused.stderr
+
+
+def test_query_prints_the_answer_and_fails_on_any_error(server, tmp_path):
+    file = tmp_path / "query.graphql"
+    file.write_text("query($name: String) { asset(name: $name) { name kind } }")
+    done = server.run("query", f"@{file}", "--variables", '{"name": "orders"}', "--json")
+    assert done.returncode == 0
+    assert done.stdout == '{"data":{"asset":{"name":"orders","kind":"TABLE"}}}\n'
+
+    failed = server.run("query", "{ nothing }")
+    assert failed.returncode == 1
+    assert "nothing" in json.loads(failed.stdout)["errors"][0]["message"]
+
+
+def test_search_prints_hits_or_why_there_are_none(server):
+    [line] = server.run("search", "email").stdout.splitlines()
+    assert all(word in line for word in ["TABLE", "orders", "finance", "email"])
+    assert json.loads(server.run("search", "orders", "--json").stdout)["totalCount"] == 1
+
+    hidden = server.run("search", "orders", "--kind", "topic")
+    assert hidden.returncode == 0
+    assert "Nothing matches" in hidden.stdout
+    assert "1 more hidden" in hidden.stdout

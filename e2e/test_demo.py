@@ -1,0 +1,81 @@
+"""What a newcomer meets first: the sample company, and GraphiQL with its examples."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from graphql import build_client_schema, validate_schema
+
+from harness.paths import ROOT
+from harness.sharing import shared_server
+
+
+@pytest.fixture(scope="module")
+def api(request):
+    for server in shared_server(request, command="demo"):
+        yield server.gateway
+
+
+def examples(api):
+    script = api.get("/graphql/assets/start.js").text
+    found = re.findall(r"^const \w+ = `(.*?)^`;", script, re.MULTILINE | re.DOTALL)
+    assert len(found) == len(re.findall(r"^query ", script, re.MULTILINE)) > 0
+    return [text.replace("\\`", "`") for text in found]
+
+
+def test_the_company_has_every_kind_of_thing(api):
+    assets = api.assets("""kind owners { name } slaFreshnessMinutes fields { sensitivity }
+        schema { type number } columnEdges { job { name } }""")
+    assert len(assets) >= 40
+    assert {asset["kind"] for asset in assets} >= {"TOPIC", "TABLE", "JOB", "DASHBOARD", "SCHEMA"}
+    schemas = [asset["schema"] for asset in assets if asset["kind"] == "TOPIC" and asset["schema"]]
+    assert {schema["type"] for schema in schemas} == {"AVRO", "PROTOBUF", "JSON"}
+    assert all(schema["number"] > 1 for schema in schemas if schema["type"] == "AVRO")
+    assert any(asset["owners"] and asset["slaFreshnessMinutes"] for asset in assets)
+    assert any(edge["job"] for asset in assets for edge in asset["columnEdges"])
+    assert {"sensitivity": "RESTRICTED"} in [field for asset in assets for field in asset["fields"]]
+
+
+def test_its_runs_are_recent_and_one_job_has_failed(api):
+    jobs = api.assets("runs(first: 1) { nodes { state error startedAt } }", kinds=["JOB"])
+    latest = [run for job in jobs for run in job["runs"]["nodes"]]
+    [failed] = [run for run in latest if run["state"] == "FAIL"]
+    assert failed["error"]
+    for run in latest:
+        age = datetime.now(UTC) - datetime.fromisoformat(run["startedAt"])
+        assert timedelta(0) < age < timedelta(days=30)
+
+
+def test_every_example_finds_something(api):
+    for example in examples(api):
+        [found] = api.query(example).values()
+        assert found.get("nodes") or found.get("fields"), example
+
+
+def test_the_first_example_runs_on_an_empty_store(servers):
+    empty = servers.start().gateway
+    assert empty.query(examples(empty)[0]) == {"assets": {"totalCount": 0, "nodes": []}}
+
+
+def test_graphiql_is_served_with_all_its_files(api):
+    page = api.get("/", headers={"Accept": "text/html"})
+    assert page.headers["Content-Type"].startswith("text/html")
+    links = re.findall(r'(?:src|href)="(?!data:)([^"]+)"', page.text)
+    assert {link.rpartition(".")[2] for link in links} >= {"js", "css"}
+    for link in links:
+        assert link.startswith("/graphql/"), "it must work offline"
+        file = api.get(link)
+        assert (file.status_code, bool(file.content)) == (200, True), link
+    assert api.get("/graphql/assets/missing.js").status_code == 404
+
+
+def test_graphiqls_introspection_is_admitted_and_finds_every_field_described(api):
+    data = api.query((ROOT / "e2e/graphiql_introspection.graphql").read_text())
+    assert validate_schema(build_client_schema(data)) == []
+    undescribed = [
+        f"{kind['name']}.{field['name']}"
+        for kind in data["__schema"]["types"]
+        for field in kind["fields"] or kind["inputFields"] or []
+        if not (field["description"] or kind["name"][0] == "_" or field["name"][0] == "_")
+    ]
+    assert undescribed == []
