@@ -12,7 +12,7 @@ from harness.events import WAREHOUSE, dataset, run_event
 from harness.paths import ROOT
 from harness.polling import DEADLINE_SECONDS, wait_for
 
-FEDERATION = ROOT / "e2e/federation"
+NODE = ROOT / "e2e/node"
 ORDER = {"type": "record", "name": "Order", "fields": [{"name": "total", "type": "long"}]}
 ENTITIES = """query($keys: [_Any!]!) {
     _entities(representations: $keys) { ... on Asset { name retentionDays } } }"""
@@ -20,7 +20,7 @@ ENTITIES = """query($keys: [_Any!]!) {
 
 def compose(**subgraphs):
     return subprocess.run(
-        ["node", FEDERATION / "compose.js"],
+        ["node", NODE / "compose.js"],
         input=json.dumps(subgraphs),
         capture_output=True,
         text=True,
@@ -61,7 +61,7 @@ def test_the_sdl_composes_with_a_subgraph_that_extends_asset(servers, origin):
     else:
         sdl = (ROOT / origin).read_text()
 
-    done = compose(cadastre=sdl, costs=(FEDERATION / "costs.graphql").read_text())
+    done = compose(cadastre=sdl, costs=(NODE / "costs.graphql").read_text())
 
     assert done.returncode == 0, done.stderr
     across = """{ costliest { nodes { name owners { name } schema { number } } }
@@ -71,7 +71,7 @@ def test_the_sdl_composes_with_a_subgraph_that_extends_asset(servers, origin):
 
 def test_composition_refuses_a_subgraph_that_disagrees():
     """Shows that the test above can fail."""
-    costs = (FEDERATION / "costs.graphql").read_text().replace("Days: Int", "Days: String")
+    costs = (NODE / "costs.graphql").read_text().replace("Days: Int", "Days: String")
     done = compose(cadastre=(ROOT / "schema.graphql").read_text(), costs=costs)
     assert done.returncode == 1
     assert "Asset.retentionDays" in done.stderr

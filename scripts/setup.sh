@@ -20,7 +20,7 @@ if ! cmp -s e2e/requirements.txt "$venv/installed.txt"; then
   "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement e2e/requirements.txt
   cp e2e/requirements.txt "$venv/installed.txt"
 fi
-if ! cmp -s e2e/federation/package-lock.json e2e/federation/node_modules/.installed.json; then
-  npm ci --prefix e2e/federation --ignore-scripts
-  cp e2e/federation/package-lock.json e2e/federation/node_modules/.installed.json
+if ! cmp -s e2e/node/package-lock.json e2e/node/node_modules/.installed.json; then
+  npm ci --prefix e2e/node --ignore-scripts
+  cp e2e/node/package-lock.json e2e/node/node_modules/.installed.json
 fi
