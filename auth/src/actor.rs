@@ -1,3 +1,4 @@
+use cadastre_model::{Owner, OwnerKind};
 use secrecy::SecretString;
 
 #[derive(
@@ -79,6 +80,13 @@ impl Actor {
 
     pub fn require(&self, right: Right) -> Result<(), Forbidden> {
         if self.may(right) { Ok(()) } else { Err(Forbidden { actor: self.name.clone(), right }) }
+    }
+
+    pub fn is_among(&self, owners: &[Owner]) -> bool {
+        owners.iter().any(|owner| match owner.kind {
+            OwnerKind::User => self.is_user(&owner.name),
+            OwnerKind::Group => self.is_in_group(&owner.name),
+        })
     }
 
     /// Whether a token proves that this is the user `name`.

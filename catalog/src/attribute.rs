@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::HashMap};
 
 use cadastre_auth::Actor;
-use cadastre_model::{AssetId, AttributeKey, FieldPath, Origin, Owner, OwnerKind, Timestamp};
+use cadastre_model::{AssetId, AttributeKey, FieldPath, Origin, Owner, Timestamp};
 use cadastre_store::select_in;
 use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter};
 use serde::de::DeserializeOwned;
@@ -97,10 +97,7 @@ impl Attributes {
     }
 
     pub(crate) fn is_owned_by(&self, actor: &Actor) -> bool {
-        self.owners().iter().any(|owner| match owner.kind {
-            OwnerKind::User => actor.is_user(&owner.name),
-            OwnerKind::Group => actor.is_in_group(&owner.name),
-        })
+        actor.is_among(&self.owners())
     }
 }
 

@@ -70,7 +70,7 @@ async fn fill(server: &Server) -> anyhow::Result<()> {
     let token = server.authenticator.issue(Actor::new("demo", Role::Admin)).token;
     let gateway =
         Gateway::new(server.gateway_url().context("the demo needs its gateway")?, token.clone())?;
-    let registry = RegistryClient::new(&server.registry_url)?.with_token(token);
+    let registry = RegistryClient::cadastre(&server.registry_url)?.with_token(token);
 
     let mut last = None;
     for SampleVersion { subject, schema_type, file, description } in Sample::list("subjects.json")?

@@ -25,6 +25,7 @@ Examples:
   cadastre demo
   cadastre serve
   cadastre crawl postgres://reader@db:5432/shop
+  cadastre check orders-value orders.avsc
   cadastre search 'customer orders'
   cadastre query '{ asset(name: \"shop.public.orders\") { owners { name } } }'
 
@@ -44,6 +45,11 @@ enum Command {
     Query(client::query::Options),
     /// Find assets by name, column, description, tag or owner
     Search(client::search::Options),
+    /// Review a change to a schema; fails if it is incompatible
+    Check(client::check::Options),
+    /// Work with the schema registry
+    #[command(subcommand)]
+    Registry(client::registry::Command),
 }
 
 /// The command line or the configuration is wrong, as opposed to the work having failed.
@@ -68,6 +74,8 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Crawl(options) => client::crawl::run(options).await,
             Command::Query(options) => client::query::run(options).await,
             Command::Search(options) => client::search::run(options).await,
+            Command::Check(options) => client::check::run(options).await,
+            Command::Registry(command) => client::registry::run(command).await,
         }
     })
 }
@@ -91,7 +99,9 @@ mod tests {
 
     #[test]
     fn every_flag_has_an_environment_variable_of_its_own_name() {
-        for command in super::Cli::command().get_subcommands() {
+        let cli = super::Cli::command();
+        let nested = cli.get_subcommands().flat_map(|command| command.get_subcommands());
+        for command in cli.get_subcommands().chain(nested) {
             for (flag, argument) in command
                 .get_arguments()
                 .filter_map(|argument| Some((argument.get_long()?, argument)))

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, io::Read};
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use cadastre_model::text::as_utf8;
 use serde_json::value::RawValue;
 
 use crate::{CrawlError, Unreadable};
@@ -65,19 +65,6 @@ fn unzipped(bytes: &[u8]) -> Result<Cow<'_, [u8]>, CrawlError> {
         }
         _ => Ok(whole.into()),
     }
-}
-
-/// Windows tools write a byte-order mark or UTF-16. Bad UTF-8 is left to spoil only its own event.
-fn as_utf8(bytes: &[u8]) -> Cow<'_, [u8]> {
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or(match bytes {
-        [0, _, ..] => (UTF_16BE, 0),
-        [_, 0, ..] => (UTF_16LE, 0),
-        _ => (UTF_8, 0),
-    });
-    if encoding == UTF_8 {
-        return bytes[mark..].into();
-    }
-    encoding.decode_without_bom_handling(&bytes[mark..]).0.into_owned().into_bytes().into()
 }
 
 fn newlines(bytes: &[u8]) -> usize {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use cadastre_model::{Field, FieldPath, Outline};
+use serde_json::{Map, Value};
 
 /// A schema that reuses its types can flatten to exponentially many paths. Such a one is tried
 /// again at each of these depths, so that it loses its deepest fields and not its last ones.
@@ -13,6 +14,53 @@ const MAX_OPEN_TYPES: usize = 256;
 /// About what a field's keys and punctuation add to its JSON.
 const FIELD_OVERHEAD: usize = 64;
 
+/// What there is to say about one field, or about a schema as a whole.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Traits {
+    /// Without its null.
+    pub label: String,
+    pub nullable: bool,
+    /// Whether null is one of its types, as in Avro, and not a constraint on it.
+    pub null_is_a_type: bool,
+    pub description: Option<String>,
+    /// Defaults, symbols, bounds and the like, by name.
+    pub constraints: Map<String, Value>,
+    /// Evidence of a rename: a Protobuf field keeps its number, and an Avro field has aliases.
+    pub number: Option<u32>,
+    pub aliases: Vec<String>,
+}
+
+impl Traits {
+    pub fn new(label: String, nullable: bool, description: Option<&str>) -> Self {
+        let description =
+            description.map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned);
+        Self { label, nullable, description, ..Self::default() }
+    }
+
+    pub fn constrain(&mut self, name: &str, value: Option<impl Into<Value>>) {
+        self.constraints.extend(value.map(|value| (name.to_owned(), value.into())));
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Flat {
+    pub whole: Traits,
+    /// Each parent before its children.
+    pub fields: Vec<(FieldPath, Traits)>,
+}
+
+impl Flat {
+    pub fn outline(self) -> Outline {
+        let field = |(path, traits): (FieldPath, Traits)| Field {
+            path,
+            data_type: Some(traits.label),
+            nullable: Some(traits.nullable),
+            description: traits.description,
+        };
+        Outline::of(self.fields.into_iter().map(field).collect())
+    }
+}
+
 /// Where in the outline a walk stands.
 #[derive(Clone, Default)]
 pub(crate) struct Place {
@@ -21,7 +69,7 @@ pub(crate) struct Place {
 }
 
 pub(crate) struct Flattener<T> {
-    fields: Vec<Field>,
+    fields: Vec<(FieldPath, Traits)>,
     paths: HashSet<FieldPath>,
     /// The named types being walked. Meeting one again ends the descent.
     open: Vec<T>,
@@ -31,7 +79,7 @@ pub(crate) struct Flattener<T> {
 }
 
 impl<T: PartialEq> Flattener<T> {
-    pub fn run(walk: impl Fn(&mut Self, &Place)) -> Outline {
+    pub fn run(whole: Traits, walk: impl Fn(&mut Self, &Place)) -> Flat {
         let mut fields = Vec::new();
         for max_depth in DEPTHS {
             let (paths, open) = Default::default();
@@ -43,7 +91,7 @@ impl<T: PartialEq> Flattener<T> {
                 break;
             }
         }
-        Outline::of(fields)
+        Flat { whole, fields }
     }
 
     fn is_full(&self) -> bool {
@@ -57,22 +105,22 @@ impl<T: PartialEq> Flattener<T> {
         &mut self,
         parent: &Place,
         name: &str,
-        data_type: String,
-        nullable: bool,
-        description: Option<&str>,
+        traits: impl FnOnce() -> Traits,
     ) -> Option<Place> {
         self.steps += 1;
         let path = FieldPath::under(parent.path.as_ref(), name).ok().filter(|_| !self.is_full())?;
         if self.paths.insert(path.clone()) {
-            let description = description.map(str::trim).filter(|text| !text.is_empty());
-            self.bytes += path.as_str().len() + data_type.len() + FIELD_OVERHEAD;
-            self.bytes += description.map_or(0, str::len);
-            self.fields.push(Field {
-                path: path.clone(),
-                data_type: Some(data_type),
-                nullable: Some(nullable),
-                description: description.map(str::to_owned),
-            });
+            let traits = traits();
+            self.bytes += path.as_str().len() + traits.label.len() + FIELD_OVERHEAD;
+            self.bytes += traits.description.as_ref().map_or(0, String::len);
+            self.steps += traits
+                .constraints
+                .values()
+                .filter_map(Value::as_array)
+                .map(Vec::len)
+                .sum::<usize>()
+                / 8;
+            self.fields.push((path.clone(), traits));
         }
         let depth = parent.depth + 1;
         (depth < self.max_depth).then_some(Place { path: Some(path), depth })

@@ -1,6 +1,14 @@
-use cadastre_model::{Digest, Invalid, Outline, SchemaType, json};
+use cadastre_model::{Digest, Direction, Invalid, Outline, SchemaType, json};
+use serde_json::Value;
 
-use crate::{Problem, Unchecked, avro, json_schema, protobuf};
+use crate::{
+    Diff, Problem, Unchecked, Witness, avro, diff,
+    flatten::Flat,
+    json_schema,
+    json_text::position,
+    problem::{Findings, Voice},
+    protobuf, table,
+};
 
 /// A schema that another one refers to, under the name that the other uses for it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -22,6 +30,33 @@ enum Parsed {
     Protobuf(protobuf::Schema),
     Json(json_schema::Schema),
     Table(Outline),
+}
+
+/// Another way to write a schema. One that its type does not have gives the canonical text.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+pub enum Form {
+    /// With all that has no meaning in its order sorted, so that more schemas are equal.
+    Normalized,
+    /// Avro, with its references spelled out.
+    Resolved,
+    /// Protobuf, as a base64 `FileDescriptorProto`.
+    Serialized,
+    /// Protobuf, without extensions.
+    IgnoreExtensions,
+    /// The JSON that a diff's patch applies to.
+    Json,
+}
+
+impl Form {
+    /// Whether it can differ from the stored text of such a schema.
+    pub fn applies_to(self, kind: SchemaType) -> bool {
+        match self {
+            Self::Normalized => kind != SchemaType::Table,
+            Self::Resolved => kind == SchemaType::Avro,
+            Self::Serialized | Self::IgnoreExtensions | Self::Json => kind == SchemaType::Protobuf,
+        }
+    }
 }
 
 impl Schema {
@@ -56,20 +91,21 @@ impl Schema {
         if text.trim().is_empty() {
             return Err(Invalid("the schema is empty".into()));
         }
-        if text.contains('\0') {
-            return Err(Invalid("the schema holds a NUL character".into()));
+        if let Some(offset) = text.find('\0') {
+            return Err(Invalid(format!("a NUL character at {}", position(text, offset))));
         }
         let (canonical, parsed) = match kind {
             SchemaType::Avro => {
                 let schema = avro::parse(text, imports, strict)?;
-                (avro::print(&schema)?.to_string(), Parsed::Avro(schema))
+                (avro::print(&schema, None)?.to_string(), Parsed::Avro(schema))
             }
             SchemaType::Protobuf => {
-                (text.to_owned(), Parsed::Protobuf(protobuf::parse(text, imports)?))
+                let schema = protobuf::parse(text, imports)?;
+                (protobuf::print(&schema, None), Parsed::Protobuf(schema))
             }
             SchemaType::Json => {
                 let schema = json_schema::parse(text, imports)?;
-                (json_schema::print(text)?, Parsed::Json(schema))
+                (json_schema::print(text, false)?, Parsed::Json(schema))
             }
             SchemaType::Table => {
                 let outline: Outline = json::parse(text.as_bytes())?;
@@ -94,49 +130,118 @@ impl Schema {
         &self.canonical
     }
 
-    /// Equal for schemas that one subject should not hold twice: the canonical text, but blind
-    /// to the order of Avro's custom properties.
-    pub fn fingerprint(&self) -> Digest {
-        if let Parsed::Avro(schema) = &self.parsed
-            && let Ok(mut json) = avro::print(schema)
-        {
-            json.sort_all_objects();
-            return Digest::of(&json);
+    pub fn print(&self, form: Form) -> Result<String, Invalid> {
+        Ok(match (&self.parsed, form) {
+            (Parsed::Avro(schema), _) => avro::print(schema, Some(form))?.to_string(),
+            (Parsed::Protobuf(schema), _) => protobuf::print(schema, Some(form)),
+            (Parsed::Json(_), Form::Normalized) => json_schema::print(&self.canonical, true)?,
+            _ => self.canonical.clone(),
+        })
+    }
+
+    /// Equal for schemas that one subject should not hold twice: the text as it would be stored,
+    /// but blind to how Avro's names are written and its custom properties ordered.
+    pub fn fingerprint(&self, stored: &str) -> Digest {
+        match &self.parsed {
+            Parsed::Avro(_) => {
+                Digest::of(&self.print(Form::Normalized).as_deref().unwrap_or(stored))
+            }
+            _ => Digest::of(&stored),
         }
-        Digest::of(&self.canonical)
     }
 
     /// The schema as a flat list of fields.
     pub fn outline(&self) -> Outline {
         match &self.parsed {
-            Parsed::Avro(schema) => avro::outline(schema),
-            Parsed::Protobuf(schema) => protobuf::outline(schema),
-            Parsed::Json(schema) => json_schema::outline(schema),
             Parsed::Table(outline) => outline.clone(),
+            _ => self.flat().outline(),
         }
     }
 
     /// What the schema says about itself as a whole.
     pub fn description(&self) -> Option<String> {
+        self.flat().whole.description
+    }
+
+    fn flat(&self) -> Flat {
         match &self.parsed {
-            Parsed::Avro(schema) => schema.description().map(str::to_owned),
-            Parsed::Protobuf(schema) => protobuf::description(schema),
-            Parsed::Json(schema) => schema[schema.root].description.clone(),
-            Parsed::Table(_) => None,
+            Parsed::Avro(schema) => avro::flatten(schema),
+            Parsed::Protobuf(schema) => protobuf::flatten(schema),
+            Parsed::Json(schema) => json_schema::flatten(schema),
+            Parsed::Table(outline) => table::flatten(outline),
         }
     }
 
-    /// Why this schema cannot read data written with `writer`; empty when it can.
-    pub fn problems_reading(&self, writer: &Self) -> Result<Vec<Problem>, Unchecked> {
-        let (ours, theirs) = (self.schema_type(), writer.schema_type());
-        match (&self.parsed, &writer.parsed) {
-            (Parsed::Avro(reader), Parsed::Avro(writer)) => avro::problems(reader, writer),
-            _ if ours == theirs => Err(Unchecked::Unsupported(ours)),
-            _ => Ok(vec![Problem {
-                rule: "SCHEMA_TYPE_CHANGED",
-                path: String::new(),
-                message: format!("a reader of {ours} cannot read {theirs} data"),
-            }]),
+    /// What changed from `old` to this schema.
+    pub fn diff_from(&self, old: &Self) -> Diff {
+        let as_json = |schema: &Self| -> Value {
+            let text = schema.print(Form::Json).unwrap_or_default();
+            json::trusted(&text).unwrap_or_default()
+        };
+        Diff {
+            changes: diff::changes(&old.flat(), &self.flat()),
+            patch: json::value(&json_patch::diff(&as_json(old), &as_json(self))),
+        }
+    }
+
+    /// Holds this schema, as the new one, against `old`.
+    pub fn compare<'a>(
+        &'a self,
+        old: &'a Self,
+        direction: Direction,
+    ) -> Result<Comparison<'a>, Unchecked> {
+        let voice = Voice::new(direction);
+        let (reader, writer) = voice.pick((self, old), (old, self));
+        let Findings { problems, warnings } = match (&reader.parsed, &writer.parsed) {
+            (Parsed::Avro(reader), Parsed::Avro(writer)) => avro::compare(reader, writer, voice)?,
+            (Parsed::Protobuf(reader), Parsed::Protobuf(writer)) => {
+                protobuf::compare(reader, writer, voice)
+            }
+            (Parsed::Json(reader), Parsed::Json(writer)) => {
+                json_schema::compare(reader, writer, voice)?
+            }
+            (Parsed::Table(reader), Parsed::Table(writer)) => table::compare(reader, writer, voice),
+            _ => {
+                let (was, is) = (old.schema_type(), self.schema_type());
+                let message = format!("the old schema is {was} and the new one {is}");
+                let fix = format!("write the new schema in {was}, or give it a subject of its own");
+                Findings {
+                    problems: vec![Problem::new("SCHEMA_TYPE_CHANGED", &[""; 0], message, fix)],
+                    ..Findings::default()
+                }
+            }
+        };
+        Ok(Comparison { problems, warnings, reader, writer })
+    }
+}
+
+/// Whether one schema can read what another writes.
+#[derive(Debug)]
+pub struct Comparison<'a> {
+    /// Empty when it can.
+    pub problems: Vec<Problem>,
+    /// Changes that pass, as they do in Confluent's registry, but can hurt data.
+    pub warnings: Vec<Problem>,
+    reader: &'a Schema,
+    writer: &'a Schema,
+}
+
+impl Comparison<'_> {
+    /// A witness for each of the first `most` problems. Some have none, since the rules are
+    /// stricter than real readers; then nothing is made up.
+    pub fn witnesses(&self, most: usize) -> Vec<Option<Witness>> {
+        let problems = &self.problems[..most.min(self.problems.len())];
+        match (&self.reader.parsed, &self.writer.parsed) {
+            (Parsed::Avro(reader), Parsed::Avro(writer)) => {
+                avro::witnesses(reader, writer, problems)
+            }
+            (Parsed::Protobuf(reader), Parsed::Protobuf(_)) => {
+                protobuf::witnesses(reader, problems)
+            }
+            (Parsed::Json(reader), Parsed::Json(writer)) => {
+                json_schema::witnesses(reader, writer, problems)
+            }
+            _ => vec![None; problems.len()],
         }
     }
 }

@@ -90,7 +90,9 @@ impl From<RegistryError> for ApiError {
             RegistryError::Refused { status: 409, .. } => Code::Conflict,
             RegistryError::Refused { status: 413, .. }
             | RegistryError::Refused { code: 42209, .. } => Code::TooLarge,
-            RegistryError::Refused { status: 400 | 422, .. } => Code::BadInput,
+            RegistryError::Refused { status: 400 | 422, .. } | RegistryError::BadSchema(_) => {
+                Code::BadInput
+            }
             RegistryError::Refused { code: 40401..=40409, .. } => Code::NotFound,
             _ => Code::Unavailable,
         };

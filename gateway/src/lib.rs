@@ -6,7 +6,7 @@ mod error;
 mod graphql;
 mod routes;
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use cadastre_auth::Authenticator;
 use cadastre_catalog::Catalog;
@@ -22,4 +22,6 @@ pub struct Services {
     pub catalog: Catalog,
     pub ingest: Ingest,
     pub registry: RegistryClient,
+    /// Other registries, by name.
+    pub federated: Arc<BTreeMap<String, RegistryClient>>,
 }

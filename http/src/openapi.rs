@@ -1,5 +1,5 @@
 use utoipa::openapi::{
-    Info, ObjectBuilder, OpenApi, Required, Response, SecurityRequirement, Type,
+    Info, ObjectBuilder, OpenApi, RefOr, Required, Response, SecurityRequirement, Type,
     path::{Parameter, ParameterIn},
     security::{Http, HttpAuthScheme, SecurityScheme},
 };
@@ -19,6 +19,14 @@ pub(crate) fn complete(plane: &str, mut api: OpenApi) -> OpenApi {
         {
             // Ids must be unique, and a handler may serve several routes.
             operation.operation_id = None;
+            for response in operation.responses.responses.values_mut() {
+                // OpenAPI requires one, and the operation's own has said it all.
+                if let RefOr::T(response) = response
+                    && response.description.is_empty()
+                {
+                    response.description = "Success.".into();
+                }
+            }
             let refusal = Response::new("A refusal: JSON with a code and a message.");
             operation.responses.responses.insert("default".into(), refusal.into());
         }

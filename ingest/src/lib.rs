@@ -8,4 +8,4 @@ mod subjects;
 pub use error::IngestError;
 pub use pipeline::{Ingest, Taken};
 pub use queue::Ticket;
-pub use subjects::mirror_registry;
+pub use subjects::{Poller, mirror_registry};

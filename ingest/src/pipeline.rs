@@ -5,7 +5,7 @@ use cadastre_catalog::{Catalog, CatalogError, Outcome, PendingOutline, Report};
 use cadastre_lineage::openlineage::Event;
 use cadastre_model::{
     AssetId, AssetObservation, Counts, Failure, IngestBatch, Invalid, Observation, SchemaType,
-    Source, json,
+    Source, json, redact,
 };
 use cadastre_registry_client::{Error, NewSchema, RegistryClient};
 use futures::{StreamExt, TryStreamExt};
@@ -151,12 +151,15 @@ fn check_each(
     let (mut reports, mut taken) =
         (Vec::new(), Taken { received: items.len(), ..Taken::default() });
     for (index, item) in items.iter().enumerate() {
+        // A reason quotes the input, and goes to the log as well as to the sender.
+        let failure =
+            |reason: String| Failure { index, reason: redact::text(&reason).into_owned() };
         match json::parse(item.get().as_bytes()).and_then(&read) {
             Ok((report, warnings)) => {
                 reports.push(report);
-                taken.warnings.extend(warnings.into_iter().map(|reason| Failure { index, reason }));
+                taken.warnings.extend(warnings.into_iter().map(failure));
             }
-            Err(Invalid(reason)) => taken.failed.push(Failure { index, reason }),
+            Err(Invalid(reason)) => taken.failed.push(failure(reason)),
         }
     }
     (reports, taken)

@@ -117,6 +117,13 @@ impl Ledger {
         self.add([]);
     }
 
+    /// Takes over what was reported of a job that has turned out to be this one.
+    pub fn absorb(&mut self, other: Self) {
+        self.last_completed = self.last_completed.max(other.last_completed);
+        self.definition = self.definition.take().max(other.definition);
+        self.add(other.sightings);
+    }
+
     pub fn edges(&self, retirement: Duration) -> EdgeSet {
         let cutoff = self.cutoff(retirement);
         let seen = self.sightings.iter().filter(|s| Some(s.seen_at) >= cutoff).map(|s| &s.flow);

@@ -91,13 +91,15 @@ const REGISTRY: &[TableSpec] = &[
             ("compatibility", Text),
             ("deleted", Bool),
         ],
-        optional: &[
-            ("submitted_text", Text),
-            ("description", Json),
-            ("compatible", Bool),
-            ("diff", Json),
-        ],
+        optional: &[("submitted_text", Text), ("description", Json), ("compatible", Bool)],
         indexes: &[&["schema_id", "context"]],
+        ..TableSpec::EMPTY
+    },
+    // Apart from its version, so that fetching a schema does not read it.
+    TableSpec {
+        name: "registry_diffs",
+        key: &["context", "subject", "version"],
+        required: &[("context", Text), ("subject", Text), ("version", Int), ("diff", Json)],
         ..TableSpec::EMPTY
     },
     // Which schemas refer to a version, and so stand in the way of deleting it.
@@ -256,6 +258,13 @@ const OPERATIONAL: &[TableSpec] = &[
         name: "follower_positions",
         key: &["name"],
         required: &[("name", Text), ("position", BigInt)],
+        ..TableSpec::EMPTY
+    },
+    // The registry's copy of who owns each subject, as of `revision`.
+    TableSpec {
+        name: "registry_owners",
+        key: &["subject"],
+        required: &[("subject", Text), ("owners", Json), ("revision", BigInt)],
         ..TableSpec::EMPTY
     },
     TableSpec {

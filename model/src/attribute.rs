@@ -65,6 +65,20 @@ impl AttributeKey {
         Self::SchemaSubject,
     ];
 
+    /// The value that keeps what both say, for the keys that have one.
+    pub fn join(&self, one: &Value, other: &Value) -> Option<Value> {
+        match self {
+            Self::Owner | Self::Tags => {
+                self.normalize([one.as_array()?.as_slice(), other.as_array()?].concat().into()).ok()
+            }
+            Self::SensitivityClass => [one, other]
+                .into_iter()
+                .max_by_key(|level| Sensitivity::deserialize(*level).ok())
+                .cloned(),
+            _ => None,
+        }
+    }
+
     /// Checks a value against the key's type and gives the one form in which it is stored.
     pub fn normalize(&self, value: Value) -> Result<Value, Invalid> {
         check_size(&value)?;

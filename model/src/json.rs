@@ -24,6 +24,32 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Invalid> {
     Ok(value)
 }
 
+/// Reads JSON that Cadastre wrote itself, which may nest deeper than input is allowed to.
+pub fn trusted<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+    let mut reader = serde_json::Deserializer::from_str(text);
+    reader.disable_recursion_limit();
+    T::deserialize(&mut reader)
+}
+
+/// Reads a document that may nest deeper than [`parse`] allows, up to `max_depth`.
+pub fn bounded<T: DeserializeOwned>(bytes: &[u8], max_depth: usize) -> Result<T, Invalid> {
+    let (mut depth, mut in_string, mut rest) = (0_usize, false, bytes.iter());
+    while let Some(byte) = rest.next() {
+        match (byte, in_string) {
+            (b'\\', true) => _ = rest.next(),
+            (b'"', _) => in_string = !in_string,
+            (b'[' | b'{', false) if depth == max_depth => {
+                return Err(Invalid(format!("nesting passes the limit of {max_depth}")));
+            }
+            (b'[' | b'{', false) => depth += 1,
+            (b']' | b'}', false) => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    let text = str::from_utf8(bytes).map_err(|error| Invalid(error.to_string()))?;
+    trusted(text).map_err(|error| Invalid(error.to_string()))
+}
+
 /// Converts a value, naming the path of a fault.
 pub fn convert<T: DeserializeOwned>(value: Value) -> Result<T, Invalid> {
     serde_path_to_error::deserialize(value).map_err(located)

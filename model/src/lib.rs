@@ -14,6 +14,7 @@ mod owner;
 pub mod redact;
 mod schema;
 mod source;
+pub mod text;
 mod time;
 
 pub use asset::{AssetId, AssetKind};
@@ -29,6 +30,6 @@ pub use observation::{
 };
 pub use outline::{Field, ForeignKey, Outline};
 pub use owner::{Owner, OwnerKind};
-pub use schema::{Compatibility, Direction, SchemaPin, SchemaType};
+pub use schema::{Compatibility, Direction, Enforcement, SchemaPin, SchemaType};
 pub use source::{Origin, Source};
 pub use time::{Revision, Timestamp};

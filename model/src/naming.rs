@@ -184,6 +184,11 @@ impl Naming {
         self.aliases.get(&normal).cloned().unwrap_or(normal)
     }
 
+    /// Each namespace that is an alias, with the one that it stands for.
+    pub fn aliases(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.aliases.iter()
+    }
+
     pub fn checked_namespace(&self, namespace: &str) -> Result<String, Invalid> {
         Invalid::check_name("namespace", namespace, MAX_NAMESPACE_BYTES)?;
         Ok(self.namespace(namespace))

@@ -100,3 +100,14 @@ impl SchemaPin {
     /// What the subjects of crawled tables start with: the reserved context `.catalog`.
     pub const TABLE_CONTEXT: &str = ":.catalog:";
 }
+
+/// What becomes of a schema that fails its compatibility check.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Enforcement {
+    /// It is refused.
+    #[default]
+    Strict,
+    /// It is registered, and marked as incompatible.
+    Advisory,
+}

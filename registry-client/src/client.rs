@@ -1,36 +1,57 @@
-use std::{collections::HashMap, time::Duration};
+use std::{collections::HashMap, num::NonZeroU32, sync::Arc, time::Duration};
 
-use reqwest::{Method, RequestBuilder};
+use cadastre_model::json;
+use reqwest::{Method, RequestBuilder, StatusCode, header::RETRY_AFTER};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, de::DeserializeOwned};
 use url::Url;
 
 use crate::{
-    ChangePage, Error, NewSchema, Registered, SchemaVersion, SubjectSummary, VersionKey,
-    http_client,
+    Diff, DiffKey, Error, NewSchema, Review, SchemaVersion, SubjectSummary, VersionKey,
+    cache::VersionCache, http_client, pace::Pace,
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
-/// The most that Cadastre's registry takes in one batch.
-const BATCH: usize = 1000;
+/// How often a paced client sends a request again that was turned away as too many.
+const THROTTLED_RETRIES: u32 = 6;
+const MAX_REPLY_BYTES: usize = 256 * 1024 * 1024;
+/// A patch or a witness lies a few levels down in a reply, and nests as deeply as a schema may.
+const MAX_REPLY_DEPTH: usize = 700;
 
-/// Cheap to clone; clones share their connections.
+/// Cheap to clone; clones share their connections, their pace and their cache.
 #[derive(Clone)]
 pub struct RegistryClient {
     http: reqwest::Client,
     base: Url,
     token: Option<SecretString>,
-    timeout: Duration,
+    pub(crate) timeout: Duration,
+    is_cadastre: bool,
+    pace: Option<Arc<Pace>>,
+    pub(crate) cache: Option<Arc<VersionCache>>,
 }
 
 impl RegistryClient {
-    /// `url` may have a path prefix, and `user:password@` for Basic authentication.
+    /// For any Confluent-compatible registry. `url` may have a path prefix, and `user:password@`
+    /// for Basic authentication.
     pub fn new(url: &str) -> Result<Self, Error> {
         let base = Url::parse(url)
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"))
             .ok_or(Error::BadUrl)?;
-        Ok(Self { http: http_client(&base)?, base, token: None, timeout: DEFAULT_TIMEOUT })
+        Ok(Self {
+            http: http_client(&base)?,
+            base,
+            token: None,
+            timeout: DEFAULT_TIMEOUT,
+            is_cadastre: false,
+            pace: None,
+            cache: None,
+        })
+    }
+
+    /// For Cadastre's own registry, which answers many reads in one call and explains its verdicts.
+    pub fn cadastre(url: &str) -> Result<Self, Error> {
+        Ok(Self { is_cadastre: true, ..Self::new(url)? })
     }
 
     /// The same client, sending this bearer token or none.
@@ -45,8 +66,16 @@ impl RegistryClient {
         Self { timeout, ..self.clone() }
     }
 
-    pub async fn register(&self, subject: &str, schema: &NewSchema) -> Result<Registered, Error> {
-        send(self.request(Method::POST, &["subjects", subject, "versions"]).json(schema)).await
+    /// The same client, sending at most so many requests a second, and waiting when told to.
+    #[must_use]
+    pub fn with_rate_limit(&self, per_second: NonZeroU32) -> Self {
+        Self { pace: Some(Arc::new(Pace::new(per_second))), ..self.clone() }
+    }
+
+    /// The same client, keeping up to `bytes` of the versions that it reads for a few minutes.
+    #[must_use]
+    pub fn with_cache(&self, bytes: u64) -> Self {
+        Self { cache: Some(Arc::new(VersionCache::new(bytes))), ..self.clone() }
     }
 
     /// The versions that exist among those asked for. A number also finds a soft-deleted one.
@@ -54,60 +83,102 @@ impl RegistryClient {
         &self,
         keys: &[VersionKey],
     ) -> Result<HashMap<VersionKey, SchemaVersion>, Error> {
-        let mut found = HashMap::new();
-        // Asked apart, because a reply does not say which of the two kinds of key it answers.
-        let (latest, numbered): (Vec<_>, Vec<_>) =
-            keys.iter().partition(|key| key.version.is_none());
-        for batch in latest.chunks(BATCH).chain(numbered.chunks(BATCH)) {
-            let request = self.request(Method::POST, &["v1", "batch", "versions"]).json(batch);
-            found.extend(send::<Vec<SchemaVersion>>(request).await?.into_iter().map(|version| {
-                let number = batch[0].version.and(Some(version.version));
-                (VersionKey { subject: version.subject.clone(), version: number }, version)
-            }));
+        if self.is_cadastre {
+            return self.batch_versions(keys).await;
         }
-        Ok(found)
+        self.one_by_one(keys, |key| async move { self.version(&key).await }).await
     }
 
     /// Those of the subjects that have a live version.
-    pub async fn summaries(&self, subjects: &[String]) -> Result<Vec<SubjectSummary>, Error> {
-        let mut found = Vec::new();
-        for batch in subjects.chunks(BATCH) {
-            let request = self.request(Method::POST, &["v1", "batch", "subjects"]).json(batch);
-            found.extend(send::<Vec<SubjectSummary>>(request).await?);
+    pub async fn summaries(
+        &self,
+        subjects: &[String],
+    ) -> Result<HashMap<String, SubjectSummary>, Error> {
+        if self.is_cadastre {
+            return self.batch_summaries(subjects).await;
         }
-        Ok(found)
+        self.one_by_one(subjects, |subject| self.summary(subject)).await
     }
 
-    /// The registry's changes after a position, waiting up to `wait` for there to be one.
-    pub async fn changes(&self, after: i64, wait: Duration) -> Result<ChangePage, Error> {
-        let request = self.request(Method::GET, &["changes"]).timeout(self.timeout + wait);
-        send(request.query(&[("after", after)]).query(&[("wait", wait.as_secs())])).await
+    /// The diffs that have both of their ends.
+    pub async fn diffs(&self, keys: &[DiffKey]) -> Result<HashMap<DiffKey, Diff>, Error> {
+        if self.is_cadastre {
+            return self.batch_diffs(keys).await;
+        }
+        self.one_by_one(keys, |key| self.local_diff(key)).await
     }
 
-    fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
+    /// Whether the schema may be registered, and what it changes. Writes nothing.
+    pub async fn review(&self, subject: &str, schema: &NewSchema) -> Result<Review, Error> {
+        if !self.is_cadastre {
+            return self.local_review(subject, schema).await;
+        }
+        self.send(self.request(Method::POST, &["v1", "schemas", subject, "review"]).json(schema))
+            .await
+    }
+
+    pub(crate) fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
         let mut url = self.base.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
             segments.pop_if_empty().extend(path);
         }
         let request = self.http.request(method, url).timeout(self.timeout);
         match &self.token {
-            Some(token) => request.bearer_auth(token.expose_secret()),
+            Some(token) => request.bearer_auth(token.expose_secret().trim()),
             None => request,
+        }
+    }
+
+    pub(crate) async fn send<T: DeserializeOwned>(
+        &self,
+        request: RequestBuilder,
+    ) -> Result<T, Error> {
+        let Some(pace) = &self.pace else { return read(request.send().await?).await };
+        for attempt in 0..THROTTLED_RETRIES {
+            let Some(copy) = request.try_clone() else { break };
+            pace.turn().await;
+            let response = copy.send().await?;
+            if response.status() != StatusCode::TOO_MANY_REQUESTS {
+                return read(response).await;
+            }
+            let asked = response
+                .headers()
+                .get(RETRY_AFTER)
+                .and_then(|value| value.to_str().ok()?.parse().ok());
+            pace.pause(asked.map_or(Duration::from_millis(500 << attempt), Duration::from_secs));
+        }
+        pace.turn().await;
+        read(request.send().await?).await
+    }
+
+    /// `None` for a 404.
+    pub(crate) async fn find<T: DeserializeOwned>(
+        &self,
+        request: RequestBuilder,
+    ) -> Result<Option<T>, Error> {
+        match self.send(request).await {
+            Err(Error::Refused { status: 404, .. }) => Ok(None),
+            outcome => outcome.map(Some),
         }
     }
 }
 
-async fn send<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Error> {
+async fn read<T: DeserializeOwned>(mut response: reqwest::Response) -> Result<T, Error> {
     #[derive(Deserialize)]
     struct Refusal {
         error_code: u32,
         message: String,
     }
-    let response = request.send().await?;
-    let status = response.status();
-    let body = response.bytes().await?;
+
+    let (status, mut body) = (response.status(), Vec::new());
+    while let Some(chunk) = response.chunk().await? {
+        body.extend_from_slice(&chunk);
+        if body.len() > MAX_REPLY_BYTES {
+            return Err(Error::BadReply(format!("it is over {MAX_REPLY_BYTES} bytes long")));
+        }
+    }
     if status.is_success() {
-        return serde_json::from_slice(&body).map_err(|error| Error::BadReply(error.to_string()));
+        return json::bounded(&body, MAX_REPLY_DEPTH).map_err(|error| Error::BadReply(error.0));
     }
     let Refusal { error_code: code, message } =
         serde_json::from_slice(&body).unwrap_or_else(|_| Refusal {

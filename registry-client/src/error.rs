@@ -20,6 +20,24 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether the schema that was sent does not parse, or lacks a reference.
+    pub fn is_bad_schema(&self) -> bool {
+        matches!(self, Self::BadSchema(_) | Self::Refused { code: 42201, .. })
+    }
+
+    /// The cause alone, in the registry's own words if it gave any.
+    pub fn reason(&self) -> String {
+        match self {
+            Self::Refused { message, .. } | Self::BadSchema(message) => message.clone(),
+            other => other.to_string(),
+        }
+    }
+
+    /// Whether other calls are bound to fail too, for now.
+    pub fn is_unreachable(&self) -> bool {
+        matches!(self, Self::Unreachable(_) | Self::Refused { status: 401 | 429 | 502..=504, .. })
+    }
+
     /// Whether the same call may succeed later.
     pub fn is_transient(&self) -> bool {
         matches!(self, Self::Unreachable(_) | Self::Refused { status: 429 | 500.., .. })

@@ -1,80 +1,99 @@
 use std::collections::HashSet;
 
 use cadastre_formats::{Import, Schema};
+use cadastre_model::SchemaType;
 
-use crate::{Error, RegistryClient, SchemaVersion, VersionKey};
+use crate::{Error, NewSchema, Reference, RegistryClient, SchemaVersion, VersionKey};
 
 const MAX_IMPORTS: usize = 1000;
 
-/// A version with all that it refers to, ready to be parsed without further calls.
+/// A schema with all that it refers to, ready to be parsed without further calls.
 #[derive(Debug, Clone)]
 pub struct ResolvedSchema {
-    version: SchemaVersion,
+    schema_type: SchemaType,
+    text: String,
     imports: Vec<Import>,
 }
 
 impl ResolvedSchema {
     pub fn parse(&self) -> Result<Schema, Error> {
-        let parsed = Schema::parse_lenient(
-            self.version.schema_type,
-            self.version.fullest_text(),
-            &self.imports,
-        );
-        parsed.map_err(|error| Error::BadSchema(error.0))
+        Schema::parse_lenient(self.schema_type, &self.text, &self.imports)
+            .map_err(|error| Error::BadSchema(error.0))
     }
 }
 
-impl SchemaVersion {
-    fn fullest_text(&self) -> &str {
-        self.submitted_schema.as_deref().unwrap_or(&self.schema)
-    }
-
-    /// A reference without a context lies in that of the subject that makes it.
-    fn qualify(&self, subject: &str) -> String {
-        let context = self.subject.strip_prefix(":.").and_then(|rest| rest.split_once(':'));
-        match context {
-            _ if subject.starts_with(":.") => subject.trim_start_matches(":.:").to_owned(),
-            Some((context, _)) => format!(":.{context}:{subject}"),
-            None => subject.to_owned(),
-        }
+impl Reference {
+    /// The version that it names. Without a context of its own, that lies in the referrer's.
+    pub fn target(&self, referrer: &str) -> VersionKey {
+        let context = referrer.strip_prefix(":.").and_then(|rest| rest.split_once(':'));
+        let subject = match context {
+            _ if self.subject.starts_with(":.") => {
+                self.subject.trim_start_matches(":.:").to_owned()
+            }
+            Some((context, _)) => format!(":.{context}:{}", self.subject),
+            None => self.subject.clone(),
+        };
+        VersionKey { subject, version: Some(self.version).filter(|number| *number != -1) }
     }
 }
 
 impl RegistryClient {
     /// Fetches the version's references, and theirs.
     pub async fn resolve(&self, version: SchemaVersion) -> Result<ResolvedSchema, Error> {
-        let (mut names, mut imports) = (HashSet::new(), Vec::new());
-        // Each entry is a schema being read, the name it goes by, and how many references are done.
-        let mut open = vec![(version.clone(), String::new(), 0)];
-        while let Some((user, name, done)) = open.last_mut() {
-            let Some(reference) = user.references.get(*done).cloned() else {
-                imports.push(Import {
-                    name: std::mem::take(name),
-                    text: user.fullest_text().to_owned(),
-                });
-                open.pop();
-                continue;
-            };
-            *done += 1;
-            if !names.insert(reference.name.clone()) {
-                continue;
-            }
-            if names.len() > MAX_IMPORTS {
-                return Err(Error::BadSchema(format!(
-                    "it refers to more than {MAX_IMPORTS} schemas"
-                )));
-            }
-            let key = VersionKey {
-                subject: user.qualify(&reference.subject),
-                version: Some(reference.version),
-            };
-            let found = self.versions(&[key]).await?.into_values().next();
-            let missing =
-                || Error::BadSchema(format!("its reference {} does not exist", reference.name));
-            open.push((found.ok_or_else(missing)?, reference.name, 0));
+        let imports = self.imports(&version.subject, &version.references).await?;
+        Ok(ResolvedSchema {
+            schema_type: version.schema_type,
+            text: version.submitted_schema.unwrap_or(version.schema),
+            imports,
+        })
+    }
+
+    pub(crate) async fn resolve_new(
+        &self,
+        subject: &str,
+        schema: &NewSchema,
+    ) -> Result<ResolvedSchema, Error> {
+        let imports = self.imports(subject, &schema.references).await?;
+        Ok(ResolvedSchema { schema_type: schema.schema_type, text: schema.schema.clone(), imports })
+    }
+
+    /// Each after those that it needs.
+    async fn imports(&self, subject: &str, references: &[Reference]) -> Result<Vec<Import>, Error> {
+        enum Step {
+            Enter(String, VersionKey),
+            Leave(Import),
         }
-        // The last to finish is the schema itself.
-        imports.pop();
-        Ok(ResolvedSchema { version, imports })
+        let enter = |subject: &str, references: &[Reference]| -> Vec<_> {
+            references
+                .iter()
+                .rev()
+                .map(|to| Step::Enter(to.name.clone(), to.target(subject)))
+                .collect()
+        };
+        let (mut steps, mut names, mut imports) =
+            (enter(subject, references), HashSet::new(), Vec::new());
+        while let Some(step) = steps.pop() {
+            match step {
+                Step::Leave(import) => imports.push(import),
+                Step::Enter(name, _) if !names.insert(name.clone()) => {}
+                Step::Enter(..) if names.len() > MAX_IMPORTS => {
+                    return Err(Error::BadSchema(format!(
+                        "it refers to more than {MAX_IMPORTS} schemas"
+                    )));
+                }
+                Step::Enter(name, key) => {
+                    let found = self.versions(&[key]).await?.into_values().next();
+                    let found = found.ok_or_else(|| {
+                        Error::BadSchema(format!("its reference {name} does not exist"))
+                    })?;
+                    steps.push(Step::Leave(Import {
+                        name,
+                        text: found.submitted_schema.unwrap_or(found.schema),
+                    }));
+                    steps.extend(enter(&found.subject, &found.references));
+                }
+            }
+        }
+        Ok(imports)
     }
 }

@@ -1,19 +1,28 @@
 //! A client for Confluent-compatible schema registries.
 //!
-//! The batch reads and the change feed are Cadastre's own additions to that API.
+//! Batch reads, diffs and reviews work with any of them; Cadastre's own answers each in one call.
 
+mod cache;
 mod client;
+mod emulation;
 mod error;
+mod extensions;
 mod http;
 mod imports;
+mod pace;
+mod review;
+mod settings;
+mod subjects;
 mod types;
 
-pub use cadastre_formats::Schema;
-pub use cadastre_model::{Compatibility, SchemaType};
+pub use cadastre_formats::{ChangeKind, Diff, FieldChange, Schema};
+pub use cadastre_model::{Compatibility, Direction, Enforcement, SchemaType};
 pub use client::RegistryClient;
 pub use error::Error;
 pub use http::http_client;
 pub use imports::ResolvedSchema;
+pub use review::{Problem, Review, Witness};
 pub use types::{
-    Change, ChangePage, NewSchema, Reference, Registered, SchemaVersion, SubjectSummary, VersionKey,
+    Change, ChangePage, DiffKey, NewSchema, Reference, Registered, SchemaVersion, SubjectSummary,
+    VersionKey,
 };

@@ -1,5 +1,6 @@
-use cadastre_model::{Compatibility, SchemaType};
+use cadastre_model::{Compatibility, Enforcement, SchemaType};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// Another subject's version that a schema uses.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -34,6 +35,8 @@ impl NewSchema {
 #[non_exhaustive]
 pub struct Registered {
     pub id: i32,
+    /// Where the name was an alias, the subject behind it. Only Cadastre says.
+    pub subject: Option<String>,
     /// Registries before Confluent's 8.0 do not say.
     pub version: Option<i32>,
 }
@@ -47,12 +50,21 @@ pub struct SchemaVersion {
     pub version: i32,
     pub id: i32,
     /// Older registries leave it out for Avro.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_empty")]
     pub schema_type: SchemaType,
     /// The registry's canonical text.
     pub schema: String,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_empty")]
     pub references: Vec<Reference>,
+    pub metadata: Option<Value>,
+    pub rule_set: Option<Value>,
+    /// Registries before Confluent's 8.0 have none.
+    pub guid: Option<String>,
+    /// When it was registered, in milliseconds since 1970.
+    pub ts: Option<i64>,
+    /// The names that stand for its subject. Only in listings.
+    #[serde(default, deserialize_with = "or_empty")]
+    pub aliases: Vec<String>,
     #[serde(default)]
     pub deleted: bool,
     /// The text as it was sent, comments and all, where that differs.
@@ -72,12 +84,37 @@ pub struct VersionKey {
     pub version: Option<i32>,
 }
 
+impl VersionKey {
+    pub fn new(subject: impl Into<String>, version: i32) -> Self {
+        Self { subject: subject.into(), version: Some(version) }
+    }
+
+    pub fn latest(subject: impl Into<String>) -> Self {
+        Self { subject: subject.into(), version: None }
+    }
+}
+
+impl SchemaVersion {
+    pub fn key(&self) -> VersionKey {
+        VersionKey::new(&self.subject, self.version)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
+pub struct DiffKey {
+    pub subject: String,
+    pub to: i32,
+    /// `None` for the live version before `to`.
+    pub from: Option<i32>,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[non_exhaustive]
 pub struct SubjectSummary {
     pub subject: String,
     /// The level in force, inherited or not.
     pub compatibility: Option<Compatibility>,
+    pub enforcement: Option<Enforcement>,
     /// The live versions, oldest first.
     pub versions: Vec<i32>,
 }
@@ -100,4 +137,11 @@ pub struct Change {
     #[serde(rename = "type")]
     pub change_type: String,
     pub subject: String,
+}
+
+/// Some registries write null where others leave the key out.
+fn or_empty<'de, D: serde::Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }

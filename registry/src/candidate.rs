@@ -2,39 +2,24 @@
 
 use std::sync::Arc;
 
-use cadastre_formats::Schema;
+use cadastre_formats::{Form, Schema};
 use cadastre_model::{Digest, Invalid, SchemaType};
 use sea_orm::ConnectionTrait;
 
 use crate::{
-    Content, Metadata, Reference, RegistryError, Subject, Version,
-    content::{Layered, RuleSet, VERSION_PROPERTY},
+    Content, Metadata, Proposal, RegistryError, Subject, Version,
+    config::{Config, Mode},
+    content::{Layered, VERSION_PROPERTY},
     error::Result,
     references,
     registry::compute,
-    settings::{Config, Mode, Settings},
+    settings::Settings,
     version::{Head, History},
 };
 
-const MAX_DESCRIPTION_BYTES: usize = 64 * 1024;
-
-/// A schema as a client sends it, to register, look up or check.
-#[derive(Debug, Clone, Default)]
-pub struct Proposal {
-    /// Empty to keep the latest version's text and change only its metadata or rules.
-    pub schema: String,
-    pub schema_type: SchemaType,
-    pub references: Vec<Reference>,
-    pub metadata: Option<Metadata>,
-    pub rule_set: Option<RuleSet>,
-    pub id: Option<i32>,
-    pub version: Option<i32>,
-    pub description: Option<String>,
-}
-
 /// All that a decision about a subject rests on. If it is the same under the write lock, the
 /// decision still holds.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone)]
 pub(crate) struct Standing {
     pub history: History,
     pub settings: Settings,
@@ -46,6 +31,13 @@ impl Standing {
             history: History::load(db, subject).await?,
             settings: Settings::of(db, subject).await?,
         })
+    }
+
+    /// That of the subject which `name` stands for.
+    pub async fn behind_alias(db: &impl ConnectionTrait, name: &Subject) -> Result<Self> {
+        let own = Self::load(db, name).await?;
+        let target = own.settings.unalias(name)?;
+        if target == *name { Ok(own) } else { Self::load(db, &target).await }
     }
 
     pub fn subject(&self) -> &Subject {
@@ -60,7 +52,7 @@ impl Standing {
         !self.subject().is_table() && self.settings.mode(self.subject()) == Mode::Import
     }
 
-    async fn latest(&self, db: &impl ConnectionTrait) -> Result<Option<Version>> {
+    pub async fn latest(&self, db: &impl ConnectionTrait) -> Result<Option<Version>> {
         let head = Vec::from_iter(self.history.live().next_back());
         Ok(Version::load_many(db, &head).await?.pop())
     }
@@ -81,20 +73,9 @@ impl Candidate {
         standing: &Standing,
         proposal: &Proposal,
     ) -> Result<Self> {
+        proposal.check()?;
         let Proposal { mut schema, mut schema_type, mut references, metadata, rule_set, .. } =
             proposal.clone();
-        if schema.len() > Schema::MAX_BYTES {
-            return Err(RegistryError::TooLarge(format!(
-                "a schema may have {} bytes",
-                Schema::MAX_BYTES
-            )));
-        }
-        if proposal.description.as_ref().is_some_and(|text| text.len() > MAX_DESCRIPTION_BYTES) {
-            return Err(RegistryError::TooLarge(format!(
-                "a description may have {MAX_DESCRIPTION_BYTES} bytes"
-            )));
-        }
-        rule_set.as_ref().map_or(Ok(()), RuleSet::check)?;
         if schema.trim().is_empty() {
             let empty = || RegistryError::InvalidSchema(Invalid("the schema is empty".into()));
             let latest = standing.latest(db).await?.ok_or_else(empty)?;
@@ -102,43 +83,58 @@ impl Candidate {
             schema = latest.submitted_text.unwrap_or(schema);
         }
 
-        let context = &standing.subject().context;
-        let referenced = references::pin(db, context, &mut references).await?;
-        let imports = references::imports(db, context, &references).await?;
-        let lenient =
-            standing.is_importing() || standing.config().validate_new_schemas == Some(false);
-        compute(move || {
+        let (config, is_importing) = (standing.config(), standing.is_importing());
+        let normalize = proposal.normalize || config.normalize == Some(true);
+        // An imported version keeps its text, since its guid stands for those very bytes.
+        let verbatim = is_importing && proposal.imported.is_some();
+        if normalize && !verbatim {
+            references.sort_by(|a, b| {
+                (&a.subject, a.version, &a.name).cmp(&(&b.subject, b.version, &b.name))
+            });
+            references.dedup();
+        }
+        let referenced = references::pin(db, standing, &mut references).await?;
+        let imports = references::imports(db, &standing.subject().context, &references).await?;
+        let lenient = is_importing || config.validate_new_schemas == Some(false);
+        let read = move || -> Result<Self, Invalid> {
             let parse = if lenient { Schema::parse_lenient } else { Schema::parse };
-            let parsed =
-                parse(schema_type, &schema, &imports).map_err(RegistryError::InvalidSchema)?;
-            let canonical = parsed.canonical().to_owned();
+            let mut parsed = parse(schema_type, &schema, &imports)?;
+            let printed = if normalize {
+                parsed.print(Form::Normalized)?
+            } else {
+                parsed.canonical().to_owned()
+            };
+            let fingerprint = parsed.fingerprint(&printed);
+            let stored = if verbatim { schema.clone() } else { printed };
+            if normalize && schema_type != SchemaType::Protobuf {
+                // A patch must apply to the text that is stored.
+                parsed = parse(schema_type, &stored, &imports)?;
+            }
             Ok(Self {
-                submitted_text: (schema != canonical).then_some(schema),
-                content: Content { schema_type, references, metadata, rule_set, schema: canonical },
-                fingerprint: parsed.fingerprint(),
+                submitted_text: (schema != stored).then_some(schema),
+                content: Content { schema_type, references, metadata, rule_set, schema: stored },
+                fingerprint,
                 parsed: Arc::new(parsed),
                 referenced,
             })
-        })
-        .await
+        };
+        compute(move || read().map_err(RegistryError::InvalidSchema)).await
     }
 
     /// Inherits the latest version's metadata and rules, between the config's defaults and overrides.
-    pub async fn fill_in(&mut self, db: &impl ConnectionTrait, standing: &Standing) -> Result<()> {
+    pub fn fill_in(&mut self, latest: Option<&Version>, config: &Config) {
         let Content { metadata, rule_set, .. } = &mut self.content;
-        if let Some(latest) = standing.latest(db).await? {
-            let inherited = latest.content.metadata.and_then(without_version);
+        if let Some(latest) = latest {
+            let inherited = latest.content.metadata.clone().and_then(without_version);
             *metadata = metadata.take().or(inherited);
-            *rule_set = rule_set.take().or(latest.content.rule_set);
+            *rule_set = rule_set.take().or(latest.content.rule_set.clone());
         }
-        let config = standing.config();
         *metadata = Layered::stack(
             [&config.default_metadata, metadata, &config.override_metadata].map(Option::as_ref),
         );
         *rule_set = Layered::stack(
             [&config.default_rule_set, rule_set, &config.override_rule_set].map(Option::as_ref),
         );
-        Ok(())
     }
 
     /// The newest of `heads` that is this same schema.

@@ -2,17 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use cadastre_model::{Compatibility, Digest};
+use cadastre_model::{Compatibility, Digest, Timestamp};
 use cadastre_store::{Change, JsonColumn, SQL_BATCH, Stamp, insert_rows, put_row};
-use sea_orm::{ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, sea_query::Expr};
+use sea_orm::{
+    ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, IntoActiveModel, QueryFilter,
+    sea_query::{Expr, OnConflict},
+};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::{
     Content, Subject, Version,
-    settings::{Config, Mode},
+    config::{Config, Mode},
+    diff::VersionDiff,
     subject::Context,
-    tables::{context, reference, schema, setting, version},
+    tables::{context, diff, reference, schema, setting, version},
     version::{Head, History, within},
 };
 
@@ -49,6 +53,10 @@ pub(crate) struct Registered {
     pub description: Option<String>,
     pub compatibility: Compatibility,
     pub compatible: Option<bool>,
+    pub diff: Option<VersionDiff>,
+    /// When the registry that it was imported from first had it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub created_at: Option<Timestamp>,
 }
 
 impl Change for RegistryChange {
@@ -89,26 +97,33 @@ impl Change for RegistryChange {
 }
 
 impl Registered {
-    pub fn of(version: &Version, fingerprint: Digest) -> Self {
-        Self {
-            subject: version.subject.clone(),
-            version: version.number,
-            id: version.id,
-            guid: version.guid,
-            content: version.content.clone(),
-            fingerprint,
-            submitted_schema: version.submitted_text.clone(),
-            description: version.description.clone(),
-            compatibility: version.compatibility,
-            compatible: version.compatible,
+    pub fn as_version(&self, author: String, at: Timestamp) -> Version {
+        Version {
+            subject: self.subject.clone(),
+            number: self.version,
+            id: self.id,
+            guid: self.guid,
+            content: self.content.clone(),
+            submitted_text: self.submitted_schema.clone(),
+            author,
+            created_at: self.created_at.unwrap_or(at),
+            description: self.description.clone(),
+            compatibility: self.compatibility,
+            compatible: self.compatible,
+            deleted: false,
         }
     }
 
     async fn apply(&self, db: &DatabaseTransaction, stamp: &Stamp) -> Result<(), DbErr> {
         let context = &self.subject.context;
-        if Head::holding(db, context, self.id).await?.is_empty() {
-            self.store_schema(db).await?;
-        }
+        self.store_schema(db).await?;
+        let diff = self.diff.clone().map(|diff| diff::Model {
+            context: context.clone(),
+            subject: self.subject.name.clone(),
+            version: self.version,
+            diff: JsonColumn(diff),
+        });
+        insert_rows(db, diff).await?;
         let row = version::Model {
             context: context.clone(),
             subject: self.subject.name.clone(),
@@ -116,7 +131,7 @@ impl Registered {
             schema_id: self.id,
             fingerprint: self.fingerprint.clone(),
             author: stamp.actor.clone(),
-            created_at: stamp.at,
+            created_at: self.created_at.unwrap_or(stamp.at),
             compatibility: self.compatibility,
             deleted: false,
             submitted_text: self.submitted_schema.clone(),
@@ -126,24 +141,13 @@ impl Registered {
         insert_rows(db, [row]).await
     }
 
+    /// Does nothing if another version holds the id already.
     async fn store_schema(&self, db: &DatabaseTransaction) -> Result<(), DbErr> {
         let (context, schema_id) = (&self.subject.context, self.id);
-        let last_schema_id = last_schema_id(db, context).await?.max(schema_id);
-        put_row(db, context::Model { name: context.clone(), last_schema_id, deleted: false })
-            .await?;
-
         let Content { schema_type, references, metadata, rule_set, schema } = self.content.clone();
         let targets: BTreeSet<_> = (references.iter())
             .filter_map(|to| Some((Subject::parse_in(&to.subject, context).ok()?, to.version)))
             .collect();
-        let links = targets.into_iter().map(|(target, target_version)| reference::Model {
-            target_context: target.context,
-            target_subject: target.name,
-            target_version,
-            context: context.clone(),
-            schema_id,
-        });
-        insert_rows(db, links.collect::<Vec<_>>()).await?;
         let row = schema::Model {
             context: context.clone(),
             schema_id,
@@ -154,7 +158,42 @@ impl Registered {
             metadata: metadata.map(JsonColumn),
             rule_set: rule_set.map(JsonColumn),
         };
-        insert_rows(db, [row]).await
+        let once = OnConflict::columns([schema::Column::Context, schema::Column::SchemaId])
+            .do_nothing()
+            .to_owned();
+        if schema::Entity::insert(row.into_active_model())
+            .on_conflict(once)
+            .exec_without_returning(db)
+            .await?
+            == 0
+        {
+            return Ok(());
+        }
+
+        let links = targets.into_iter().map(|(target, target_version)| reference::Model {
+            target_context: target.context,
+            target_subject: target.name,
+            target_version,
+            context: context.clone(),
+            schema_id,
+        });
+        insert_rows(db, links.collect::<Vec<_>>()).await?;
+
+        let last = Expr::col(context::Column::LastSchemaId.as_column_ref());
+        let raise = OnConflict::column(context::Column::Name)
+            .value(
+                context::Column::LastSchemaId,
+                Expr::case(context::Column::LastSchemaId.lt(schema_id), schema_id).finally(last),
+            )
+            .update_column(context::Column::Deleted)
+            .to_owned();
+        let row =
+            context::Model { name: context.clone(), last_schema_id: schema_id, deleted: false };
+        context::Entity::insert(row.into_active_model())
+            .on_conflict(raise)
+            .exec_without_returning(db)
+            .await
+            .map(drop)
     }
 }
 
@@ -189,6 +228,7 @@ async fn purge(db: &DatabaseTransaction, subject: &Subject, versions: &[i32]) ->
     let history = History::load(db, subject).await?;
     for head in history.heads.into_iter().filter(|head| versions.contains(&head.version)) {
         let Head { context, subject, version, schema_id, .. } = head;
+        diff::Entity::delete_by_id((context.clone(), subject.clone(), version)).exec(db).await?;
         version::Entity::delete_by_id((context.clone(), subject, version)).exec(db).await?;
         if Head::holding(db, &context, schema_id).await?.is_empty() {
             schema::Entity::delete_by_id((context.clone(), schema_id)).exec(db).await?;

@@ -1,56 +1,40 @@
 //! Holds a candidate against a subject's versions, as its level asks.
 
-use std::{fmt, sync::Arc};
+use std::{collections::HashSet, sync::Arc};
 
 use cadastre_auth::{Actor, Right};
-use cadastre_formats::Problem;
-use cadastre_model::{Compatibility, Direction};
+use cadastre_formats::Schema;
+use cadastre_model::{Compatibility, Direction, Enforcement};
+use sea_orm::DatabaseConnection;
 
 use crate::{
     Proposal, Registry, RegistryError, Selector, Subject, Version,
     candidate::{Candidate, Standing},
+    diff::VersionDiff,
     error::Result,
     registry::compute,
+    verdict::{Finding, Verdict},
     version::Head,
 };
 
-const MAX_PROBLEMS: usize = 100;
+/// In each direction.
+const MAX_FINDINGS: usize = 100;
+const MAX_WITNESSES: usize = 10;
 
+/// All that there is to say about a proposal.
 #[derive(Debug)]
-pub struct Verdict {
-    pub level: Compatibility,
-    /// Whether there was any version to compare with.
-    pub compared: bool,
-    /// Those with the newest version that fails.
-    pub problems: Vec<Finding>,
+pub struct Review {
+    pub verdict: Verdict,
+    pub enforcement: Enforcement,
+    /// From the latest version, if there is one.
+    pub diff: Option<VersionDiff>,
 }
 
-#[derive(Debug)]
-pub struct Finding {
-    pub version: i32,
-    pub direction: Direction,
-    pub problem: Problem,
-}
-
-impl Verdict {
-    pub fn is_compatible(&self) -> bool {
-        self.problems.is_empty()
-    }
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.problems.iter().try_for_each(|finding| write!(f, "{finding} "))?;
-        write!(f, "The level is {}.", self.level)
-    }
-}
-
-impl fmt::Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { version, direction, problem: Problem { rule, path, message } } = self;
-        let place = if path.is_empty() { "the schema" } else { path };
-        write!(f, "{direction} with version {version}, {place}: {message} [{rule}].")
-    }
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Inquiry<'a> {
+    /// Compare with this version alone, whatever the level.
+    against: Option<&'a Head>,
+    witnesses: usize,
 }
 
 impl Registry {
@@ -63,7 +47,7 @@ impl Registry {
         against: Option<Selector>,
     ) -> Result<Verdict> {
         actor.require(Right::Read)?;
-        let standing = Standing::load(self.db(), &self.unalias(subject).await?).await?;
+        let standing = Standing::behind_alias(self.db(), subject).await?;
         let against = match against {
             Some(Selector::Number(number)) => {
                 let head = standing.history.live().find(|head| head.version == number);
@@ -73,49 +57,137 @@ impl Registry {
             Some(Selector::Latest) => standing.history.live().next_back(),
             None => None,
         };
+        let mut earlier = Earlier::of(self.db(), &standing).await?;
         let mut candidate = Candidate::parse(self.db(), &standing, proposal).await?;
-        candidate.fill_in(self.db(), &standing).await?;
-        self.judge(&standing, &candidate, against).await
+        candidate.fill_in(earlier.latest(), &standing.config());
+        earlier.judge(&candidate, Inquiry { against, witnesses: 0 }).await
     }
 
-    pub(crate) async fn judge(
+    /// The check, with witnesses and the diff. Writes nothing.
+    pub async fn review(
         &self,
-        standing: &Standing,
-        candidate: &Candidate,
-        against: Option<&Head>,
-    ) -> Result<Verdict> {
-        let config = standing.config();
+        actor: &Actor,
+        subject: &Subject,
+        proposal: &Proposal,
+    ) -> Result<Review> {
+        actor.require(Right::Read)?;
+        let standing = Standing::behind_alias(self.db(), subject).await?;
+        let (config, mut earlier) = (standing.config(), Earlier::of(self.db(), &standing).await?);
+        let mut candidate = Candidate::parse(self.db(), &standing, proposal).await?;
+        candidate.fill_in(earlier.latest(), &config);
+        // Sending the latest version again is no change, whatever the versions before it hold.
+        let latest = standing.history.live().next_back();
+        let against = latest.filter(|head| {
+            head.fingerprint == candidate.fingerprint
+                && earlier.latest().is_some_and(|version| {
+                    version.content.references == candidate.content.references
+                })
+        });
+        Ok(Review {
+            verdict: earlier
+                .judge(&candidate, Inquiry { against, witnesses: MAX_WITNESSES })
+                .await?,
+            enforcement: config.enforcement.unwrap_or_default(),
+            diff: earlier.diff_to(&candidate, i32::MAX).await?,
+        })
+    }
+}
+
+/// A subject's versions. The latest serves several purposes, and is loaded and parsed only once.
+pub(crate) struct Earlier<'a> {
+    db: &'a DatabaseConnection,
+    standing: &'a Standing,
+    latest: Option<Version>,
+    parsed_latest: Option<Arc<Schema>>,
+}
+
+impl<'a> Earlier<'a> {
+    pub async fn of(db: &'a DatabaseConnection, standing: &'a Standing) -> Result<Self> {
+        Ok(Self { db, standing, latest: standing.latest(db).await?, parsed_latest: None })
+    }
+
+    pub fn latest(&self) -> Option<&Version> {
+        self.latest.as_ref()
+    }
+
+    async fn load(&mut self, head: &Head) -> Result<(Version, Arc<Schema>)> {
+        let Some(latest) = self.latest.clone().filter(|latest| latest.number == head.version)
+        else {
+            let version = Version::load(self.db, head).await?;
+            return version.parse(self.db).await.map(|parsed| (version, Arc::new(parsed)));
+        };
+        let parsed = match &self.parsed_latest {
+            Some(parsed) => parsed,
+            None => self.parsed_latest.insert(Arc::new(latest.parse(self.db).await?)),
+        };
+        Ok((latest, Arc::clone(parsed)))
+    }
+
+    pub async fn judge(&mut self, candidate: &Candidate, inquiry: Inquiry<'_>) -> Result<Verdict> {
+        let config = self.standing.config();
         let level = config.level();
-        let mut verdict = Verdict { level, compared: false, problems: Vec::new() };
-        let heads =
-            standing.history.live().rev().filter(|head| against.is_none_or(|one| one == *head));
-        let heads: Vec<_> = heads.filter(|_| level != Compatibility::None).collect();
+        let mut verdict =
+            Verdict { level, compared: false, problems: Vec::new(), warnings: Vec::new() };
+        let asked = |head: &&Head| {
+            level != Compatibility::None && inquiry.against.is_none_or(|one| one == *head)
+        };
+        let heads: Vec<_> = self.standing.history.live().rev().filter(asked).collect();
         for head in heads {
-            let earlier = Version::load(self.db(), head).await?;
+            let (version, old) = self.load(head).await?;
             if let Some(group) = &config.compatibility_group
-                && earlier.content.property(group) != candidate.content.property(group)
+                && version.content.property(group) != candidate.content.property(group)
             {
                 continue;
             }
-            let (new, old) = (Arc::clone(&candidate.parsed), earlier.parse(self.db()).await?);
-            verdict.compared = true;
-            verdict.problems = compute(move || {
-                let mut findings = Vec::new();
+            let (new, witnesses) = (Arc::clone(&candidate.parsed), inquiry.witnesses);
+            verdict = compute(move || {
                 for &direction in level.directions() {
-                    let problems = match direction {
-                        Direction::Backward => new.problems_reading(&old)?,
-                        Direction::Forward => old.problems_reading(&new)?,
-                    };
-                    let found = |problem| Finding { version: earlier.number, direction, problem };
-                    findings.extend(problems.into_iter().take(MAX_PROBLEMS).map(found));
+                    verdict.compare(&new, (version.number, &old), direction, witnesses)?;
                 }
-                Ok(findings)
+                Ok(verdict)
             })
             .await?;
             if !verdict.is_compatible() || !level.is_transitive() {
                 break;
             }
         }
+        // One change draws the same warning from every version and direction.
+        let mut seen = HashSet::new();
+        verdict
+            .warnings
+            .retain(|warning| seen.insert((warning.problem.rule, warning.problem.path())));
         Ok(verdict)
+    }
+
+    /// From the live version that comes before `number`, if there is one.
+    pub async fn diff_to(
+        &mut self,
+        candidate: &Candidate,
+        number: i32,
+    ) -> Result<Option<VersionDiff>> {
+        let Some(head) = self.standing.history.before(number) else { return Ok(None) };
+        let (_, old) = self.load(head).await?;
+        VersionDiff::between(head, old, Arc::clone(&candidate.parsed)).await.map(Some)
+    }
+}
+
+impl Verdict {
+    fn compare(
+        &mut self,
+        new: &Schema,
+        (version, old): (i32, &Schema),
+        direction: Direction,
+        witnesses: usize,
+    ) -> Result<()> {
+        let comparison = new.compare(old, direction)?;
+        let mut witnesses =
+            if witnesses == 0 { Vec::new() } else { comparison.witnesses(witnesses) }.into_iter();
+        let finding = |problem, witness| Finding { version, direction, problem, witness };
+        let problems = comparison.problems.into_iter().take(MAX_FINDINGS);
+        self.problems.extend(problems.map(|problem| finding(problem, witnesses.next().flatten())));
+        let warnings = comparison.warnings.into_iter().take(MAX_FINDINGS);
+        self.warnings.extend(warnings.map(|warning| finding(warning, None)));
+        self.compared = true;
+        Ok(())
     }
 }

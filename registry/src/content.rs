@@ -142,6 +142,12 @@ impl RuleSet {
         [&self.migration_rules, &self.domain_rules, &self.encoding_rules]
     }
 
+    pub(crate) fn remove(&mut self, names: &[String]) {
+        for rules in [&mut self.migration_rules, &mut self.domain_rules, &mut self.encoding_rules] {
+            rules.retain(|rule| names.iter().all(|name| rule.name() != Some(name)));
+        }
+    }
+
     pub(crate) fn has_rule_of_type(&self, wanted: &str) -> bool {
         self.lists()
             .into_iter()

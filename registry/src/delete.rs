@@ -77,8 +77,8 @@ impl Registry {
     }
 
     async fn begin_delete(&self, actor: &Actor, subject: &Subject) -> Result<(Write<'_>, History)> {
-        actor.require(Right::Administer)?;
         let subject = self.unalias(subject).await?;
+        self.ownership(actor, &subject).await?.require_control(actor)?;
         let write = self.store.write(&actor.name).await?;
         Settings::of(write.db(), &subject).await?.require_writable(&subject)?;
         let history = History::load(write.db(), &subject).await?;

@@ -3,7 +3,7 @@ use cadastre_formats::Unchecked;
 use cadastre_model::Invalid;
 use cadastre_store::StoreError;
 
-use crate::{Subject, compatibility::Verdict};
+use crate::{Subject, verdict::Verdict};
 
 #[derive(Debug, thiserror::Error)]
 pub enum RegistryError {
@@ -11,6 +11,8 @@ pub enum RegistryError {
     SubjectNotFound(Subject),
     #[error("Version {1} of subject '{0}' not found.")]
     VersionNotFound(Subject, i32),
+    #[error("Version {1} of '{0}' has no version before it. Name one with `from`.")]
+    FirstVersion(Subject, i32),
     #[error("Schema not found.")]
     SchemaNotFound,
     #[error("Subject '{0}' is already soft-deleted. Set permanent=true to delete it for good.")]
@@ -53,6 +55,8 @@ pub enum RegistryError {
         "Compatibility was not checked: {0}. Set the level to NONE to register without a check."
     )]
     Unchecked(#[from] Unchecked),
+    #[error("{actor} does not own '{subject}': ask one of its owners ({owners}) or an admin.")]
+    NotOwner { actor: String, subject: Subject, owners: String },
     #[error(transparent)]
     Forbidden(#[from] Forbidden),
     #[error(transparent)]

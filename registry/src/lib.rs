@@ -2,12 +2,18 @@
 
 mod candidate;
 mod change;
+mod commit;
 mod compatibility;
+mod config;
+mod configure;
 mod content;
 mod delete;
+mod diff;
 mod error;
 mod feed;
 mod list;
+mod owners;
+mod proposal;
 mod read;
 mod references;
 mod register;
@@ -16,11 +22,13 @@ mod rest;
 mod settings;
 mod subject;
 mod tables;
+mod verdict;
 mod version;
 
-pub use candidate::Proposal;
 pub use content::{Content, Metadata, Reference};
+pub use diff::Span;
 pub use error::RegistryError;
+pub use proposal::Proposal;
 pub use registry::Registry;
 pub use rest::router;
 pub use subject::Subject;

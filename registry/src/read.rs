@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use cadastre_auth::{Actor, Right};
-use cadastre_model::Compatibility;
+use cadastre_model::{Compatibility, Enforcement};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
 use uuid::Uuid;
 
@@ -24,6 +24,7 @@ use crate::{
 pub(crate) struct Summary {
     pub subject: Subject,
     pub compatibility: Compatibility,
+    pub enforcement: Enforcement,
     /// The live versions, oldest first.
     pub versions: Vec<i32>,
 }
@@ -90,7 +91,7 @@ impl Registry {
         if let Some(found) = candidate.find_among(db, &heads).await? {
             return Ok(found);
         }
-        candidate.fill_in(db, &standing).await?;
+        candidate.fill_in(standing.latest(db).await?.as_ref(), &standing.config());
         candidate.find_among(db, &heads).await?.ok_or(RegistryError::SchemaNotFound)
     }
 
@@ -229,10 +230,11 @@ impl Registry {
         let summaries = subjects.iter().filter_map(|subject| {
             let versions: Vec<_> =
                 histories.get(subject)?.live().map(|head| head.version).collect();
-            let compatibility = settings.config(subject).level();
+            let config = settings.config(subject);
             (!versions.is_empty()).then(|| Summary {
                 subject: subject.clone(),
-                compatibility,
+                compatibility: config.level(),
+                enforcement: config.enforcement.unwrap_or_default(),
                 versions,
             })
         });

@@ -2,12 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use cadastre_formats::{Import, Schema};
-use cadastre_model::Invalid;
+use cadastre_formats::{Form, Import, Schema};
+use cadastre_model::{Invalid, SchemaType};
 use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter};
 
 use crate::{
     Reference, RegistryError, Selector, Subject, Version,
+    candidate::Standing,
     error::Result,
     registry::compute,
     subject::Context,
@@ -19,16 +20,18 @@ const MAX_DEPTH: usize = 32;
 const MAX_REFERENCED: usize = 1000;
 const MAX_REFERENCED_BYTES: usize = 4 * Schema::MAX_BYTES;
 
-/// The live version that each reference names. `-1` is replaced by that version's number.
+/// The version that each reference names, which must be live unless it is an import's. `-1` is
+/// replaced by that version's number.
 pub(crate) async fn pin(
     db: &impl ConnectionTrait,
-    context: &Context,
+    standing: &Standing,
     references: &mut [Reference],
 ) -> Result<Vec<Head>> {
     check_count(references.len())?;
     let mut heads = Vec::new();
     for reference in references {
-        let head = target(db, context, reference, false).await?;
+        let head =
+            target(db, &standing.subject().context, reference, standing.is_importing()).await?;
         reference.version = head.version;
         heads.push(head);
     }
@@ -103,9 +106,26 @@ fn check_count(count: usize) -> Result<()> {
 }
 
 impl Version {
+    /// The schema as it is compared and diffed. Only the submitted text has Protobuf's comments.
     pub(crate) async fn parse(&self, db: &impl ConnectionTrait) -> Result<Schema> {
+        let commented = self
+            .submitted_text
+            .as_ref()
+            .filter(|_| self.content.schema_type == SchemaType::Protobuf);
+        self.parse_text(db, commented.unwrap_or(&self.content.schema)).await
+    }
+
+    pub(crate) async fn print(&self, db: &impl ConnectionTrait, form: Form) -> Result<String> {
+        let parsed = match form {
+            Form::Json => self.parse(db).await?,
+            _ => self.parse_text(db, &self.content.schema).await?,
+        };
+        compute(move || parsed.print(form).map_err(RegistryError::InvalidSchema)).await
+    }
+
+    async fn parse_text(&self, db: &impl ConnectionTrait, text: &str) -> Result<Schema> {
         let imports = imports(db, &self.subject.context, &self.content.references).await?;
-        let (kind, text) = (self.content.schema_type, self.content.schema.clone());
+        let (kind, text) = (self.content.schema_type, text.to_owned());
         let place = format!("version {} of {}", self.number, self.subject);
         compute(move || {
             let parsed = Schema::parse_lenient(kind, &text, &imports);

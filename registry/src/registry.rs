@@ -7,27 +7,34 @@ use cadastre_store::Store;
 use sea_orm::DatabaseConnection;
 use tokio::sync::{Mutex, MutexGuard};
 
-use crate::{RegistryError, Subject, error::Result};
+use crate::{RegistryError, Subject, commit::Committer, error::Result, owners};
 
-const LANES: usize = 64;
+const LANES: usize = 1024;
 
 /// The registry's service. Every call checks its caller's rights, whatever route it came by.
 #[derive(Clone)]
 pub struct Registry {
     pub(crate) store: Store,
-    lanes: Arc<Lanes>,
+    pub(crate) shared: Arc<Shared>,
 }
 
-struct Lanes {
-    locks: [Mutex<()>; LANES],
+pub(crate) struct Shared {
+    pub committer: Committer,
+    pub owners: Mutex<Option<owners::Progress>>,
+    lanes: Vec<Mutex<()>>,
     hasher: RandomState,
 }
 
 impl Registry {
+    /// Starts a task on the current runtime, which ends with the last clone of the registry.
     pub fn new(store: Store) -> Self {
-        let lanes =
-            Lanes { locks: std::array::from_fn(|_| Mutex::new(())), hasher: RandomState::new() };
-        Self { store, lanes: Arc::new(lanes) }
+        let shared = Shared {
+            committer: Committer::start(store.clone()),
+            owners: Mutex::default(),
+            lanes: (0..LANES).map(|_| Mutex::default()).collect(),
+            hasher: RandomState::new(),
+        };
+        Self { store, shared: Arc::new(shared) }
     }
 
     pub(crate) fn db(&self) -> &DatabaseConnection {
@@ -37,7 +44,7 @@ impl Registry {
     /// Lines up this process's registrations to one subject, which would otherwise each redo
     /// their check for every rival. Only the store's lock makes them correct.
     pub(crate) async fn lane(&self, subject: &Subject) -> MutexGuard<'_, ()> {
-        self.lanes.locks[self.lanes.hasher.hash_one(subject) as usize % LANES].lock().await
+        self.shared.lanes[self.shared.hasher.hash_one(subject) as usize % LANES].lock().await
     }
 }
 

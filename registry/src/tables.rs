@@ -1,9 +1,10 @@
-use cadastre_model::{Compatibility, Digest, SchemaType, Timestamp};
+use cadastre_model::{Compatibility, Digest, Owner, Revision, SchemaType, Timestamp};
 use cadastre_store::{JsonColumn, table};
 
 use crate::{
+    config::{Config, Mode},
     content::{Metadata, Reference, RuleSet},
-    settings::{Config, Mode},
+    diff::VersionDiff,
     subject::Context,
 };
 
@@ -74,5 +75,26 @@ table! {
         pub subject: String,
         pub config: Option<JsonColumn<Config>>,
         pub mode: Option<Mode>,
+    }
+}
+
+table! {
+    pub diff = "registry_diffs" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub context: Context,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub subject: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub version: i32,
+        pub diff: JsonColumn<VersionDiff>,
+    }
+}
+
+table! {
+    pub owners = "registry_owners" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub subject: String,
+        pub owners: JsonColumn<Vec<Owner>>,
+        pub revision: Revision,
     }
 }

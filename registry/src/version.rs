@@ -169,6 +169,10 @@ impl History {
         })
     }
 
+    pub fn before(&self, number: i32) -> Option<&Head> {
+        self.live().rev().find(|head| head.version < number)
+    }
+
     /// A soft delete frees no number.
     pub fn next_number(&self) -> Option<i32> {
         self.heads.last().map_or(Some(1), |head| head.version.checked_add(1))
@@ -186,6 +190,9 @@ impl Version {
         db: &impl ConnectionTrait,
         heads: &[&Head],
     ) -> Result<Vec<Self>, DbErr> {
+        if heads.is_empty() {
+            return Ok(Vec::new());
+        }
         let contexts: BTreeSet<_> = heads.iter().map(|head| head.context.clone()).collect();
         let subjects: BTreeSet<_> = heads.iter().map(|head| &head.subject).collect();
         let ids = Vec::from_iter(heads.iter().map(|head| head.schema_id).collect::<BTreeSet<_>>());

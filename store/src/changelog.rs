@@ -1,4 +1,4 @@
-use cadastre_model::{Revision, Timestamp};
+use cadastre_model::{Revision, Timestamp, json};
 use sea_orm::{
     ColumnTrait, Condition, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, QueryOrder,
     QuerySelect,
@@ -33,6 +33,12 @@ pub struct Stamp {
     pub actor: String,
 }
 
+impl Stamp {
+    fn unreadable(&self, error: &serde_json::Error) -> StoreError {
+        StoreError::UnreadableChange { revision: self.revision, reason: error.to_string() }
+    }
+}
+
 /// A change as the changelog holds it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Entry {
@@ -48,10 +54,12 @@ impl Entry {
     pub fn decode<C: Change>(&self) -> Result<C, StoreError> {
         let whole =
             format!(r#"{{"type":{},"data":{}}}"#, Value::from(&*self.change_type), self.data);
-        serde_json::from_str(&whole).map_err(|source| StoreError::UnreadableChange {
-            revision: self.stamp.revision,
-            source,
-        })
+        json::trusted(&whole).map_err(|error| self.stamp.unreadable(&error))
+    }
+
+    /// Reads as much of the change's data as `T` names, for a follower in another plane.
+    pub fn read<T: DeserializeOwned>(&self) -> Result<T, StoreError> {
+        json::trusted(&self.data).map_err(|error| self.stamp.unreadable(&error))
     }
 
     pub(crate) fn encode(change: &impl Change, stamp: Stamp) -> Result<Self, StoreError> {
@@ -61,9 +69,9 @@ impl Entry {
             #[serde(borrow)]
             data: &'a RawValue,
         }
-        let whole = cadastre_model::json::text(change);
-        let Tagged { r#type, data } = serde_json::from_str(&whole)
-            .map_err(|source| StoreError::UnreadableChange { revision: stamp.revision, source })?;
+        let whole = json::text(change);
+        let Tagged { r#type, data } =
+            serde_json::from_str(&whole).map_err(|error| stamp.unreadable(&error))?;
         Ok(Self {
             stamp,
             change_type: r#type,

@@ -1,7 +1,7 @@
 use cadastre_model::{Revision, redact};
 use sea_orm::{DbErr, RuntimeErr};
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, Clone, thiserror::Error)]
 pub enum StoreError {
     #[error("the database is unavailable: {0}")]
     Unavailable(String),
@@ -14,8 +14,8 @@ pub enum StoreError {
          it was left untouched, so upgrade Cadastre to open it"
     )]
     NewerRelease(String),
-    #[error("change {revision} cannot be read: {source}")]
-    UnreadableChange { revision: Revision, source: serde_json::Error },
+    #[error("change {revision} cannot be read: {reason}")]
+    UnreadableChange { revision: Revision, reason: String },
 }
 
 impl StoreError {

@@ -1,3 +1,4 @@
+use cadastre_model::json;
 use sea_orm::{
     ColIdx, DbErr, QueryResult, TryGetError, TryGetable, Value,
     sea_query::{ArrayType, ColumnType, Nullable, ValueType, ValueTypeErr},
@@ -13,14 +14,14 @@ pub struct JsonColumn<T>(pub T);
 
 impl<T: Serialize> From<JsonColumn<T>> for Value {
     fn from(column: JsonColumn<T>) -> Self {
-        cadastre_model::json::text(&column.0).into()
+        json::text(&column.0).into()
     }
 }
 
 impl<T: DeserializeOwned> TryGetable for JsonColumn<T> {
     fn try_get_by<I: ColIdx>(row: &QueryResult, index: I) -> Result<Self, TryGetError> {
         let text = String::try_get_by(row, index)?;
-        serde_json::from_str(&text)
+        json::trusted(&text)
             .map(Self)
             .map_err(|error| DbErr::Json(format!("column {index:?}: {error}")).into())
     }
@@ -29,7 +30,7 @@ impl<T: DeserializeOwned> TryGetable for JsonColumn<T> {
 impl<T: DeserializeOwned> ValueType for JsonColumn<T> {
     fn try_from(value: Value) -> Result<Self, ValueTypeErr> {
         let text = <String as ValueType>::try_from(value)?;
-        serde_json::from_str(&text).map(Self).map_err(|_| ValueTypeErr)
+        json::trusted(&text).map(Self).map_err(|_| ValueTypeErr)
     }
 
     fn type_name() -> String {

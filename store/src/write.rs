@@ -58,6 +58,11 @@ impl Write<'_> {
         self.last.revision
     }
 
+    /// Names the maker of the changes that follow, where several callers share a commit.
+    pub fn act_as(&mut self, actor: &str) {
+        actor.clone_into(&mut self.last.actor);
+    }
+
     /// Appends a change to the changelog and applies it to the tables.
     pub async fn record(&mut self, change: &impl Change) -> Result<(), StoreError> {
         self.last.revision = self.last.revision.next();

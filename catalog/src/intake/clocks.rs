@@ -44,6 +44,9 @@ pub struct Clocks {
     pub(super) dropped: Mark,
     pub(super) created: Option<Timestamp>,
     pub(super) written: Mark,
+    /// When it was created under a name that another asset had given up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) born: Option<Timestamp>,
 }
 
 impl Clocks {
@@ -73,6 +76,10 @@ impl Clocks {
 
     pub(super) fn knows(&self, part: Part) -> bool {
         self.parts.contains_key(&part.key())
+    }
+
+    pub(super) fn was_renamed_before(&self, moment: Moment) -> bool {
+        self.parts.get(&Part::Name.key()).is_some_and(|(renamed, _)| *renamed < moment)
     }
 
     pub(super) fn is_newer_than(&self, other: &Self, part: Part) -> bool {

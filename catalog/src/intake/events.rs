@@ -6,7 +6,7 @@ use cadastre_lineage::{
     Asserter, Flow, Ledger, Run, RunState,
     openlineage::{Dataset, Event, Job, Lifecycle, Node},
 };
-use cadastre_model::{AssetId, AssetKind, Claims, Source};
+use cadastre_model::{AssetId, AssetKind, AssetName, Claims, Source};
 use cadastre_store::{JsonColumn, put_row};
 use sea_orm::EntityTrait;
 
@@ -46,13 +46,7 @@ impl Intake<'_> {
     ) -> Result<AssetId> {
         let source = &Source::openlineage();
         let name = self.canonical(AssetKind::Dataset, &sent.name)?;
-        let mut asset = match &sent.lifecycle {
-            // Finding it by its old name spares creating a second asset only to merge the two.
-            Some(Lifecycle::Renamed { from }) => {
-                self.identify(AssetKind::Dataset, from, source).await?
-            }
-            _ => self.identify(AssetKind::Dataset, &name, source).await?,
-        };
+        let mut asset = self.meant_by(sent, &name, moment).await?;
         let is_rename = matches!(sent.lifecycle, Some(Lifecycle::Renamed { .. }));
         let mut newly_linked = false;
         for alias in is_rename.then_some(&name).into_iter().chain(&sent.symlinks) {
@@ -91,6 +85,37 @@ impl Intake<'_> {
             clocks.save(self.db(), asset.id).await?;
         }
         Ok(asset.id)
+    }
+
+    /// A former name leads to the renamed asset, until another is created under it.
+    async fn meant_by(
+        &mut self,
+        sent: &Dataset,
+        name: &AssetName,
+        moment: Moment,
+    ) -> Result<Asset> {
+        let (source, Moment(time, _)) = (&Source::openlineage(), moment);
+        // Finding it by its old name spares creating a second asset only to merge the two.
+        if let Some(Lifecycle::Renamed { from }) = &sent.lifecycle {
+            let asset = self.identify(AssetKind::Dataset, from, source).await?;
+            if Clocks::load(self.db(), asset.id).await?.born <= Some(time) {
+                return Ok(asset);
+            }
+        }
+        let asset = self.identify(AssetKind::Dataset, name, source).await?;
+        let is_alias = AssetName::folded(&asset.name.name) != AssetName::folded(&name.name)
+            && asset.name.namespace == name.namespace;
+        if sent.lifecycle != Some(Lifecycle::Created)
+            || !is_alias
+            || !Clocks::load(self.db(), asset.id).await?.was_renamed_before(moment)
+        {
+            return Ok(asset);
+        }
+        let namesake = self.create(AssetKind::Dataset, name.clone(), source).await?;
+        let mut clocks = Clocks::default();
+        clocks.born = Some(time);
+        clocks.save(self.db(), namesake.id).await?;
+        Ok(namesake)
     }
 
     async fn follow_lifecycle(
@@ -178,7 +203,7 @@ impl Intake<'_> {
     }
 
     /// Adds one event's word to the run, and gives the run as it now stands.
-    async fn run(&self, job_id: AssetId, told: &Run) -> Result<Run> {
+    pub(super) async fn run(&self, job_id: AssetId, told: &Run) -> Result<Run> {
         let stored = run::Entity::find_by_id((job_id, told.id.clone())).one(self.db()).await?;
         let run = stored.into_iter().map(|row| row.run.0).fold(told.clone(), Run::merge);
         let row = run::Model {

@@ -75,7 +75,12 @@ impl Intake<'_> {
         Ok(asset)
     }
 
-    async fn create(&mut self, kind: AssetKind, name: AssetName, source: &Source) -> Result<Asset> {
+    pub(super) async fn create(
+        &mut self,
+        kind: AssetKind,
+        name: AssetName,
+        source: &Source,
+    ) -> Result<Asset> {
         let asset = Asset {
             id: AssetId::generate(),
             kind,

@@ -1,10 +1,10 @@
-//! Two datasets turn out to be one. Both ids and all their names keep leading to it.
+//! Two assets turn out to be one. Both ids and all their names keep leading to it.
 
 use std::collections::BTreeSet;
 
-use cadastre_lineage::{Asserter, Edge, EdgeSet};
+use cadastre_lineage::{Asserter, Edge, EdgeSet, Ledger};
 use cadastre_model::{AssetId, AssetKind, Origin, Source};
-use sea_orm::{ColumnTrait, Condition};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter};
 
 use super::{Clocks, Intake, PendingOutline, clocks::Part};
 use crate::{
@@ -12,7 +12,7 @@ use crate::{
     change::{AttributeChange, CatalogChange, EdgeChange},
     edges,
     error::Result,
-    tables::edge::Column,
+    tables::{edge::Column, run},
 };
 
 impl Intake<'_> {
@@ -32,6 +32,9 @@ impl Intake<'_> {
 
         self.carry_attributes(&gone, &kept, is_newer).await?;
         self.carry_outline(&gone, &kept, is_newer(Part::Schema)).await?;
+        if gone.kind.is_job() {
+            self.carry_job(gone.id, kept.id).await?;
+        }
         self.carry_edges(gone.id, kept.id).await?;
         let (asset, into) = ((&gone).into(), (&kept).into());
         self.record(CatalogChange::Merged { asset, source: source.clone(), into }).await?;
@@ -46,7 +49,8 @@ impl Intake<'_> {
         Ok(kept)
     }
 
-    /// Where both have a value from one origin, the survivor's stays, unless events say otherwise.
+    /// Where both have a value from one origin, the survivor's stays, unless events say otherwise
+    /// or the two can be joined.
     async fn carry_attributes(
         &mut self,
         gone: &Asset,
@@ -59,7 +63,11 @@ impl Intake<'_> {
         );
         for Attribute { field, key, origin, value, set_by, .. } in theirs.all().iter().cloned() {
             let held = ours.from_origin(field.as_ref(), &key, &origin);
-            let wins = if origin == Origin::Source(Source::openlineage()) {
+            let joined =
+                held.filter(|_| origin == Origin::Person).and_then(|held| key.join(held, &value));
+            let wins = if joined.is_some() {
+                true
+            } else if origin == Origin::Source(Source::openlineage()) {
                 is_newer(if field.is_some() {
                     Part::FieldAttributes(&key)
                 } else {
@@ -68,6 +76,7 @@ impl Intake<'_> {
             } else {
                 held.is_none()
             };
+            let value = joined.unwrap_or(value);
             if wins && held != Some(&value) {
                 let reason = Some(format!("Carried over from {}.", gone.name));
                 let change = AttributeChange::new(kept, field, key, origin, Some(value));
@@ -97,6 +106,19 @@ impl Intake<'_> {
             self.set_outline(kept, &stored.source, stored.pin, stored.outline).await?;
         }
         Ok(())
+    }
+
+    async fn carry_job(&mut self, gone: AssetId, kept: AssetId) -> Result<()> {
+        let own = || run::Column::JobId.eq(gone);
+        for row in run::Entity::find().filter(own()).all(self.db()).await? {
+            self.run(kept, &row.run.0).await?;
+        }
+        run::Entity::delete_many().filter(own()).exec(self.db()).await?;
+        let mut ledger = self.ledger(kept).await?;
+        ledger.absorb(self.ledger(gone).await?);
+        ledger.merge_asset(gone, kept);
+        self.settle_ledger(gone, Ledger::default()).await?;
+        self.settle_ledger(kept, ledger).await
     }
 
     async fn carry_edges(&mut self, gone: AssetId, kept: AssetId) -> Result<()> {

@@ -3,6 +3,7 @@
 //! Reports are checked before the transaction begins, so that no input can make one fail halfway.
 //! A report that tells nothing new records nothing.
 
+mod aliases;
 mod claims;
 mod clocks;
 mod edges;

@@ -1,12 +1,16 @@
+use std::time::Duration;
+
 use cadastre_lineage::openlineage::Event;
 use cadastre_model::{
     AssetKind, AssetName, AssetObservation, Claims, Input, Invalid, Listing, Observation, Outline,
-    Source, redact,
+    Source, Timestamp, redact,
 };
 use serde_json::Value;
 
 /// The most assets that one report may name, which bounds how long it holds the write lock.
 const MAX_NAMED: usize = 10_000;
+/// More than any wrong time zone.
+const MAX_CLOCK_SKEW: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Something that a machine has told the catalog, checked and ready to be taken in.
 #[derive(Debug, Clone)]
@@ -33,6 +37,12 @@ pub(super) struct Seen {
 
 impl Report {
     pub fn event(event: Event) -> Result<Self, Invalid> {
+        // The newest event wins, so one from the far future would silence all that follow it.
+        if event.time > Timestamp::now().plus(MAX_CLOCK_SKEW) {
+            return Err(
+                Invalid(format!("{} is over a day in the future", event.time)).at("eventTime")
+            );
+        }
         let flows = event.job.iter().flat_map(|job| &job.flows);
         let nodes: std::collections::HashSet<_> =
             flows.flat_map(|flow| [&flow.from, &flow.to]).collect();

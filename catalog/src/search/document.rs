@@ -13,7 +13,7 @@ use tantivy::{
 
 use super::{
     Facet,
-    words::{key, literal, tails, words},
+    words::{Run, key, literal, runs, tails, words},
 };
 use crate::{Asset, AssetOutline, Attributes, filter::terms_of};
 
@@ -87,6 +87,11 @@ pub(super) fn namespace_term(namespace: &str) -> String {
     format!("namespace\n{namespace}")
 }
 
+/// How many words the last part of a name has.
+pub(super) fn length_term(runs: &[Run]) -> String {
+    format!("length\n{}", runs.iter().map(|run| run.parts.len()).sum::<usize>())
+}
+
 pub(super) fn attribute_term(key: &AttributeKey, term: &str) -> String {
     format!("attribute\n{key}\n{term}")
 }
@@ -133,6 +138,7 @@ impl Profile {
         let own = &self.asset.name.name;
         terms.add(fields.name, [literal(own)]);
         terms.add(fields.short_word, tails(own).last().into_iter().flat_map(words));
+        terms.add(fields.filter, tails(own).last().map(|short| length_term(&runs(short))));
         for AssetName { namespace, name } in &self.names {
             terms.add(fields.tail, tails(name).map(literal));
             terms.add(

@@ -14,7 +14,9 @@ use tantivy::{
 };
 
 use super::{
-    document::{FIELDS, MIN_INFIX_CHARS, REMOVED, attribute_term, kind_term, namespace_term},
+    document::{
+        FIELDS, MIN_INFIX_CHARS, REMOVED, attribute_term, kind_term, length_term, namespace_term,
+    },
     words::{Run, key, literal, runs, tails, words},
 };
 use crate::filter::Conditions;
@@ -72,6 +74,8 @@ impl SearchText {
         let misspelt = |word: &str| {
             any([in_columns(word), typo(f.name_word, word), typo(f.column_word, word)])
         };
+        // `order` is more likely the start of `orders` than of `orders_archive`.
+        let whole = |query| all([query, exact(f.filter, &length_term(&self.runs))]);
         let tiers = [
             exact(f.name, &self.literal),
             exact(f.tail, &self.literal),
@@ -79,6 +83,7 @@ impl SearchText {
             exact(f.column_key, &self.key),
             self.every_word(|word| exact(f.short_word, word)),
             self.every_word(|word| exact(f.name_word, word)),
+            whole(self.every_word(|word| self.start(f.short_word, word))),
             any([
                 self.every_word(|word| self.start(f.short_word, word)),
                 self.start(f.tail_key, &self.key),
@@ -87,6 +92,7 @@ impl SearchText {
             self.every_word(in_name),
             self.every_word(in_columns),
             self.every_word(anywhere),
+            whole(self.every_word(|word| typo(f.short_word, word))),
             self.every_word(|word| any([in_name(word), typo(f.short_word, word)])),
             self.every_word(misspelt),
         ];

@@ -7,10 +7,9 @@ use anyhow::Context;
 use cadastre_connectors::{Crawl, Unreadable, event_file, postgres};
 use cadastre_model::{Counts, Failure, IngestBatch, IngestSummary, Observation, json};
 use clap::builder::BoolishValueParser;
-use indicatif::{ProgressBar, ProgressStyle};
 use serde::{Deserialize, Serialize};
 
-use super::{Connection, Gateway, tally::Tally};
+use super::{Connection, Gateway, progress::Progress, tally::Tally};
 use crate::Usage;
 
 const BATCH_ITEMS: usize = 500;
@@ -142,7 +141,7 @@ impl Sender {
     /// No batch is larger than a second's worth.
     fn batches<T: Serialize>(&mut self, items: Vec<(String, T)>) -> (Vec<Batch<T>>, Progress) {
         let most = if self.rate == 0 { BATCH_ITEMS } else { BATCH_ITEMS.min(self.rate as usize) };
-        let progress = Progress::new(items.len());
+        let progress = Progress::new("Sent", items.len());
         let (mut batches, mut bytes) = (Vec::<Batch<T>>::new(), 0);
         for (name, item) in items {
             let size = json::text(&item).len();
@@ -192,22 +191,4 @@ fn by_name(failures: Vec<Failure>, names: &[String]) -> impl Iterator<Item = Unr
         name: names.get(index).cloned().unwrap_or_default(),
         reason,
     })
-}
-
-/// A bar on a terminal, and a line a batch in a log.
-struct Progress(ProgressBar);
-
-impl Progress {
-    fn new(total: usize) -> Self {
-        let style = ProgressStyle::with_template("Sending {pos}/{len} {wide_bar} {eta}")
-            .unwrap_or_else(|_| ProgressStyle::default_bar());
-        Self(ProgressBar::new(total as u64).with_style(style))
-    }
-
-    fn inc(&self, sent: u64) {
-        self.0.inc(sent);
-        if self.0.is_hidden() {
-            eprintln!("Sent {}/{}", self.0.position(), self.0.length().unwrap_or(0));
-        }
-    }
 }

@@ -63,6 +63,9 @@ impl Gateway {
                 .and_then(|value| value.to_str().ok()?.parse().ok());
             let is_busy =
                 matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE);
+            if status == StatusCode::UNAUTHORIZED && self.token.is_none() {
+                bail!("the server needs a token: give it with --token or CADASTRE_TOKEN");
+            }
             if !is_busy || retries == RETRIES {
                 let reason = first_error(&response.json().await.unwrap_or_default());
                 bail!(

@@ -1,8 +1,12 @@
 //! The commands that talk to a running server.
 
+pub mod check;
 pub mod crawl;
 mod gateway;
+mod progress;
 pub mod query;
+pub mod registry;
+mod review;
 pub mod search;
 mod tally;
 

@@ -1,7 +1,7 @@
 //! Flags, the environment and the file, merged in that order and checked once.
 
 use std::{
-    num::NonZeroUsize,
+    num::{NonZeroU32, NonZeroU64, NonZeroUsize},
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -13,7 +13,10 @@ use cadastre_store::Database;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
-use super::options::{LogFormat, Options, Plane};
+use super::{
+    federation::{self, Federation},
+    options::{LogFormat, Options, Plane},
+};
 use crate::Usage;
 
 const DEFAULT_FILE: &str = "cadastre.toml";
@@ -34,6 +37,9 @@ pub struct File {
     log_format: Option<LogFormat>,
     only: Option<Plane>,
     registry_url: Option<String>,
+    federate: Vec<SecretString>,
+    federate_rate: Option<NonZeroU32>,
+    federate_interval: Option<NonZeroU64>,
     alias: Vec<NamespaceAlias>,
     edge_retirement_days: Option<u32>,
     ingest_queue: Option<NonZeroUsize>,
@@ -66,6 +72,7 @@ pub struct Config {
     /// `None` when the gateway does not run here.
     pub gateway_port: Option<u16>,
     pub registry: RegistryPlace,
+    pub federation: Federation,
     pub authenticator: Authenticator,
     pub exposure: Exposure,
     pub has_weak_secret: bool,
@@ -111,7 +118,15 @@ impl Config {
         let naming = Naming::new(&aliases).map_err(|error| Usage(format!("--alias: {error}")))?;
         let edge_retirement =
             DAY * options.edge_retirement_days.or(file.edge_retirement_days).unwrap_or(7);
+        let federation = Federation::new(
+            if options.federate.is_empty() { &file.federate } else { &options.federate },
+            options.federate_rate.or(file.federate_rate).unwrap_or(federation::DEFAULT_RATE),
+            Duration::from_secs(
+                options.federate_interval.or(file.federate_interval).map_or(10, Into::into),
+            ),
+        )?;
         Ok(Self {
+            federation,
             database,
             host,
             gateway_port: (only != Some(Plane::Registry))

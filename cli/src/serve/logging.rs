@@ -1,4 +1,7 @@
-use std::io::{self, IsTerminal};
+use std::{
+    fmt::Display,
+    io::{self, IsTerminal},
+};
 
 use tracing_subscriber::EnvFilter;
 
@@ -7,15 +10,18 @@ use crate::Usage;
 
 /// Logs go to standard error, which leaves standard output to the start-up line.
 pub fn start(level: &str, format: Option<LogFormat>) -> Result<(), Usage> {
+    let refuse = |reason: &dyn Display| {
+        Usage(format!("{level:?} is no log level (--log-level, log_level): {reason}"))
+    };
     let filter = match level.parse::<tracing::Level>() {
         // A bare level is ours alone: the libraries are talkative, and log statements with their values.
         Ok(level) => {
             EnvFilter::try_new(format!("{},cadastre={level}", level.min(tracing::Level::WARN)))
         }
         Err(_) if level.contains('=') => EnvFilter::try_new(level),
-        Err(error) => return Err(Usage(format!("--log-level: {error}"))),
+        Err(_) => return Err(refuse(&"use error, warn, info, debug, trace or a filter")),
     };
-    let filter = filter.map_err(|error| Usage(format!("--log-level: {error}")))?;
+    let filter = filter.map_err(|error| refuse(&error))?;
     let terminal = io::stderr().is_terminal();
     let logs = tracing_subscriber::fmt()
         .with_env_filter(filter)

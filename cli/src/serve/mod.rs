@@ -1,4 +1,5 @@
 mod config;
+mod federation;
 mod logging;
 mod options;
 mod port;

@@ -1,6 +1,9 @@
 //! The server's flags. Each is also an environment variable, and a key in `cadastre.toml`.
 
-use std::{num::NonZeroUsize, path::PathBuf};
+use std::{
+    num::{NonZeroU32, NonZeroU64, NonZeroUsize},
+    path::PathBuf,
+};
 
 use cadastre_model::NamespaceAlias;
 use clap::{Args, ValueEnum, builder::BoolishValueParser};
@@ -32,6 +35,21 @@ pub struct Options {
     #[arg(long, env = "CADASTRE_REGISTRY_URL", value_name = "URL", hide_env_values = true)]
     pub registry_url: Option<String>,
 
+    /// Show another Confluent-compatible registry's subjects too; its URL may hold user:password@ (repeatable)
+    #[arg(
+        long,
+        env = "CADASTRE_FEDERATE",
+        value_name = "NAME=URL",
+        value_delimiter = ' ',
+        hide_env_values = true
+    )]
+    pub federate: Vec<SecretString>,
+    /// The most requests to send each federated registry in a second [default: 25]
+    #[arg(long, env = "CADASTRE_FEDERATE_RATE", value_name = "N")]
+    pub federate_rate: Option<NonZeroU32>,
+    /// How long to pause between two polls of a federated registry [default: 10]
+    #[arg(long, env = "CADASTRE_FEDERATE_INTERVAL", value_name = "SECONDS")]
+    pub federate_interval: Option<NonZeroU64>,
     /// Treat the namespace FROM as TO (repeatable)
     #[arg(long, env = "CADASTRE_ALIAS", value_name = "FROM=TO", value_delimiter = ' ')]
     pub alias: Vec<NamespaceAlias>,

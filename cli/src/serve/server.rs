@@ -13,7 +13,7 @@ use cadastre_auth::Authenticator;
 use cadastre_catalog::Catalog;
 use cadastre_gateway::Services;
 use cadastre_http::{HttpMetrics, Operations};
-use cadastre_ingest::Ingest;
+use cadastre_ingest::{Ingest, Poller};
 use cadastre_registry::Registry;
 use cadastre_registry_client::RegistryClient;
 use cadastre_store::{Database, Store};
@@ -60,7 +60,7 @@ impl Server {
             }
             RegistryPlace::Apart { url } => (url, None),
         };
-        let client = RegistryClient::new(&registry_url)
+        let client = RegistryClient::cadastre(&registry_url)
             .map_err(|error| Usage(format!("--registry-url: {error}")))?;
 
         let data_dir = &config.catalog.data_dir;
@@ -104,12 +104,20 @@ impl Server {
         }
         if let Some(port) = gateway_port {
             let catalog = Catalog::open(server.store.clone(), config.catalog).await?;
+            catalog.apply_aliases(&server.authenticator.service()).await?;
             let ingest = Ingest::new(catalog.clone(), client.clone(), config.ingest_queue);
             let authenticator = Arc::clone(&server.authenticator);
             server.start_gateway(
                 port,
-                Services { authenticator, catalog, ingest, registry: client },
+                Services {
+                    authenticator,
+                    catalog,
+                    ingest,
+                    registry: client,
+                    federated: Arc::new(config.federation.registries),
+                },
                 operations,
+                config.federation.interval,
             );
         }
         Ok(server)
@@ -119,19 +127,36 @@ impl Server {
         let runtime = crate::runtime("registry")?;
         let (store, authenticator) = (self.store.clone(), Arc::clone(&self.authenticator));
         let serving = port.serve(runtime.handle(), move |stopped| {
-            cadastre_registry::router(
-                Registry::new(store.with_own_connections()),
-                authenticator,
-                &operations,
-                stopped,
-            )
+            let registry = Registry::new(store.with_own_connections());
+            tokio::spawn(
+                stopped.clone().run_until_cancelled_owned(registry.clone().follow_owners()),
+            );
+            cadastre_registry::router(registry, authenticator, &operations, stopped)
         });
         self.registry = Some((serving, OwnRuntime(Some(runtime))));
         Ok(())
     }
 
-    fn start_gateway(&mut self, port: Port, services: Services, operations: Operations) {
-        let Services { authenticator, catalog, registry, .. } = services.clone();
+    fn start_gateway(
+        &mut self,
+        port: Port,
+        services: Services,
+        operations: Operations,
+        interval: Duration,
+    ) {
+        let Services { authenticator, catalog, registry, federated, .. } = services.clone();
+        for (name, registry) in (*federated).clone() {
+            self.background.spawn(
+                Poller {
+                    name,
+                    registry,
+                    interval,
+                    catalog: catalog.clone(),
+                    service: authenticator.service(),
+                }
+                .run(),
+            );
+        }
         self.background.spawn(catalog.clone().maintain());
         self.background.spawn(cadastre_ingest::mirror_registry(
             catalog.clone(),

@@ -1,16 +1,29 @@
-//! Avro's schema resolution: can the reader take everything that the writer can produce?
+//! Can the reader take everything that the writer can produce?
 
 use std::collections::{HashMap, HashSet};
 
 use super::{
-    MAX_DEPTH,
-    model::{Body, Field, Named, NamedId, Primitive, Schema, Type},
+    MAX_DEPTH, Step,
+    model::{Body, Field, Named, NamedId, Primitive, Properties, Schema, Type, logical_label},
+    resolution::{corresponds, names_match, promotes, same_kind, sources},
 };
-use crate::{Problem, Unchecked};
+use crate::{
+    Problem, Unchecked,
+    problem::{Findings, Lead, Voice, listed},
+};
 
-pub(crate) fn problems(reader: &Schema, writer: &Schema) -> Result<Vec<Problem>, Unchecked> {
-    let mut check = Check { reader, writer, pairs: HashMap::new(), path: Vec::new(), depth: 0 };
-    check.any_type(&reader.root, &writer.root)
+/// Past this many, more problems teach nothing and only cost memory.
+const MAX_PROBLEMS: usize = 200;
+
+pub(crate) fn compare(
+    reader: &Schema,
+    writer: &Schema,
+    voice: Voice,
+) -> Result<Findings, Unchecked> {
+    let (pairs, names, route, warnings) = Default::default();
+    let mut check = Check { reader, writer, voice, pairs, names, route, warnings };
+    let problems = check.any_type(&reader.root, &writer.root)?;
+    Ok(Findings { problems, warnings: check.warnings })
 }
 
 type Found = Result<Vec<Problem>, Unchecked>;
@@ -18,70 +31,87 @@ type Found = Result<Vec<Problem>, Unchecked>;
 struct Check<'a> {
     reader: &'a Schema,
     writer: &'a Schema,
+    voice: Voice,
     /// The first problem of each pair of named types met so far. A pair that is still open has
     /// none, which is what makes recursive types compatible with themselves.
     pairs: HashMap<(NamedId, NamedId), Option<Problem>>,
-    path: Vec<&'a str>,
-    depth: usize,
+    names: Vec<&'a str>,
+    route: Vec<Step>,
+    warnings: Vec<Problem>,
 }
 
 impl<'a> Check<'a> {
-    fn any_type(&mut self, reader: &'a Type, writer: &'a Type) -> Found {
-        if self.depth == 2 * MAX_DEPTH {
-            return Err(Unchecked::TooDeep(self.depth));
+    fn descend(&mut self, step: Step, reader: &'a Type, writer: &'a Type) -> Found {
+        if self.route.len() == MAX_DEPTH {
+            return Err(Unchecked::TooDeep(MAX_DEPTH));
         }
-        self.depth += 1;
-        let found = match (reader, writer) {
-            (_, Type::Union(branches)) => {
-                let each = branches.iter().map(|branch| self.any_type(reader, branch));
-                each.collect::<Result<Vec<_>, _>>().map(|each| each.concat())
-            }
-            (Type::Union(branches), _) => self.any_branch(branches, writer),
-            (Type::Primitive(to, _), Type::Primitive(from, _)) if promotes(*from, *to) => {
-                Ok(vec![])
-            }
-            (Type::Array(reader, _), Type::Array(writer, _))
-            | (Type::Map(reader, _), Type::Map(writer, _)) => self.any_type(reader, writer),
-            (Type::Named(r), Type::Named(w)) if same_kind(&self.reader[*r], &self.writer[*w]) => {
-                self.remembered(*r, *w)
-            }
-            _ => {
-                let (from, to) = (self.writer.label(writer), self.reader.label(reader));
-                Ok(self.problem("TYPE_MISMATCH", format!("{from} cannot be read as {to}")))
-            }
-        };
-        self.depth -= 1;
+        self.route.push(step);
+        let found = self.any_type(reader, writer);
+        self.route.pop();
         found
     }
 
-    fn any_branch(&mut self, branches: &'a [Type], writer: &'a Type) -> Found {
-        let mut nearest = None;
-        for branch in branches {
-            if self.is_candidate(branch, writer) {
-                let problems = self.any_type(branch, writer)?;
-                if problems.is_empty() {
-                    return Ok(problems);
+    fn any_type(&mut self, reader: &'a Type, writer: &'a Type) -> Found {
+        match (reader, writer) {
+            (_, Type::Union(branches)) => {
+                let mut problems = Vec::new();
+                for (index, branch) in branches.iter().enumerate() {
+                    gather(&mut problems, self.descend(Step::Branch(index), reader, branch)?);
                 }
-                nearest.get_or_insert(problems);
+                Ok(problems)
             }
+            (Type::Union(branches), _) => self.any_branch(branches, writer),
+            (Type::Primitive(to, read_as), Type::Primitive(from, written_as))
+                if promotes(*from, *to) =>
+            {
+                self.warn_of_promotion(*from, *to);
+                self.warn_of_logical_type(read_as, written_as);
+                Ok(Vec::new())
+            }
+            (Type::Array(reader, _), Type::Array(writer, _))
+            | (Type::Map(reader, _), Type::Map(writer, _)) => {
+                self.descend(Step::Item, reader, writer)
+            }
+            (Type::Named(r), Type::Named(w)) if same_kind(&self.reader[*r], &self.writer[*w]) => {
+                self.remembered(*r, *w)
+            }
+            _ => Ok(self.mismatch("TYPE_MISMATCH", self.reader.label(reader), writer)),
+        }
+    }
+
+    fn mismatch(&self, rule: &'static str, wanted: String, written: &Type) -> Vec<Problem> {
+        let (Voice { reader, writer, .. }, from) = (self.voice, self.writer.label(written));
+        let widen = match rule {
+            "MISSING_UNION_BRANCH" => format!("keep {from} as a branch of the union"),
+            _ if written.is_null() => format!("keep it nullable, as a union of null and {wanted}"),
+            _ => format!("keep the type {from}, or make it a union of {from} and {wanted}"),
+        };
+        let keep = format!("keep the type {wanted}, and put other values in a new field");
+        let message =
+            format!("{writer} writes {from} here, which {reader} cannot read as {wanted}");
+        vec![self.problem(rule, message, self.voice.pick(widen, keep))]
+    }
+
+    fn any_branch(&mut self, branches: &'a [Type], writer: &'a Type) -> Found {
+        let mut candidates: Vec<_> = branches
+            .iter()
+            .filter(|branch| corresponds((self.reader, branch), (self.writer, writer)))
+            .collect();
+        // A reader prefers the branch of the very type to one that it could be promoted to.
+        candidates
+            .sort_by_cached_key(|branch| self.reader.label(branch) != self.writer.label(writer));
+        let mut nearest = None;
+        for branch in candidates {
+            let problems = self.any_type(branch, writer)?;
+            if problems.is_empty() {
+                return Ok(problems);
+            }
+            nearest.get_or_insert(problems);
         }
         // What is wrong inside the branch of the same name says more than "no branch fits".
         Ok(nearest.unwrap_or_else(|| {
-            let (written, union) = (self.writer.label(writer), self.reader.label_union(branches));
-            self.problem("MISSING_UNION_BRANCH", format!("{written} fits no branch of {union}"))
+            self.mismatch("MISSING_UNION_BRANCH", self.reader.label_union(branches), writer)
         }))
-    }
-
-    fn is_candidate(&self, branch: &Type, writer: &Type) -> bool {
-        match (branch, writer) {
-            (Type::Primitive(to, _), Type::Primitive(from, _)) => promotes(*from, *to),
-            (Type::Array(..), Type::Array(..)) | (Type::Map(..), Type::Map(..)) => true,
-            (Type::Named(reader), Type::Named(writer)) => {
-                let (reader, writer) = (&self.reader[*reader], &self.writer[*writer]);
-                same_kind(reader, writer) && names_match(reader, writer)
-            }
-            _ => false,
-        }
     }
 
     fn remembered(&mut self, reader: NamedId, writer: NamedId) -> Found {
@@ -94,87 +124,187 @@ impl<'a> Check<'a> {
         Ok(problems)
     }
 
-    fn named(&mut self, reader: &'a Named, writer: &'a Named) -> Found {
+    fn named(&mut self, wanted: &'a Named, written: &'a Named) -> Found {
+        let (voice @ Voice { reader, writer, .. }, keyword) = (self.voice, written.body.keyword());
         let mut problems = Vec::new();
-        if !names_match(reader, writer) {
-            let message =
-                format!("{} was written, but the reader expects {}", writer.name, reader.name);
-            problems = self.problem("NAME_MISMATCH", message);
+        let renamed = || {
+            format!("the {keyword} is {} in {writer} and {} in {reader}", written.name, wanted.name)
+        };
+        if !names_match(wanted, written) {
+            let fix = voice.pick(
+                format!("add \"{}\" to its aliases", written.name),
+                format!("keep the name {}", wanted.name),
+            );
+            problems.push(self.problem("NAME_MISMATCH", renamed(), fix));
+        } else if wanted.name != written.name && !wanted.aliases.contains(&written.name) {
+            let message = format!(
+                "{}, which breaks generated classes and readers that compare full names",
+                renamed()
+            );
+            self.warn(
+                "NAMESPACE_CHANGED",
+                message,
+                format!("keep the name {}", voice.old(wanted, written).name),
+            );
         }
-        problems.extend(match (&reader.body, &writer.body) {
+        self.warn_of_logical_type(&wanted.properties, &written.properties);
+        problems.extend(match (&wanted.body, &written.body) {
             (Body::Record { fields: wanted, .. }, Body::Record { fields: written, .. }) => {
                 self.fields(wanted, written)?
             }
-            (Body::Enum { symbols: known, default: None }, Body::Enum { symbols, .. }) => {
-                self.symbols(known, symbols)
+            (Body::Enum { symbols: known, default }, Body::Enum { symbols, .. }) => {
+                self.symbols(known, default.as_deref(), symbols)
             }
             (Body::Fixed { size: expected }, Body::Fixed { size }) if size != expected => {
                 let message =
-                    format!("{size} bytes were written, but the reader expects {expected}");
-                self.problem("FIXED_SIZE_MISMATCH", message)
+                    format!("{writer} writes {size} bytes here, and {reader} expects {expected}");
+                vec![self.problem(
+                    "FIXED_SIZE_MISMATCH",
+                    message,
+                    format!("keep the size {}", voice.old(expected, size)),
+                )]
             }
             _ => Vec::new(),
         });
         Ok(problems)
     }
 
-    fn symbols(&self, known: &[String], written: &[String]) -> Vec<Problem> {
+    fn symbols(
+        &mut self,
+        known: &[String],
+        default: Option<&str>,
+        written: &[String],
+    ) -> Vec<Problem> {
+        let voice @ Voice { reader, writer, .. } = self.voice;
         let known: HashSet<_> = known.iter().collect();
-        let missing: Vec<_> = written.iter().filter(|s| !known.contains(s)).cloned().collect();
-        if missing.is_empty() {
+        let Some(first) = written.iter().position(|symbol| !known.contains(symbol)) else {
+            return Vec::new();
+        };
+        let missing = listed(written.iter().filter(|symbol| !known.contains(symbol)));
+        if let Some(default) = default {
+            let message =
+                format!("{writer} may write {missing}, which {reader} will read as {default}");
+            self.warn(
+                "ENUM_SYMBOL_READ_AS_DEFAULT",
+                message,
+                "make sure that consumers can treat them alike".into(),
+            );
             return Vec::new();
         }
-        let message = format!("the reader's enum lacks {} and has no default", missing.join(", "));
-        self.problem("MISSING_ENUM_SYMBOLS", message)
+        let fix = voice.pick(
+            format!("keep {missing}, or give the enum a \"default\" symbol"),
+            format!(
+                "leave out {missing} until a version that gives the enum a \"default\" is in use"
+            ),
+        );
+        self.route.push(Step::Symbol(first));
+        let problem = self.problem(
+            "MISSING_ENUM_SYMBOLS",
+            format!("{writer} may write {missing}, which {reader} does not know"),
+            fix,
+        );
+        self.route.pop();
+        vec![problem]
     }
 
     fn fields(&mut self, wanted: &'a [Field], written: &'a [Field]) -> Found {
-        let by_name: HashMap<_, _> = written.iter().map(|field| (&field.name, field)).collect();
         let mut problems = Vec::new();
-        for field in wanted {
-            self.path.push(&field.name);
-            let aliases = field.aliases.iter().filter(|alias| **alias != field.name);
-            let mut sources =
-                [&field.name].into_iter().chain(aliases).filter_map(|n| by_name.get(n));
-            problems.extend(match (sources.next(), sources.next()) {
-                (Some(source), None) => self.any_type(&field.schema, &source.schema)?,
-                (Some(one), Some(other)) => {
-                    let message = format!("its aliases match both {} and {}", one.name, other.name);
-                    self.problem("AMBIGUOUS_FIELD_ALIAS", message)
+        for (field, sources) in wanted.iter().zip(sources(wanted, written)) {
+            self.names.push(&field.name);
+            let found = match sources.as_slice() {
+                [source] => {
+                    self.descend(Step::Field(*source), &field.schema, &written[*source].schema)?
                 }
-                (None, _) if field.default.is_some() => Vec::new(),
-                (None, _) => self.problem(
-                    "READER_FIELD_MISSING_DEFAULT_VALUE",
-                    "the data lacks this field, and the reader has no default for it".into(),
-                ),
-            });
-            self.path.pop();
+                [] if field.default.is_some() => Vec::new(),
+                [] => vec![self.missing(field)],
+                several => {
+                    let names = listed(several.iter().map(|source| &written[*source].name));
+                    let message = format!(
+                        "its name and aliases in {} match several fields of {}: {names}",
+                        self.voice.reader, self.voice.writer
+                    );
+                    let fix = self
+                        .voice
+                        .pick("keep only one of those names", "keep only one of those fields");
+                    vec![self.problem("AMBIGUOUS_FIELD_ALIAS", message, fix.into())]
+                }
+            };
+            gather(&mut problems, found);
+            self.names.pop();
         }
         Ok(problems)
     }
 
-    fn problem(&self, rule: &'static str, message: String) -> Vec<Problem> {
-        vec![Problem { rule, path: self.path.join("."), message }]
+    fn missing(&self, field: &Field) -> Problem {
+        let Voice { reader, writer, .. } = self.voice;
+        let add_default = match field.schema.branches().iter().any(Type::is_null) {
+            true => {
+                "give the field \"default\": null, or if it was renamed, an alias with its old name"
+            }
+            false => {
+                "give the field a \"default\", or if it was renamed, an alias with its old name"
+            }
+        };
+        let keep = "keep the field; it can go once a version that gives it a \"default\" is in use";
+        let message =
+            format!("data from {writer} lacks this field, and {reader} has no default for it");
+        self.problem(
+            "READER_FIELD_MISSING_DEFAULT_VALUE",
+            message,
+            self.voice.pick(add_default, keep).into(),
+        )
+    }
+
+    fn warn_of_promotion(&mut self, from: Primitive, to: Primitive) {
+        use Primitive::{Bytes, Double, Float, Int, Long, String};
+        let harm = match (from, to) {
+            (Int | Long, Float) | (Long, Double) => "large values lose digits",
+            (Bytes, String) => "bytes that are not UTF-8 cannot be read",
+            _ => return,
+        };
+        let message = format!("{} reads this {from} as {to}, so {harm}", self.voice.reader);
+        self.warn(
+            "LOSSY_PROMOTION",
+            message,
+            format!("keep the type {}", self.voice.old(to, from)),
+        );
+    }
+
+    fn warn_of_logical_type(&mut self, read_as: &Properties, written_as: &Properties) {
+        let (to, from) = (logical_label(read_as), logical_label(written_as));
+        if to != from {
+            let [to, from] =
+                [to, from].map(|label| label.unwrap_or_else(|| "no logical type".into()));
+            let Voice { reader, writer, .. } = self.voice;
+            let message = format!(
+                "{writer} has {from} and {reader} has {to}, so the same bytes get another meaning"
+            );
+            self.warn(
+                "LOGICAL_TYPE_CHANGED",
+                message,
+                format!("keep {}, and add a new field for the other", self.voice.old(&to, &from)),
+            );
+        }
+    }
+
+    fn warn(&mut self, rule: &'static str, message: String, fix: String) {
+        let warning = Problem::new(rule, &self.names, message, fix);
+        gather(&mut self.warnings, vec![warning]);
+    }
+
+    fn problem(&self, rule: &'static str, message: String, fix: String) -> Problem {
+        Problem {
+            lead: Lead::Avro(self.route.clone()),
+            ..Problem::new(rule, &self.names, message, fix)
+        }
     }
 }
 
-fn promotes(from: Primitive, to: Primitive) -> bool {
-    use Primitive::{Bytes, Double, Float, Int, Long, String};
-    from == to
-        || matches!(
-            (from, to),
-            (Int, Long | Float | Double)
-                | (Long, Float | Double)
-                | (Float, Double)
-                | (String, Bytes)
-                | (Bytes, String)
-        )
-}
-
-fn same_kind(reader: &Named, writer: &Named) -> bool {
-    std::mem::discriminant(&reader.body) == std::mem::discriminant(&writer.body)
-}
-
-fn names_match(reader: &Named, writer: &Named) -> bool {
-    reader.name.short == writer.name.short || reader.aliases.contains(&writer.name)
+/// A type that is used in several places gives its problem once.
+fn gather(problems: &mut Vec<Problem>, found: Vec<Problem>) {
+    for problem in found {
+        if problems.len() < MAX_PROBLEMS && !problems.contains(&problem) {
+            problems.push(problem);
+        }
+    }
 }

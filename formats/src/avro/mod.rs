@@ -5,16 +5,20 @@
 
 mod compatibility;
 mod defaults;
+mod flatten;
 mod model;
-mod outline;
 mod parse;
 mod print;
+mod read;
+mod resolution;
+mod witness;
 
-pub(crate) use compatibility::problems;
+pub(crate) use compatibility::compare;
+pub(crate) use flatten::flatten;
 pub(crate) use model::Schema;
-pub(crate) use outline::outline;
 pub(crate) use parse::parse;
 pub(crate) use print::print;
+pub(crate) use witness::{Step, witnesses};
 
 /// The most levels of JSON in a schema, and of types in a walk. A nested record takes three.
 const MAX_DEPTH: usize = 320;

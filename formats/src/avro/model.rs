@@ -125,13 +125,6 @@ impl Index<NamedId> for Schema {
 }
 
 impl Schema {
-    pub fn description(&self) -> Option<&str> {
-        match self.root {
-            Type::Named(id) => self[id].doc.as_deref(),
-            _ => None,
-        }
-    }
-
     /// A type in a few words, like `array<Item>`, `null | string` or `decimal(10,2)`.
     pub fn label(&self, of: &Type) -> String {
         match of {
@@ -157,7 +150,7 @@ impl Schema {
     }
 }
 
-fn logical_label(properties: &Properties) -> Option<String> {
+pub(super) fn logical_label(properties: &Properties) -> Option<String> {
     let number = |key| properties.get(key).and_then(Value::as_u64);
     match (properties.get("logicalType")?.as_str()?, number("precision")) {
         ("decimal", Some(precision)) => {

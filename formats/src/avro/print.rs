@@ -7,16 +7,24 @@ use super::{
     MAX_DEPTH,
     model::{Body, Field, Name, NamedId, Properties, Schema, Type},
 };
+use crate::Form;
 
-pub(crate) fn print(schema: &Schema) -> Result<Value, Invalid> {
-    let printed = schema.named.iter().map(|named| named.imported).collect();
-    Printer { schema, printed }.any_type(&schema.root, "", 0)
+pub(crate) fn print(schema: &Schema, form: Option<Form>) -> Result<Value, Invalid> {
+    let printed =
+        schema.named.iter().map(|named| named.imported && form != Some(Form::Resolved)).collect();
+    Printer { schema, printed, normalized: form == Some(Form::Normalized) }.any_type(
+        &schema.root,
+        "",
+        0,
+    )
 }
 
 struct Printer<'a> {
     schema: &'a Schema,
     /// A named type is spelled out where it is first used, and named after that.
     printed: Vec<bool>,
+    /// Full names throughout, and aliases and custom properties sorted.
+    normalized: bool,
 }
 
 impl Printer<'_> {
@@ -25,15 +33,16 @@ impl Printer<'_> {
         if depth >= MAX_DEPTH {
             return Err(Invalid(format!("the types nest past the limit of {MAX_DEPTH} levels")));
         }
+        let sorted = self.normalized;
         let mut inner = |of| self.any_type(of, namespace, depth + 1);
         Ok(match of {
             Type::Primitive(primitive, extra) if extra.is_empty() => primitive.to_string().into(),
-            Type::Primitive(primitive, extra) => Object::of(primitive).extend(extra).into(),
+            Type::Primitive(primitive, extra) => Object::of(primitive).extend(extra, sorted).into(),
             Type::Array(items, extra) => {
-                Object::of("array").with("items", inner(items)?).extend(extra).into()
+                Object::of("array").with("items", inner(items)?).extend(extra, sorted).into()
             }
             Type::Map(values, extra) => {
-                Object::of("map").with("values", inner(values)?).extend(extra).into()
+                Object::of("map").with("values", inner(values)?).extend(extra, sorted).into()
             }
             Type::Union(branches) => branches.iter().map(inner).collect::<Result<_, _>>()?,
             Type::Named(id) => self.named(*id, namespace, depth)?,
@@ -41,14 +50,18 @@ impl Printer<'_> {
     }
 
     fn named(&mut self, id: NamedId, around: &str, depth: usize) -> Result<Value, Invalid> {
-        let named = &self.schema[id];
+        let (named, sorted) = (&self.schema[id], self.normalized);
         if std::mem::replace(&mut self.printed[id.0], true) {
-            return Ok(relative(&named.name, around).into());
+            return Ok(relative(&named.name, if sorted { "" } else { around }).into());
         }
         let namespace = named.name.namespace.as_str();
+        let written_in = if sorted { "" } else { namespace };
         let head = Object::of(named.body.keyword())
-            .with("name", named.name.short.as_str())
-            .with_some("namespace", Some(namespace).filter(|own| *own != around))
+            .with("name", relative(&named.name, written_in))
+            .with_some(
+                "namespace",
+                Some(namespace).filter(|own| *own != around && *own == written_in),
+            )
             .with_some("doc", named.doc.as_deref());
         let object = match &named.body {
             Body::Record { fields, .. } => {
@@ -62,9 +75,9 @@ impl Printer<'_> {
         };
         let aliases = named.aliases.iter().map(|alias| match alias.namespace.as_str() {
             "" if !namespace.is_empty() => format!(".{alias}"),
-            _ => relative(alias, namespace),
+            _ => relative(alias, written_in),
         });
-        Ok(object.extend(&named.properties).with_aliases(aliases.collect()).into())
+        Ok(object.extend(&named.properties, sorted).with_aliases(aliases.collect(), sorted).into())
     }
 
     fn field(&mut self, field: &Field, namespace: &str, depth: usize) -> Result<Value, Invalid> {
@@ -74,8 +87,8 @@ impl Printer<'_> {
             .with_some("doc", field.doc.as_deref())
             .with_some("default", field.default.clone())
             .with_some("order", field.order.as_deref())
-            .with_aliases(field.aliases.clone());
-        Ok(object.extend(&field.properties).into())
+            .with_aliases(field.aliases.clone(), self.normalized);
+        Ok(object.extend(&field.properties, self.normalized).into())
     }
 }
 
@@ -100,12 +113,20 @@ impl Object {
         self
     }
 
-    fn with_aliases(self, aliases: Vec<String>) -> Self {
+    fn with_aliases(self, mut aliases: Vec<String>, sorted: bool) -> Self {
+        if sorted {
+            aliases.sort();
+        }
         self.with_some("aliases", Some(aliases).filter(|aliases| !aliases.is_empty()))
     }
 
-    fn extend(mut self, properties: &Properties) -> Self {
-        self.0.extend(properties.clone());
+    fn extend(mut self, properties: &Properties, sorted: bool) -> Self {
+        let mut properties = properties.clone();
+        if sorted {
+            properties.sort_keys();
+            properties.values_mut().for_each(Value::sort_all_objects);
+        }
+        self.0.extend(properties);
         self
     }
 }

@@ -14,9 +14,10 @@ use crate::{
 };
 
 /// What relative names are resolved against where a schema has no `$id`.
-const BASE: &str = "json-schema:///";
+pub(super) const BASE: &str = "json-schema:///";
 
-pub(super) struct Document {
+#[derive(Debug)]
+pub(crate) struct Document {
     pub name: String,
     pub json: Value,
     /// Draft 2019-09 or later, where keywords beside a `$ref` count.

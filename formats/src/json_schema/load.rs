@@ -2,7 +2,7 @@
 //!
 //! This is looser than the drafts' meta-schemas on purpose: it takes what Confluent's registry takes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use cadastre_model::Invalid;
 use indexmap::IndexMap;
@@ -54,6 +54,9 @@ const IMPLIED_BY: [(&str, &[&str]); 4] = [
     ("string", &["minLength", "maxLength", "pattern", "format"]),
 ];
 
+/// The keywords whose values are schemas that the model holds as nodes.
+const MODELLED: [&str; 3] = ["properties", "items", "prefixItems"];
+
 pub(crate) fn parse(text: &str, imports: &[Import]) -> Result<Schema, Invalid> {
     let documents = Documents::read(text, imports)?;
     let mut loader = Loader {
@@ -73,7 +76,7 @@ pub(crate) fn parse(text: &str, imports: &[Import]) -> Result<Schema, Invalid> {
             }
         })?;
     }
-    Ok(Schema { nodes: loader.nodes, root })
+    Ok(Schema { nodes: loader.nodes, root, documents: documents.all })
 }
 
 struct Loader<'a> {
@@ -147,9 +150,12 @@ impl Loader<'_> {
         }
         Ok(Node {
             kind: self.join(Combiner::AllOf, kinds),
+            is_implied: !keywords.has("type")
+                && IMPLIED_BY.iter().any(|(_, keys)| keys.iter().any(|key| keywords.has(key)))
+                && !keywords.has("$ref"),
             title: keywords.text("title")?,
             description: keywords.text("description")?,
-            format: keywords.text("format")?,
+            constraints: constraints(members),
             default: members.get("default").cloned(),
             is_connect_bytes: members.get("connect.type").is_some_and(|mark| mark == "bytes"),
         })
@@ -186,7 +192,14 @@ impl Loader<'_> {
         kinds.extend(keywords.members.get("const").cloned().map(Kind::Const));
         kinds.extend(self.child(keywords, "not").map(Kind::Not));
         for combiner in [Combiner::AllOf, Combiner::AnyOf, Combiner::OneOf] {
-            let members = self.list(keywords, &combiner.to_string())?;
+            let key = combiner.to_string();
+            let mut members = self.list(keywords, &key)?;
+            if let Some((members, Value::Array(written))) =
+                members.as_mut().zip(keywords.members.get(&key))
+            {
+                let (mut written, mut seen) = (written.iter(), HashSet::new());
+                members.retain(|_| seen.insert(written.next().map(Value::to_string)));
+            }
             kinds.extend(members.map(|members| Kind::Combined(combiner, members)));
         }
         if ["if", "then", "else"].iter().any(|key| keywords.has(key)) {
@@ -302,6 +315,16 @@ impl Loader<'_> {
             keywords.read(key, "an object", Value::as_object)?.into_iter().flat_map(Map::keys);
         Ok(names.map(|name| (name.clone(), self.node_at(at.child(name)))).collect())
     }
+}
+
+fn constraints(members: &Map<String, Value>) -> Map<String, Value> {
+    let of_a_type = |key: &str| {
+        IMPLIED_BY.iter().any(|(_, keys)| keys.contains(&key)) && !MODELLED.contains(&key)
+    };
+    let kept = members.iter().filter(|(key, _)| {
+        of_a_type(key) || ["enum", "const", "not", "if", "then", "else"].contains(&key.as_str())
+    });
+    kept.map(|(key, value)| (key.clone(), value.clone())).collect()
 }
 
 fn names(json: &Value) -> Option<Vec<String>> {

@@ -1,13 +1,17 @@
 use std::ops::Index;
 
 use indexmap::IndexMap;
-use serde_json::{Number, Value};
+use serde_json::{Map, Number, Value};
+
+use super::documents::Document;
 
 /// Nodes live in one list and refer to each other by position, so `$ref` cycles need no care.
 #[derive(Debug)]
 pub(crate) struct Schema {
     pub nodes: Vec<Node>,
     pub root: NodeId,
+    /// The schema's own JSON and its references', for a validator.
+    pub documents: Vec<Document>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -18,8 +22,11 @@ pub(crate) struct Node {
     pub kind: Kind,
     pub title: Option<String>,
     pub description: Option<String>,
-    pub format: Option<String>,
+    /// The keywords that restrict values, as written, without the schemas that the model holds.
+    pub constraints: Map<String, Value>,
     pub default: Option<Value>,
+    /// Whether its kind follows from its keywords, with no `type` to demand it.
+    pub is_implied: bool,
     /// Kafka Connect's mark on a string that holds bytes.
     pub is_connect_bytes: bool,
 }
@@ -120,7 +127,25 @@ impl Index<NodeId> for Schema {
     }
 }
 
+impl ObjectRules {
+    pub fn is_open(&self) -> bool {
+        self.patterns.is_empty() && self.additional.beside(self.unevaluated) == Rest::Allowed
+    }
+}
+
+impl ArrayRules {
+    /// What may follow the tuple.
+    pub fn rest(&self) -> Rest {
+        self.additional.beside(self.unevaluated)
+    }
+}
+
 impl Rest {
+    /// `additional…` decides, and where it says nothing, `unevaluated…`.
+    pub fn beside(self, unevaluated: Self) -> Self {
+        if self == Self::Allowed { unevaluated } else { self }
+    }
+
     pub fn schema(self) -> Option<NodeId> {
         match self {
             Self::Matching(id) => Some(id),
@@ -130,13 +155,25 @@ impl Rest {
 }
 
 impl Schema {
+    /// The node that a `$ref` leads to, in one hop.
+    pub fn target(&self, id: NodeId) -> NodeId {
+        match self[id].kind {
+            Kind::Ref { target, .. } => target,
+            _ => id,
+        }
+    }
+
     /// A node's type in a few words, like `array<string>` or `string | null`.
     pub fn label(&self, id: NodeId) -> String {
-        self.type_names(id, &mut 64).join(" | ")
+        self.type_names(id).join(" | ")
+    }
+
+    pub fn type_names(&self, id: NodeId) -> Vec<String> {
+        self.names_within(id, &mut 64)
     }
 
     /// `budget` counts the nodes that may still be looked at, since references can loop.
-    pub fn type_names(&self, id: NodeId, budget: &mut usize) -> Vec<String> {
+    fn names_within(&self, id: NodeId, budget: &mut usize) -> Vec<String> {
         let Some(left) = budget.checked_sub(1) else { return vec!["any".into()] };
         *budget = left;
         let name = match &self[id].kind {
@@ -152,17 +189,20 @@ impl Schema {
             Kind::Const(_) => "const",
             Kind::Array(rules) => match rules.items {
                 Some(items) => {
-                    return vec![format!("array<{}>", self.type_names(items, budget).join(" | "))];
+                    return vec![format!(
+                        "array<{}>",
+                        self.names_within(items, budget).join(" | ")
+                    )];
                 }
                 None => "array",
             },
-            Kind::Ref { target, .. } => return self.type_names(*target, budget),
+            Kind::Ref { target, .. } => return self.names_within(*target, budget),
             Kind::Combined(Combiner::AllOf, members) => {
-                let mut each = members.iter().map(|member| self.type_names(*member, budget));
+                let mut each = members.iter().map(|member| self.names_within(*member, budget));
                 return each.find(|names| names != &["any"]).unwrap_or_else(|| vec!["any".into()]);
             }
             Kind::Combined(_, members) => {
-                let all = members.iter().flat_map(|member| self.type_names(*member, budget));
+                let all = members.iter().flat_map(|member| self.names_within(*member, budget));
                 return all.collect::<indexmap::IndexSet<_>>().into_iter().collect();
             }
         };

@@ -2,23 +2,26 @@ use cadastre_model::Invalid;
 use indexmap::IndexMap;
 use serde_json::{Value, value::RawValue};
 
-/// Compact JSON with the keys in the order sent. It is made from the text, not from a parsed
+/// Compact JSON with the keys in the order sent, or sorted. It is made from the text, not from a parsed
 /// value, so that decimals keep their digits.
-pub(crate) fn print(text: &str) -> Result<String, Invalid> {
+pub(crate) fn print(text: &str, sorted: bool) -> Result<String, Invalid> {
     let mut out = String::with_capacity(text.len());
-    write(text.trim(), &mut out).map_err(|error| Invalid(error.to_string()))?;
+    write(text.trim(), sorted, &mut out).map_err(|error| Invalid(error.to_string()))?;
     Ok(out)
 }
 
-fn write(text: &str, out: &mut String) -> serde_json::Result<()> {
+fn write(text: &str, sorted: bool, out: &mut String) -> serde_json::Result<()> {
     let separator = |index| if index == 0 { "" } else { "," };
     match text.as_bytes().first() {
         Some(b'{') => {
-            let members: IndexMap<String, &RawValue> = serde_json::from_str(text)?;
+            let mut members: IndexMap<String, &RawValue> = serde_json::from_str(text)?;
+            if sorted {
+                members.sort_keys();
+            }
             out.push('{');
             for (index, (key, value)) in members.into_iter().enumerate() {
                 out.push_str(&format!("{}{}:", separator(index), Value::String(key)));
-                write(value.get(), out)?;
+                write(value.get(), sorted, out)?;
             }
             out.push('}');
         }
@@ -26,7 +29,7 @@ fn write(text: &str, out: &mut String) -> serde_json::Result<()> {
             out.push('[');
             for (index, item) in serde_json::from_str::<Vec<&RawValue>>(text)?.iter().enumerate() {
                 out.push_str(separator(index));
-                write(item.get(), out)?;
+                write(item.get(), sorted, out)?;
             }
             out.push(']');
         }

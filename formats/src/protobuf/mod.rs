@@ -1,12 +1,23 @@
 //! Protobuf, compiled in memory by protox.
 
-mod outline;
+mod built_in;
+mod compatibility;
+mod flatten;
+mod literal;
 mod parse;
+mod print;
+mod witness;
 
-pub(crate) use outline::{description, outline};
+pub(crate) use compatibility::compare;
+pub(crate) use flatten::flatten;
 pub(crate) use parse::parse;
+pub(crate) use print::print;
+use prost_reflect::{FileDescriptor, prost_types::FileDescriptorProto};
+pub(crate) use witness::{Target, witnesses};
 
 #[derive(Debug)]
 pub(crate) struct Schema {
-    file: prost_reflect::FileDescriptor,
+    file: FileDescriptor,
+    /// The same file with its type names as they were written.
+    written: FileDescriptorProto,
 }

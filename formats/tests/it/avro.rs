@@ -1,5 +1,5 @@
 use cadastre_formats::Schema;
-use cadastre_model::{Outline, SchemaType::Avro};
+use cadastre_model::{Direction::Backward, Outline, SchemaType::Avro};
 use serde_json::{Value, json};
 
 use crate::{fields, import, refusal};
@@ -17,8 +17,8 @@ pub fn holding(of: Value) -> Value {
 }
 
 fn rules(reader: &Value, writer: &Value) -> Vec<String> {
-    let problems = parse(reader).problems_reading(&parse(writer)).unwrap();
-    problems.iter().map(|problem| format!("{} {}", problem.rule, problem.path)).collect()
+    let problems = parse(reader).compare(&parse(writer), Backward).unwrap().problems;
+    problems.iter().map(|problem| format!("{} {}", problem.rule, problem.path().unwrap())).collect()
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn a_doubling_schema_loses_depth_and_keeps_its_last_field() {
     let outline = schema.outline();
     assert!(outline.fields.len() < Outline::MAX_FIELDS);
     assert!(outline.fields.iter().any(|field| field.path.as_str() == "b.b.b"));
-    assert_eq!(schema.problems_reading(&schema).unwrap(), []);
+    assert_eq!(schema.compare(&schema, Backward).unwrap().problems, []);
 }
 
 #[test]

@@ -17,6 +17,14 @@ const MAX_BRACKETS: usize = 40;
 const MAX_DEPTH: usize = 30;
 /// Fields and fragments in all, once every fragment is spelled out.
 const MAX_SELECTIONS: usize = 5000;
+/// Introspection's lists multiply, and its resolvers are the library's, which charge no budget.
+/// GraphiQL's query has about 200 selections.
+const MAX_INTROSPECTED: usize = 600;
+const INTROSPECTION_LISTS: [&str; 5] =
+    ["types", "fields", "inputFields", "interfaces", "possibleTypes"];
+const MAX_INTROSPECTION_LIST_DEPTH: usize = 3;
+/// What asking for the whole SDL counts as, in selections.
+const SDL_WEIGHT: usize = 100;
 /// Each argument gets its own copy of the variables that it names.
 const MAX_VARIABLE_COPIES_BYTES: usize = 200 * 1024 * 1024;
 
@@ -46,6 +54,8 @@ pub(super) fn admit(request: &mut Request, types: &FieldTypes) -> Result<Shape, 
         open: Vec::new(),
         room: MAX_SELECTIONS,
         arguments: 0,
+        introspected: 0,
+        open_lists: None,
     };
     let mut chosen = Shape::default();
     for (name, operation) in document.operations.iter() {
@@ -71,6 +81,7 @@ pub(super) fn admit(request: &mut Request, types: &FieldTypes) -> Result<Shape, 
     // Validation also walks the fragments that no operation uses.
     expansion.room = 4 * MAX_SELECTIONS;
     for fragment in document.fragments.values() {
+        expansion.introspected = 0;
         expansion.expand(&fragment.node.selection_set, "", 1, &mut Shape::default())?;
     }
     request.set_parsed_query(document);
@@ -136,9 +147,31 @@ struct Expansion<'a> {
     /// How many more selections there may be.
     room: usize,
     arguments: usize,
+    introspected: usize,
+    /// Inside introspection, how many of its lists are open.
+    open_lists: Option<usize>,
 }
 
 impl<'a> Expansion<'a> {
+    fn introspect(&mut self, field: &str, at: Pos) -> Result<(), Refusal> {
+        if matches!(field, "__schema" | "__type" | "_service") {
+            self.open_lists.get_or_insert(0);
+        }
+        let Some(lists) = &mut self.open_lists else { return Ok(()) };
+        *lists += usize::from(INTROSPECTION_LISTS.contains(&field));
+        self.introspected += if field == "sdl" { SDL_WEIGHT } else { 1 };
+        if self.introspected > MAX_INTROSPECTED || *lists > MAX_INTROSPECTION_LIST_DEPTH {
+            return Err(refuse(
+                Code::TooLarge,
+                format!(
+                    "introspection may have {MAX_INTROSPECTED} selections, and lists {MAX_INTROSPECTION_LIST_DEPTH} deep"
+                ),
+                at,
+            ));
+        }
+        Ok(())
+    }
+
     fn expand(
         &mut self,
         set: &'a Positioned<SelectionSet>,
@@ -161,7 +194,10 @@ impl<'a> Expansion<'a> {
                         &field.response_key().node,
                         self.types.get(parent, &field.name.node),
                     );
+                    let outside = self.open_lists;
+                    self.introspect(&field.name.node, *pos)?;
                     self.expand(&field.selection_set, &inner_type, depth + 1, inner)?;
+                    self.open_lists = outside;
                 }
                 Selection::InlineFragment(Positioned { node: fragment, .. }) => {
                     let on = fragment

@@ -1,15 +1,12 @@
 //! Every read that a resolver makes once per object, made once per batch instead.
 
-use std::{collections::HashMap, hash::Hash, sync::Arc, time::Duration};
+use std::{collections::HashMap, hash::Hash, sync::Arc};
 
 use async_graphql::dataloader::Loader;
-use cadastre_auth::{Actor, Right};
-use cadastre_catalog::{
-    Asset, AssetOutline, Attributes, AuditEntry, CatalogError, Page, RunCursor,
-};
+use cadastre_auth::Actor;
+use cadastre_catalog::{Asset, AssetOutline, Attributes, AuditEntry, Page, RunCursor};
 use cadastre_lineage::{ColumnEdge, Run, Walk, Walked};
 use cadastre_model::{AssetId, AssetName, Revision};
-use cadastre_registry_client::{RegistryClient, SchemaVersion, SubjectSummary, VersionKey};
 
 use super::session::MAX_VALUES;
 use crate::{
@@ -17,24 +14,9 @@ use crate::{
     error::{ApiError, Result},
 };
 
-/// A registry that hangs must cost only its own fields, and not for long.
-const REGISTRY_TIMEOUT: Duration = Duration::from_secs(4);
-
 pub(super) struct Sources {
     pub services: Services,
     pub actor: Actor,
-}
-
-impl Sources {
-    /// The built-in registry, called with the caller's own token.
-    pub fn registry(&self) -> Result<RegistryClient> {
-        self.actor.require(Right::Read).map_err(CatalogError::from)?;
-        Ok(self
-            .services
-            .registry
-            .with_token(self.actor.token.clone())
-            .with_timeout(REGISTRY_TIMEOUT))
-    }
 }
 
 /// Declares a key type, and how a batch of its contents is fetched.
@@ -63,10 +45,6 @@ loader!(AttributesOf(AssetId) -> Attributes, |s, ids| s.services.catalog.attribu
 loader!(OutlineOf(AssetId) -> AssetOutline, |s, ids| s.services.catalog.outlines(&s.actor, &ids).await?);
 loader!(ColumnEdgesInto(AssetId) -> Vec<ColumnEdge>, |s, ids| s.services.catalog.column_edges(&s.actor, ids).await?);
 loader!(WalkOf(Walk) -> Walked, |s, walks| s.services.catalog.walks(&s.actor, walks, MAX_VALUES).await?);
-loader!(VersionOf(VersionKey) -> SchemaVersion, |s, keys| s.registry()?.versions(&keys).await?);
-loader!(SummaryOf(String) -> SubjectSummary, |s, names| {
-    s.registry()?.summaries(&names).await?.into_iter().map(|summary| (summary.subject.clone(), summary))
-});
 loader!(AuditOf((AssetId, Page<Revision>)) -> Vec<AuditEntry>, |s, keys| {
     let mut logs = Vec::new();
     for (page, ids) in by_page(keys) {

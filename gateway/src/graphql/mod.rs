@@ -4,6 +4,7 @@ mod loaders;
 mod mutation;
 mod paging;
 mod query;
+mod registries;
 mod session;
 mod shape;
 mod types;
@@ -59,6 +60,11 @@ impl Api {
                 };
                 let mut response =
                     tokio::time::timeout(TIME_LIMIT, answer).await.unwrap_or_else(|_| late());
+                // Once the budget is spent every field fails, and what is left is no answer.
+                let over_budget = session::too_large();
+                if response.errors.iter().any(|error| error.message == over_budget.message) {
+                    return over_budget.into();
+                }
                 shape.conform(&mut response);
                 response
             }

@@ -10,6 +10,7 @@ use super::{
         asset::Asset,
         enums::{AssetKind, Sensitivity},
         lineage::LineageEdge,
+        review::{RegisterSchemaPayload, SchemaChangeInput},
         scalars::{Json, Revision},
     },
 };
@@ -39,6 +40,15 @@ impl Mutation {
         let asset =
             ctx.catalog().edit(ctx.actor(), asset_id(&input.id)?, input.try_into()?).await?;
         Ok(AssetPayload { asset: asset.into() })
+    }
+
+    /// Adds a version to a subject of the built-in registry. An incompatible schema is a CONFLICT, unless enforcement is advisory. For producers; once the subject has owners, only for those.
+    async fn register_schema(
+        &self,
+        ctx: &Context<'_>,
+        input: SchemaChangeInput,
+    ) -> Result<RegisterSchemaPayload> {
+        input.register(ctx).await
     }
 
     /// Draws an edge by hand. No crawl removes it. For producers, stewards and the owners of either end.
@@ -170,17 +180,22 @@ impl TryFrom<UpdateAssetInput> for Edit {
                 json::value(&input.sla_freshness_minutes),
             ),
         ];
-        for (argument, key, value) in standard.into_iter().filter(|(.., value)| !value.is_null()) {
-            edit.set(key, value).map_err(ApiError::invalid(argument))?;
+        for (argument, key, value) in standard.iter().filter(|(.., value)| !value.is_null()) {
+            edit.set(key.clone(), value.clone()).map_err(ApiError::invalid(argument))?;
         }
+        // People name a standard key as they set it; a custom key of that name would hide the slip.
+        let key_named = |name: &str| match standard.iter().find(|(argument, ..)| *argument == name)
+        {
+            Some((_, key, _)) => Ok(key.clone()),
+            None => name.parse(),
+        };
         for AttributeInput { key, value } in input.custom.unwrap_or_default() {
-            let set = key
-                .parse()
+            let set = key_named(&key)
                 .and_then(|parsed| edit.set(parsed, value.0).map_err(|error| error.at(&key)));
             set.map_err(ApiError::invalid("custom"))?;
         }
         for key in input.clear.unwrap_or_default() {
-            key.parse().and_then(|key| edit.clear(key)).map_err(ApiError::invalid("clear"))?;
+            key_named(&key).and_then(|key| edit.clear(key)).map_err(ApiError::invalid("clear"))?;
         }
         Ok(edit)
     }

@@ -1,22 +1,24 @@
 use async_graphql::{Context, ID, Object};
 use cadastre_catalog::Lookup;
-use cadastre_model::{Invalid, SchemaPin};
+use cadastre_model::Invalid;
 
 use super::{
-    loaders::{AssetById, SummaryOf},
+    loaders::AssetById,
     paging::Paging,
+    registries::ask,
     session::Resolving,
     types::{
         asset::{Asset, AssetConnection},
         change::ChangeConnection,
         enums::AssetKind,
         filter::AssetFilter,
+        review::{SchemaChangeInput, SchemaChangeReview},
         scalars::Revision,
         schema::Subject,
         search::SearchConnection,
     },
 };
-use crate::error::{ApiError, Code, Result};
+use crate::error::{ApiError, Result};
 
 pub(crate) struct Query;
 
@@ -75,15 +77,24 @@ impl Query {
         name: String,
         #[graphql(desc = "`default`, the built-in one, when left out.")] registry: Option<String>,
     ) -> Result<Option<Subject>> {
-        let registry = registry.unwrap_or_else(|| SchemaPin::BUILT_IN_REGISTRY.into());
-        if registry != SchemaPin::BUILT_IN_REGISTRY {
-            return Err(ApiError::new(
-                Code::NotFound,
-                format!("there is no registry named {registry}"),
-            ));
-        }
-        let summary = ctx.load(SummaryOf(name.trim_start_matches(":.:").to_owned())).await?;
+        let registry = ctx.sources().registry(registry.as_deref())?.name;
+        let summary = ask(ctx, &registry, name.trim_start_matches(":.:").to_owned()).await?;
         Ok(summary.map(|summary| Subject { registry, name: summary.subject.clone() }))
+    }
+
+    /// The names of the schema registries: `default`, and then those that are federated.
+    async fn registries(&self, ctx: &Context<'_>) -> Result<Vec<String>> {
+        let built_in = ctx.sources().registry(None)?.name;
+        Ok([built_in].into_iter().chain(ctx.sources().services.federated.keys().cloned()).collect())
+    }
+
+    /// What a proposed schema would change, and whether it may be registered. Writes nothing.
+    async fn check_schema_change(
+        &self,
+        ctx: &Context<'_>,
+        input: SchemaChangeInput,
+    ) -> Result<Option<SchemaChangeReview>> {
+        input.review(ctx).await.map(Some)
     }
 
     /// The changelog after `since`, oldest first.

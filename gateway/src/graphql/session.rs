@@ -21,7 +21,7 @@ use crate::{
 /// About how many values one answer may hold. A small query can ask for lists within lists.
 pub(super) const MAX_VALUES: usize = 1_000_000;
 /// How much text counts as one value.
-const BYTES_PER_VALUE: usize = 100;
+const BYTES_PER_VALUE: usize = 64;
 
 /// One request's caller, loaders and budget.
 pub(super) struct Session {

@@ -58,11 +58,12 @@ pub struct Dataset {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Lifecycle {
+    Created,
     Dropped,
     Renamed {
         from: AssetName,
     },
-    /// Created, altered, overwritten or truncated: it exists.
+    /// Altered, overwritten or truncated: it exists.
     Changed,
 }
 
@@ -158,6 +159,7 @@ impl Event {
                     change.lifecycle_state_change.to_uppercase().as_str(),
                     change.previous_identifier,
                 ) {
+                    ("CREATE", _) => Lifecycle::Created,
                     ("DROP", _) => Lifecycle::Dropped,
                     ("RENAME", Some(from)) => from.check().map(|()| Lifecycle::Renamed { from })?,
                     _ => Lifecycle::Changed,

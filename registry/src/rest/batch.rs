@@ -1,7 +1,7 @@
 //! Many reads in one call, so that a GraphQL query costs the same for 100 assets as for 10.
 
 use axum::Json;
-use cadastre_model::Compatibility;
+use cadastre_model::{Compatibility, Enforcement};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
@@ -10,14 +10,18 @@ use super::{
     App,
     error::Reply,
     extract::{Body, Call},
+    review::DiffReply,
     wire::VersionReply,
 };
-use crate::{RegistryError, Selector};
+use crate::{RegistryError, Selector, Span};
 
 const MAX_ITEMS: usize = 1000;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(batch_versions)).routes(routes!(batch_subjects))
+    OpenApiRouter::new()
+        .routes(routes!(batch_versions))
+        .routes(routes!(batch_subjects))
+        .routes(routes!(batch_diffs))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -56,6 +60,8 @@ struct SubjectReply {
     /// The level in force, inherited or not.
     #[schema(value_type = String)]
     compatibility: Compatibility,
+    #[schema(value_type = String)]
+    enforcement: Enforcement,
     /// The live versions, oldest first.
     versions: Vec<i32>,
 }
@@ -70,10 +76,38 @@ async fn batch_subjects(call: Call, Body(names): Body<Vec<String>>) -> Reply<Vec
             SubjectReply {
                 subject: summary.subject.to_string(),
                 compatibility: summary.compatibility,
+                enforcement: summary.enforcement,
                 versions: summary.versions,
             }
         });
     Ok(Json(replies.collect()))
+}
+
+#[derive(Deserialize, ToSchema)]
+struct DiffKey {
+    subject: String,
+    to: i32,
+    /// The version before `to` when absent.
+    from: Option<i32>,
+}
+
+/// Gives up to 1,000 diffs, in the order asked. One that lacks an end is null.
+#[utoipa::path(post, path = "/v1/batch/diffs", request_body = [DiffKey], responses((status = 200, body = [Option<DiffReply>])))]
+async fn batch_diffs(call: Call, Body(keys): Body<Vec<DiffKey>>) -> Reply<Vec<Option<DiffReply>>> {
+    check_size(keys.len())?;
+    let span = |key: &DiffKey| Span {
+        subject: call.named(&key.subject).unwrap_or_default(),
+        to: Selector::Number(key.to),
+        from: key.from.map(Selector::Number),
+    };
+    let diffs =
+        call.registry.diffs(&call.actor, &keys.iter().map(span).collect::<Vec<_>>()).await?;
+    Ok(Json(
+        diffs
+            .into_iter()
+            .map(|found| found.map(|(to, diff)| DiffReply::new(Some(to), diff)))
+            .collect(),
+    ))
 }
 
 fn check_size(items: usize) -> Result<(), RegistryError> {

@@ -10,7 +10,7 @@ use super::{
     params::Flag,
     wire::SchemaBody,
 };
-use crate::{RegistryError, Selector, compatibility::Verdict};
+use crate::{Proposal, RegistryError, Selector, verdict::Finding};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -22,10 +22,12 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(default)]
 #[into_params(parameter_in = Query)]
-struct Verbosity {
+struct CheckParams {
     /// Add `messages`, and report an invalid schema there instead of as an error.
     #[param(value_type = bool)]
     verbose: Flag,
+    #[param(value_type = bool)]
+    normalize: Flag,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -33,54 +35,64 @@ struct CheckReply {
     is_compatible: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     messages: Option<Vec<String>>,
+    /// Changes that pass, but can hurt data. Absent when there are none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warnings: Option<Vec<String>>,
 }
 
 /// Checks a schema as registering it would.
-#[utoipa::path(post, path = "/compatibility/subjects/{subject}/versions", params(Verbosity), request_body = SchemaBody, responses((status = 200, body = CheckReply)))]
+#[utoipa::path(post, path = "/compatibility/subjects/{subject}/versions", params(CheckParams), request_body = SchemaBody, responses((status = 200, body = CheckReply)))]
 async fn check_by_level(
     call: Call,
-    Params(how): Params<Verbosity>,
+    Params(how): Params<CheckParams>,
     Body(body): Body<SchemaBody>,
 ) -> Reply<CheckReply> {
-    reply(check(&call, body, None).await, how.verbose)
+    check(&call, how, body, None).await
 }
 
 /// The same as with `/versions`.
-#[utoipa::path(post, path = "/compatibility/subjects/{subject}", params(Verbosity), request_body = SchemaBody, responses((status = 200, body = CheckReply)))]
+#[utoipa::path(post, path = "/compatibility/subjects/{subject}", params(CheckParams), request_body = SchemaBody, responses((status = 200, body = CheckReply)))]
 async fn check_subject(
     call: Call,
-    how: Params<Verbosity>,
+    how: Params<CheckParams>,
     body: Body<SchemaBody>,
 ) -> Reply<CheckReply> {
     check_by_level(call, how, body).await
 }
 
 /// Checks a schema against one version, even under a transitive level.
-#[utoipa::path(post, path = "/compatibility/subjects/{subject}/versions/{version}", params(Verbosity), request_body = SchemaBody, responses((status = 200, body = CheckReply)))]
+#[utoipa::path(post, path = "/compatibility/subjects/{subject}/versions/{version}", params(CheckParams), request_body = SchemaBody, responses((status = 200, body = CheckReply)))]
 async fn check_against_version(
     call: Call,
-    Params(how): Params<Verbosity>,
+    Params(how): Params<CheckParams>,
     Body(body): Body<SchemaBody>,
 ) -> Reply<CheckReply> {
-    reply(check(&call, body, Some(call.version()?)).await, how.verbose)
+    check(&call, how, body, Some(call.version()?)).await
 }
 
 async fn check(
     call: &Call,
+    how: CheckParams,
     body: SchemaBody,
     against: Option<Selector>,
-) -> Result<Verdict, RegistryError> {
-    call.registry.check(&call.actor, &call.subject()?, &body.try_into()?, against).await
-}
-
-fn reply(outcome: Result<Verdict, RegistryError>, Flag(verbose): Flag) -> Reply<CheckReply> {
-    let messages: Vec<_> = match outcome {
-        Ok(verdict) => verdict.problems.iter().map(ToString::to_string).collect(),
-        Err(invalid @ RegistryError::InvalidSchema(_)) if verbose => vec![invalid.to_string()],
+) -> Reply<CheckReply> {
+    let verdict = async {
+        let proposal = Proposal { normalize: how.normalize.0, ..body.try_into()? };
+        call.registry.check(&call.actor, &call.subject()?, &proposal, against).await
+    };
+    let Flag(verbose) = how.verbose;
+    let worded =
+        |findings: &[Finding]| findings.iter().map(ToString::to_string).collect::<Vec<_>>();
+    let (messages, warnings) = match verdict.await {
+        Ok(verdict) => (worded(&verdict.problems), worded(&verdict.warnings)),
+        Err(invalid @ RegistryError::InvalidSchema(_)) if verbose => {
+            (vec![invalid.to_string()], Vec::new())
+        }
         Err(other) => return Err(other.into()),
     };
     Ok(Json(CheckReply {
         is_compatible: messages.is_empty(),
         messages: verbose.then_some(messages),
+        warnings: (verbose && !warnings.is_empty()).then_some(warnings),
     }))
 }

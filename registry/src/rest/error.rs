@@ -31,9 +31,9 @@ impl From<RegistryError> for ApiError {
     fn from(error: RegistryError) -> Self {
         use RegistryError::*;
         let error_code = match &error {
-            Forbidden(_) => 40301,
+            Forbidden(_) | NotOwner { .. } => 40301,
             SubjectNotFound(_) => 40401,
-            VersionNotFound(..) => 40402,
+            VersionNotFound(..) | FirstVersion(..) => 40402,
             SchemaNotFound => 40403,
             SubjectSoftDeleted(_) => 40404,
             SubjectNotSoftDeleted(_) => 40405,

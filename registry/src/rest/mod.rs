@@ -7,10 +7,13 @@ mod error;
 mod extract;
 mod params;
 mod protocol;
+mod rendering;
+mod review;
 mod schemas;
 mod server;
 mod settings;
 mod subjects;
+mod tags;
 mod wire;
 
 use std::sync::Arc;
@@ -43,6 +46,8 @@ pub fn router(
         .merge(subjects::routes())
         .merge(schemas::routes())
         .merge(compatibility::routes())
+        .merge(review::routes())
+        .merge(tags::routes())
         .merge(settings::routes())
         .merge(server::routes())
         .merge(changes::routes())

@@ -3,7 +3,11 @@
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
-use crate::list::{Deleted, Window};
+use super::wire::SchemaBody;
+use crate::{
+    Proposal, RegistryError,
+    list::{Deleted, Window},
+};
 
 /// `true` in any letter case is true, and anything else false.
 #[derive(Debug, Clone, Copy, Default, Deserialize, ToSchema)]
@@ -61,5 +65,20 @@ impl Visibility {
             (false, true) => Deleted::With,
             (false, false) => Deleted::Without,
         }
+    }
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(default)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Normalization {
+    /// Sort what has no meaning in its order, so that more schemas are the same.
+    #[param(value_type = bool)]
+    normalize: Flag,
+}
+
+impl Normalization {
+    pub fn proposal(&self, body: SchemaBody) -> Result<Proposal, RegistryError> {
+        Ok(Proposal { normalize: self.normalize.0, ..body.try_into()? })
     }
 }

@@ -10,6 +10,7 @@ use super::{
     error::{ApiError, Reply},
     extract::{Call, Params},
     params::{Flag, Paging, Visibility},
+    rendering::Rendering,
     wire::VersionReply,
 };
 use crate::{RegistryError, Subject, list::SchemaQuery};
@@ -82,12 +83,16 @@ struct IdParams {
 }
 
 /// Gets a schema by its id.
-#[utoipa::path(get, path = "/schemas/ids/{id}", params(IdParams), responses((status = 200, body = VersionReply)))]
-async fn get_by_id(call: Call, Params(params): Params<IdParams>) -> Reply<VersionReply> {
+#[utoipa::path(get, path = "/schemas/ids/{id}", params(IdParams, Rendering), responses((status = 200, body = VersionReply)))]
+async fn get_by_id(
+    call: Call,
+    rendering: Rendering,
+    Params(params): Params<IdParams>,
+) -> Reply<VersionReply> {
     let version =
         call.registry.by_id(&call.actor, call.id()?, &call.named(&params.subject)?).await?;
     let context = version.subject.context.clone();
-    let mut reply = VersionReply::from(version);
+    let Json(mut reply) = rendering.reply(&call, version).await?;
     if params.fetch_max_id.0 {
         reply.max_id = Some(call.registry.last_id(&context).await?);
     }
@@ -95,9 +100,13 @@ async fn get_by_id(call: Call, Params(params): Params<IdParams>) -> Reply<Versio
 }
 
 /// Gets a schema's bare text.
-#[utoipa::path(get, path = "/schemas/ids/{id}/schema", params(IdParams), responses((status = 200, body = String)))]
-async fn get_text_by_id(call: Call, params: Params<IdParams>) -> Result<String, ApiError> {
-    Ok(get_by_id(call, params).await?.0.content.schema)
+#[utoipa::path(get, path = "/schemas/ids/{id}/schema", params(IdParams, Rendering), responses((status = 200, body = String)))]
+async fn get_text_by_id(
+    call: Call,
+    rendering: Rendering,
+    params: Params<IdParams>,
+) -> Result<String, ApiError> {
+    Ok(get_by_id(call, rendering, params).await?.0.content.schema)
 }
 
 #[derive(Serialize, ToSchema)]
@@ -158,13 +167,13 @@ async fn ids_of_guid(call: Call) -> Reply<Vec<ContextId>> {
 }
 
 /// Gets a schema by its guid.
-#[utoipa::path(get, path = "/schemas/guids/{guid}", responses((status = 200, body = VersionReply)))]
-async fn get_by_guid(call: Call) -> Reply<VersionReply> {
+#[utoipa::path(get, path = "/schemas/guids/{guid}", params(Rendering), responses((status = 200, body = VersionReply)))]
+async fn get_by_guid(call: Call, rendering: Rendering) -> Reply<VersionReply> {
     let ids =
         call.registry.ids_of(&call.actor, call.segment("guid").parse().unwrap_or_default()).await?;
     let (context, id) = ids.into_iter().next().ok_or(RegistryError::SchemaNotFound)?;
-    let mut reply =
-        VersionReply::from(call.registry.by_id(&call.actor, id, &Subject::whole(context)).await?);
+    let version = call.registry.by_id(&call.actor, id, &Subject::whole(context)).await?;
+    let Json(mut reply) = rendering.reply(&call, version).await?;
     (reply.subject, reply.version) = (None, None);
     Ok(Json(reply))
 }

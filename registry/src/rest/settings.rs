@@ -13,7 +13,7 @@ use super::{
     extract::{Body, Call, Params},
     params::Flag,
 };
-use crate::{RegistryError, settings::Config};
+use crate::{RegistryError, config::Config};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     let mut router = OpenApiRouter::new();

@@ -7,7 +7,8 @@ use super::{
     App,
     error::{ApiError, Reply},
     extract::{Body, Call, Params},
-    params::{Flag, Paging, Visibility},
+    params::{Flag, Normalization, Paging, Visibility},
+    rendering::Rendering,
     wire::{SchemaBody, VersionReply},
 };
 use crate::list::Prefix;
@@ -47,23 +48,31 @@ async fn list_subjects(
 }
 
 /// Registers a schema, or finds it if the subject already has it.
-#[utoipa::path(post, path = "/subjects/{subject}/versions", request_body = SchemaBody, responses((status = 200, body = VersionReply)))]
-async fn register(call: Call, Body(body): Body<SchemaBody>) -> Reply<VersionReply> {
-    let version = call.registry.register(&call.actor, &call.subject()?, &body.try_into()?).await?;
-    Ok(Json(version.into()))
+#[utoipa::path(post, path = "/subjects/{subject}/versions", params(Normalization, Rendering), request_body = SchemaBody, responses((status = 200, body = VersionReply)))]
+async fn register(
+    call: Call,
+    Params(how): Params<Normalization>,
+    rendering: Rendering,
+    Body(body): Body<SchemaBody>,
+) -> Reply<VersionReply> {
+    let version =
+        call.registry.register(&call.actor, &call.subject()?, &how.proposal(body)?).await?;
+    rendering.reply(&call, version).await
 }
 
 /// Finds the version that holds a schema.
-#[utoipa::path(post, path = "/subjects/{subject}", params(Visibility), request_body = SchemaBody, responses((status = 200, body = VersionReply)))]
+#[utoipa::path(post, path = "/subjects/{subject}", params(Visibility, Normalization, Rendering), request_body = SchemaBody, responses((status = 200, body = VersionReply)))]
 async fn look_up(
     call: Call,
+    Params(how): Params<Normalization>,
+    rendering: Rendering,
     Params(visibility): Params<Visibility>,
     Body(body): Body<SchemaBody>,
 ) -> Reply<VersionReply> {
-    let (subject, proposal) = (call.subject()?, body.try_into()?);
+    let (subject, proposal) = (call.subject()?, how.proposal(body)?);
     let version =
         call.registry.look_up(&call.actor, &subject, &proposal, visibility.with_deleted()).await?;
-    Ok(Json(version.into()))
+    rendering.reply(&call, version).await
 }
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -97,21 +106,26 @@ async fn list_versions(
 }
 
 /// Gets a version, by number or as `latest`.
-#[utoipa::path(get, path = "/subjects/{subject}/versions/{version}", params(Visibility), responses((status = 200, body = VersionReply)))]
-async fn get_version(call: Call, Params(visibility): Params<Visibility>) -> Reply<VersionReply> {
+#[utoipa::path(get, path = "/subjects/{subject}/versions/{version}", params(Visibility, Rendering), responses((status = 200, body = VersionReply)))]
+async fn get_version(
+    call: Call,
+    rendering: Rendering,
+    Params(visibility): Params<Visibility>,
+) -> Reply<VersionReply> {
     let (subject, selector) = (call.subject()?, call.version()?);
-    Ok(Json(
-        call.registry
-            .version(&call.actor, &subject, selector, visibility.with_deleted())
-            .await?
-            .into(),
-    ))
+    let version =
+        call.registry.version(&call.actor, &subject, selector, visibility.with_deleted()).await?;
+    rendering.reply(&call, version).await
 }
 
 /// Gets a version's bare text.
-#[utoipa::path(get, path = "/subjects/{subject}/versions/{version}/schema", params(Visibility), responses((status = 200, body = String)))]
-async fn get_version_text(call: Call, visibility: Params<Visibility>) -> Result<String, ApiError> {
-    Ok(get_version(call, visibility).await?.0.content.schema)
+#[utoipa::path(get, path = "/subjects/{subject}/versions/{version}/schema", params(Visibility, Rendering), responses((status = 200, body = String)))]
+async fn get_version_text(
+    call: Call,
+    rendering: Rendering,
+    visibility: Params<Visibility>,
+) -> Result<String, ApiError> {
+    Ok(get_version(call, rendering, visibility).await?.0.content.schema)
 }
 
 /// Lists the ids of the schemas that refer to a version.
@@ -130,9 +144,10 @@ async fn referenced_by(
 }
 
 /// Finds the newest version with these metadata properties, given as repeated `key` and `value`.
-#[utoipa::path(get, path = "/subjects/{subject}/metadata", params(Visibility), responses((status = 200, body = VersionReply)))]
+#[utoipa::path(get, path = "/subjects/{subject}/metadata", params(Visibility, Rendering), responses((status = 200, body = VersionReply)))]
 async fn find_by_metadata(
     call: Call,
+    rendering: Rendering,
     Params(visibility): Params<Visibility>,
     Params(all): Params<Vec<(String, String)>>,
 ) -> Reply<VersionReply> {
@@ -142,7 +157,7 @@ async fn find_by_metadata(
         .registry
         .by_metadata(&call.actor, &call.subject()?, &properties, visibility.with_deleted())
         .await?;
-    Ok(Json(version.into()))
+    rendering.reply(&call, version).await
 }
 
 #[derive(Default, Deserialize, IntoParams)]

@@ -1,12 +1,14 @@
 //! The JSON of schemas and versions.
 
-use cadastre_model::{Compatibility, Invalid, SchemaType};
+use cadastre_model::{Compatibility, Invalid, SchemaType, Timestamp};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::tags::SchemaTags;
 use crate::{
     Content, Metadata, Proposal, Reference, RegistryError, Version,
     content::{RuleSet, or_empty},
+    proposal::Provenance,
 };
 
 #[derive(Default, Deserialize, ToSchema)]
@@ -15,7 +17,7 @@ pub(super) struct SchemaBody {
     #[serde(deserialize_with = "or_empty")]
     schema: String,
     /// AVRO (the default), PROTOBUF, JSON or TABLE.
-    schema_type: Option<String>,
+    pub schema_type: Option<String>,
     #[serde(deserialize_with = "or_empty")]
     references: Vec<Reference>,
     metadata: Option<Metadata>,
@@ -23,6 +25,14 @@ pub(super) struct SchemaBody {
     /// Only in the mode IMPORT.
     id: Option<i32>,
     version: Option<i32>,
+    /// Only in the mode IMPORT: keeps the text byte for byte, under this guid.
+    guid: Option<String>,
+    /// Only in the mode IMPORT: when it was first registered, in milliseconds since 1970.
+    ts: Option<i64>,
+    #[serde(deserialize_with = "or_empty")]
+    schema_tags_to_add: Vec<SchemaTags>,
+    #[serde(deserialize_with = "or_empty")]
+    schema_tags_to_remove: Vec<SchemaTags>,
     /// Why this version was made.
     description: Option<String>,
 }
@@ -38,7 +48,15 @@ impl TryFrom<SchemaBody> for Proposal {
                 RegistryError::InvalidSchema(Invalid(reason))
             })?,
         };
+        let guid = body.guid.and_then(|text| text.parse().ok());
+        let created_at = body
+            .ts
+            .map(Timestamp::from_millis)
+            .filter(|time| (Timestamp::from_millis(0)..Timestamp::now()).contains(time));
         Ok(Self {
+            imported: (guid.is_some() || created_at.is_some())
+                .then_some(Provenance { guid, created_at }),
+            tags: SchemaTags::edit(body.schema_tags_to_add, body.schema_tags_to_remove),
             schema: body.schema,
             schema_type,
             references: body.references,
@@ -48,6 +66,7 @@ impl TryFrom<SchemaBody> for Proposal {
             id: body.id.filter(|id| *id > 0),
             version: body.version.filter(|number| *number != 0),
             description: body.description.filter(|text| !text.is_empty()),
+            ..Self::default()
         })
     }
 }
@@ -81,6 +100,8 @@ pub(super) struct VersionReply {
     pub max_id: Option<i32>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub aliases: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub schema_tags: Vec<SchemaTags>,
     /// The text as it was sent. Only in batches.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub submitted_schema: Option<String>,
@@ -103,6 +124,7 @@ impl From<Version> for VersionReply {
             compatible: version.compatible,
             max_id: None,
             aliases: Vec::new(),
+            schema_tags: Vec::new(),
             submitted_schema: None,
         }
     }

@@ -44,7 +44,7 @@ impl Change {
     /// The whole change.
     async fn data(&self, ctx: &Context<'_>) -> Result<Json> {
         ctx.afford_text(self.0.data.len())?;
-        serde_json::from_str(&self.0.data).map_err(ApiError::internal)
+        cadastre_model::json::trusted(&self.0.data).map(Json).map_err(ApiError::internal)
     }
 }
 

@@ -113,3 +113,41 @@ pub enum Influence {
     /// It only decides which rows come out, or in what order.
     Indirect,
 }
+
+/// What becomes of a schema that fails its compatibility check.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "cadastre_model::Enforcement")]
+pub enum Enforcement {
+    /// It is refused.
+    Strict,
+    /// It is registered, and marked as incompatible.
+    Advisory,
+}
+
+/// Which schema fails to read the other's data.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "cadastre_model::Direction")]
+pub enum CompatibilityDirection {
+    /// The proposed schema cannot read data written with `version`.
+    Backward,
+    /// `version` cannot read data written with the proposed schema.
+    Forward,
+}
+
+/// What happened to a field.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "cadastre_registry_client::ChangeKind")]
+pub enum FieldChangeKind {
+    /// `after` is its type.
+    Added,
+    /// `before` is its type.
+    Removed,
+    /// `before` and `after` are its paths. Only on evidence: an Avro alias, or the same Protobuf number.
+    Renamed,
+    /// `before` and `after` are its types.
+    TypeChanged,
+    /// `before` and `after` hold the constraints that differ, like a default or a maximum.
+    ConstraintChanged,
+    /// `before` and `after` are its descriptions.
+    DocChanged,
+}

@@ -1,19 +1,21 @@
 use std::sync::Arc;
 
-use async_graphql::{Context, Object, SimpleObject};
-use cadastre_model::{AssetName, SchemaPin};
-use cadastre_registry_client::VersionKey;
+use async_graphql::{Context, InputObject, Object, SimpleObject};
+use cadastre_model::{AssetName, SchemaPin, Timestamp};
+use cadastre_registry_client::{DiffKey, VersionKey};
 
 use super::{
     asset::Asset,
-    enums::{Compatibility, SchemaType},
+    diff::SchemaDiff,
+    enums::{Compatibility, Enforcement, SchemaType},
     scalars::DateTime,
 };
 use crate::{
-    error::Result,
+    error::{ApiError, Code, Result},
     graphql::{
-        loaders::{AssetById, AssetNamed, SummaryOf, VersionOf},
+        loaders::{AssetById, AssetNamed},
         paging::{PageInfo, Paging},
+        registries::ask,
         session::Resolving,
     },
 };
@@ -38,8 +40,14 @@ impl Subject {
 
     /// The level in force, its own or inherited.
     async fn compatibility(&self, ctx: &Context<'_>) -> Result<Option<Compatibility>> {
-        let summary = ctx.load(SummaryOf(self.name.clone())).await?;
+        let summary = ask(ctx, &self.registry, self.name.clone()).await?;
         Ok(summary.and_then(|summary| summary.compatibility).map(Into::into))
+    }
+
+    /// What becomes of an incompatible schema. Null in a federated registry.
+    async fn enforcement(&self, ctx: &Context<'_>) -> Result<Option<Enforcement>> {
+        let summary = ask(ctx, &self.registry, self.name.clone()).await?;
+        Ok(summary.and_then(|summary| summary.enforcement).map(Into::into))
     }
 
     /// The subject as an asset, or the table whose schema it keeps. Null for a moment after a first registration.
@@ -72,18 +80,16 @@ impl Subject {
         after: Option<String>,
     ) -> Result<Option<SchemaVersionConnection>> {
         let paging = Paging::<i32>::new(first, after)?;
-        let summary = ctx.load(SummaryOf(self.name.clone())).await?;
+        let summary = ask(ctx, &self.registry, self.name.clone()).await?;
         let all = summary.as_ref().map_or(&[][..], |summary| &summary.versions);
         let older =
             all.iter().rev().filter(|number| paging.after.is_none_or(|last| **number < last));
         let (numbers, page_info) = paging.cut(older.copied().collect(), |number| *number);
-        let key =
-            |number| VersionOf(VersionKey { subject: self.name.clone(), version: Some(number) });
-        let keys: Vec<_> = ctx.afford(numbers)?.into_iter().map(key).collect();
-        let mut found = ctx.load_all(keys.clone()).await?;
-        let nodes = keys.iter().filter_map(|key| {
-            Some(SchemaVersion { registry: self.registry.clone(), found: found.remove(key)? })
-        });
+        let loads = ctx
+            .afford(numbers)?
+            .into_iter()
+            .map(|number| SchemaVersion::load(ctx, &self.registry, &self.name, Some(number)));
+        let nodes = futures::future::try_join_all(loads).await?.into_iter().flatten();
         Ok(Some(SchemaVersionConnection {
             nodes: nodes.collect(),
             page_info,
@@ -98,14 +104,13 @@ pub struct SchemaVersion {
 }
 
 impl SchemaVersion {
-    pub(super) async fn load(
+    pub(crate) async fn load(
         ctx: &Context<'_>,
         registry: &str,
         subject: &str,
         version: Option<i32>,
     ) -> Result<Option<Self>> {
-        let found =
-            ctx.load(VersionOf(VersionKey { subject: subject.to_owned(), version })).await?;
+        let found = ask(ctx, registry, VersionKey { subject: subject.to_owned(), version }).await?;
         Ok(found.map(|found| Self { registry: registry.to_owned(), found }))
     }
 }
@@ -139,6 +144,34 @@ impl SchemaVersion {
         ctx.afford_text(self.found.schema.len()).map(|()| self.found.schema.as_str())
     }
 
+    /// The text as its author sent it, comments and layout included.
+    async fn submitted_text(&self, ctx: &Context<'_>) -> Result<&str> {
+        let text = self.found.submitted_schema.as_ref().unwrap_or(&self.found.schema);
+        ctx.afford_text(text.len()).map(|()| text.as_str())
+    }
+
+    /// The other subjects' versions that it uses.
+    async fn references(&self, ctx: &Context<'_>) -> Result<Vec<SchemaReference>> {
+        let references = self.found.references.iter().cloned().map(|to| SchemaReference {
+            name: to.name,
+            subject: to.subject,
+            version: to.version,
+        });
+        ctx.afford(references.collect())
+    }
+
+    /// From the version before, or from `from`. Null for a first version.
+    async fn diff(&self, ctx: &Context<'_>, from: Option<i32>) -> Result<Option<SchemaDiff>> {
+        let key = DiffKey { subject: self.found.subject.clone(), to: self.found.version, from };
+        match (ask(ctx, &self.registry, key).await?, from) {
+            (None, Some(number)) => Err(ApiError::new(
+                Code::NotFound,
+                format!("{} has no version {number}", self.found.subject),
+            )),
+            (diff, _) => Ok(diff.map(SchemaDiff)),
+        }
+    }
+
     /// The caller who registered it.
     async fn author(&self) -> Option<&str> {
         self.found.author.as_deref()
@@ -146,7 +179,8 @@ impl SchemaVersion {
 
     /// When it was registered.
     async fn created_at(&self) -> Option<DateTime> {
-        self.found.created_at.as_ref()?.parse().ok().map(DateTime)
+        let exact = self.found.created_at.as_ref().and_then(|time| time.parse().ok());
+        exact.or(self.found.ts.map(Timestamp::from_millis)).map(DateTime)
     }
 
     /// Why it was made, if its author said.
@@ -158,6 +192,18 @@ impl SchemaVersion {
     async fn compatible_with_previous(&self) -> Option<bool> {
         self.found.compatible
     }
+}
+
+/// Another subject's version that a schema uses.
+#[derive(SimpleObject, InputObject)]
+#[graphql(input_name = "SchemaReferenceInput")]
+pub struct SchemaReference {
+    /// An Avro full name, a Protobuf import path, or the target of a JSON Schema `$ref`.
+    pub name: String,
+    /// The subject that holds it.
+    pub subject: String,
+    /// Its number there.
+    pub version: i32,
 }
 
 /// A page of a subject's versions.

@@ -5,13 +5,13 @@ use std::{collections::BTreeSet, convert::Infallible, sync::Arc, time::Duration}
 use cadastre_auth::{Actor, Authenticator};
 use cadastre_catalog::{Catalog, CatalogError, SubjectState};
 use cadastre_model::{Revision, SchemaPin};
-use cadastre_registry_client::{Error, RegistryClient, SchemaVersion, VersionKey};
+use cadastre_registry_client::{Error, RegistryClient, VersionKey};
 
+use super::{SUBJECTS_PER_COMMIT, describe, keep_trying};
 use crate::IngestError;
 
 const WAIT: Duration = Duration::from_secs(50);
 const RETRY: Duration = Duration::from_millis(500);
-const SUBJECTS_PER_COMMIT: usize = 100;
 /// How far the position may move past changes of no interest before it is saved anyway.
 const UNSAVED_REVISIONS: i64 = 5000;
 
@@ -21,15 +21,10 @@ pub async fn mirror_registry(
     registry: RegistryClient,
     authenticator: Arc<Authenticator>,
 ) {
-    let mut last_warning = String::new();
-    loop {
-        let Err(error) = follow(&catalog, &registry, &authenticator).await;
-        if error.to_string() != last_warning {
-            tracing::warn!(%error, "new subjects cannot reach the catalog for now");
-            last_warning = error.to_string();
-        }
-        tokio::time::sleep(RETRY).await;
-    }
+    keep_trying(SchemaPin::BUILT_IN_REGISTRY, RETRY, || {
+        follow(&catalog, &registry, &authenticator)
+    })
+    .await;
 }
 
 async fn follow(
@@ -94,24 +89,4 @@ async fn mirror(
         });
     }
     Ok(catalog.mirror_subjects(service, name, states).await?)
-}
-
-/// A schema that cannot be read still gets its asset, without fields, and stops nothing.
-async fn describe(
-    registry: &RegistryClient,
-    latest: SchemaVersion,
-) -> Result<SubjectState, IngestError> {
-    let (subject, version) = (latest.subject.clone(), latest.version);
-    let resolved = match registry.resolve(latest).await {
-        Err(error) if error.is_transient() => return Err(error.into()),
-        resolved => resolved,
-    };
-    let read = move || resolved?.parse().map(|schema| (schema.outline(), schema.description()));
-    let read = tokio::task::spawn_blocking(read)
-        .await
-        .unwrap_or_else(|panic| Err(Error::BadSchema(panic.to_string())));
-    let (outline, description) = read
-        .inspect_err(|error| tracing::warn!(subject, version, %error, "a subject has no fields"))
-        .unwrap_or_default();
-    Ok(SubjectState::Live { subject, version, outline, description })
 }

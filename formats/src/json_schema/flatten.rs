@@ -1,12 +1,12 @@
 use std::collections::HashSet;
 
-use cadastre_model::Outline;
-
 use super::model::{Combiner, Kind, NodeId, ObjectRules, Schema};
-use crate::flatten::{Flattener, Place};
+use crate::flatten::{Flat, Flattener, Place, Traits};
 
-pub(crate) fn outline(schema: &Schema) -> Outline {
-    Flattener::run(|out, top| children(schema, schema.root, top, out))
+pub(crate) fn flatten(schema: &Schema) -> Flat {
+    Flattener::run(traits(schema, schema.root, false), |out, top| {
+        children(schema, schema.root, top, out)
+    })
 }
 
 fn children(schema: &Schema, id: NodeId, place: &Place, out: &mut Flattener<NodeId>) {
@@ -38,16 +38,12 @@ fn children(schema: &Schema, id: NodeId, place: &Place, out: &mut Flattener<Node
 fn properties(schema: &Schema, rules: &ObjectRules, place: &Place, out: &mut Flattener<NodeId>) {
     let required: HashSet<_> = rules.required.iter().collect();
     for (name, &id) in &rules.properties {
-        let mut types = schema.type_names(id, &mut 64);
-        let allows_null = types.iter().any(|name| name == "null");
-        if types.len() > 1 {
-            types.retain(|name| name != "null");
-        }
-        let nullable = allows_null || !required.contains(name);
-        let doc =
-            schema[id].description.as_ref().or(schema[target(schema, id)].description.as_ref());
-        let doc = doc.map(String::as_str);
-        if let Some(inner) = out.field(place, name, types.join(" | "), nullable, doc) {
+        let describe = || {
+            let mut traits = traits(schema, id, !required.contains(name));
+            traits.constrain("required", Some(required.contains(name)));
+            traits
+        };
+        if let Some(inner) = out.field(place, name, describe) {
             children(schema, id, &inner, out);
         }
     }
@@ -64,8 +60,7 @@ fn alternatives(schema: &Schema, members: &[NodeId], place: &Place, out: &mut Fl
         };
         match name.filter(|_| several && is_object(id)) {
             Some(name) => {
-                let doc = schema[target(schema, id)].description.as_deref();
-                if let Some(branch) = out.field(place, name, "object".into(), true, doc) {
+                if let Some(branch) = out.field(place, name, || traits(schema, id, true)) {
                     children(schema, id, &branch, out);
                 }
             }
@@ -74,9 +69,28 @@ fn alternatives(schema: &Schema, members: &[NodeId], place: &Place, out: &mut Fl
     }
 }
 
-fn target(schema: &Schema, id: NodeId) -> NodeId {
-    match schema[id].kind {
-        Kind::Ref { target, .. } => target,
-        _ => id,
+fn traits(schema: &Schema, id: NodeId, optional: bool) -> Traits {
+    let (node, target) = (&schema[id], &schema[schema.target(id)]);
+    let mut types = schema.type_names(id);
+    let allows_null = types.iter().any(|name| name == "null");
+    if types.len() > 1 {
+        types.retain(|name| name != "null");
     }
+    let description = node.description.as_deref().or(target.description.as_deref());
+    let mut traits = Traits::new(types.join(" | "), allows_null || optional, description);
+    traits
+        .constraints
+        .extend(target.constraints.clone().into_iter().chain(node.constraints.clone()));
+    // Each property tells for itself whether it is required.
+    traits.constraints.shift_remove("required");
+    traits.constrain("allowsNull", allows_null.then_some(true));
+    traits.constrain("default", node.default.clone());
+    if let Kind::Array(rules) = &target.kind {
+        let of_items = rules.items.map(|items| schema[schema.target(items)].constraints.clone());
+        traits.constrain(
+            "items",
+            of_items.filter(|of| !of.is_empty() && !of.contains_key("required")),
+        );
+    }
+    traits
 }

@@ -1,27 +1,24 @@
 use std::collections::{HashMap, HashSet};
 
-use cadastre_model::Outline;
-use prost_reflect::{FieldDescriptor, FileDescriptor, Kind, MessageDescriptor};
+use prost_reflect::{EnumDescriptor, FieldDescriptor, FileDescriptor, Kind, MessageDescriptor};
 
-use super::Schema;
-use crate::flatten::{Flattener, Place};
+use super::{Schema, print::oneof_of};
+use crate::flatten::{Flat, Flattener, Place, Traits};
 
 /// Comments by file name and the path of what they describe.
 type Comments = HashMap<(String, Vec<i32>), String>;
 
-pub(crate) fn outline(schema: &Schema) -> Outline {
-    let Some(message) = main_message(&schema.file) else { return Outline::default() };
+pub(crate) fn flatten(schema: &Schema) -> Flat {
+    let Some(message) = main_message(&schema.file) else { return Flat::default() };
     let comments = comments(&schema.file);
-    Flattener::run(|out, top| fields(&message, &comments, top, out))
-}
-
-pub(crate) fn description(schema: &Schema) -> Option<String> {
-    let message = main_message(&schema.file)?;
-    comments(&schema.file).remove(&(schema.file.name().to_owned(), message.path().to_vec()))
+    let comment = comments.get(&(schema.file.name().to_owned(), message.path().to_vec()));
+    let mut whole = Traits::new(message.name().to_owned(), false, comment.map(String::as_str));
+    whole.constrain("package", Some(message.package_name()));
+    Flattener::run(whole, |out, top| fields(&message, &comments, top, out))
 }
 
 /// The first message that is no part of another, since files often put their helpers first.
-fn main_message(file: &FileDescriptor) -> Option<MessageDescriptor> {
+pub(super) fn main_message(file: &FileDescriptor) -> Option<MessageDescriptor> {
     let parts: HashSet<_> = file
         .parent_pool()
         .all_messages()
@@ -42,10 +39,7 @@ fn fields(
 ) {
     out.inside(message.clone(), |out| {
         for field in message.fields() {
-            let key = (field.parent_file().name().to_owned(), field.path().to_vec());
-            let comment = comments.get(&key).map(String::as_str);
-            let nullable = field.supports_presence() && !field.is_required();
-            if let Some(inner) = out.field(place, field.name(), label(&field), nullable, comment)
+            if let Some(inner) = out.field(place, field.name(), || traits(&field, comments))
                 && let Some(message) = element_message(&field).filter(|m| !is_well_known(m))
             {
                 fields(&message, comments, &inner, out);
@@ -54,8 +48,25 @@ fn fields(
     });
 }
 
+fn traits(field: &FieldDescriptor, comments: &Comments) -> Traits {
+    let comment = comments.get(&(field.parent_file().name().to_owned(), field.path().to_vec()));
+    let nullable = field.supports_presence() && !field.is_required();
+    let mut traits = Traits::new(label(field), nullable, comment.map(String::as_str));
+    traits.constrain("number", Some(field.number()));
+    traits.constrain("oneof", oneof_of(field));
+    traits.constrain("default", field.field_descriptor_proto().default_value.as_deref());
+    let symbols = |choice: &EnumDescriptor| {
+        choice
+            .values()
+            .map(|value| format!("{} = {}", value.name(), value.number()))
+            .collect::<Vec<_>>()
+    };
+    traits.constrain("symbols", field.kind().as_enum().map(symbols));
+    Traits { number: Some(field.number()), ..traits }
+}
+
 /// The message that a field holds, alone, in a list or as a map's values.
-fn element_message(field: &FieldDescriptor) -> Option<MessageDescriptor> {
+pub(super) fn element_message(field: &FieldDescriptor) -> Option<MessageDescriptor> {
     match field.kind() {
         Kind::Message(entry) if entry.is_map_entry() => {
             entry.map_entry_value_field().kind().as_message().cloned()
@@ -69,7 +80,7 @@ fn is_well_known(message: &MessageDescriptor) -> bool {
     message.package_name() == "google.protobuf"
 }
 
-fn label(field: &FieldDescriptor) -> String {
+pub(super) fn label(field: &FieldDescriptor) -> String {
     let name = match field.kind() {
         Kind::Message(entry) if entry.is_map_entry() => {
             let (key, value) = (entry.map_entry_key_field(), entry.map_entry_value_field());

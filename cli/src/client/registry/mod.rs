@@ -1,0 +1,77 @@
+//! `cadastre registry import`.
+
+mod copy;
+
+use std::{
+    io::{self, Write},
+    num::NonZeroU32,
+    process::ExitCode,
+};
+
+use anyhow::{Context, anyhow};
+use cadastre_model::json;
+use cadastre_registry_client::{Error, RegistryClient};
+use secrecy::{ExposeSecret, SecretString};
+
+use self::copy::{Copier, Failure, Summary};
+use super::{Connection, printable};
+use crate::Usage;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Copy another registry with its ids, versions, references and config; run it again to catch up
+    Import(Options),
+}
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The registry to copy: http://user:password@host:8081
+    #[arg(value_name = "URL")]
+    source: SecretString,
+    /// The most requests to send it in a second; 0 lifts the limit
+    #[arg(long, env = "CADASTRE_RATE", value_name = "N", default_value_t = 50)]
+    rate: u32,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+/// Fails if anything could not be copied, though all the rest then has been.
+pub async fn run(Command::Import(options): Command) -> anyhow::Result<ExitCode> {
+    let Connection { registry_url, token, json: as_json, .. } = options.connection;
+    let source = RegistryClient::new(options.source.expose_secret())
+        .map_err(|error| Usage(error.to_string()))?;
+    let source = source.with_rate_limit(NonZeroU32::new(options.rate).unwrap_or(NonZeroU32::MAX));
+    let target = RegistryClient::cadastre(&registry_url)
+        .map_err(|error| Usage(format!("--registry-url: {error}")))?;
+    let target = target.with_token(token.filter(|token| !token.expose_secret().is_empty()));
+    target.contexts().await.map_err(|error| match error {
+        Error::Refused { status: 401, .. } => {
+            anyhow!("Cadastre's registry needs an admin's valid token: see --token")
+        }
+        other => anyhow!(other)
+            .context(format!("cannot import into {registry_url} (see --registry-url)")),
+    })?;
+    let summary = Copier::new(source, target)
+        .copy_all()
+        .await
+        .context("the import stopped; run it again to go on")?;
+    if as_json {
+        writeln!(io::stdout(), "{}", json::text(&summary))?;
+    } else {
+        print(&summary)?;
+    }
+    Ok(if summary.failed.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn print(summary: &Summary) -> io::Result<()> {
+    let Summary { subjects, imported, unchanged, deleted, configs, failed } = summary;
+    for Failure { subject, version, reason } in failed {
+        let version = version.map(|number| format!(" version {number}")).unwrap_or_default();
+        eprintln!("{}", printable(&format!("failed: {subject}{version}: {reason}")));
+    }
+    writeln!(
+        io::stdout(),
+        "{subjects} subjects: {imported} versions imported, {unchanged} unchanged, {deleted} soft-deleted, {configs} configs set, {} failed.",
+        failed.len()
+    )
+}

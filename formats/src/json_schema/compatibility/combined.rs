@@ -1,0 +1,169 @@
+//! `allOf`, `anyOf` and `oneOf`.
+
+use super::{Check, Found};
+use crate::{
+    Problem, Unchecked,
+    json_schema::model::{
+        Combiner::{self, AllOf, AnyOf, OneOf},
+        Kind, NodeId,
+    },
+    problem::{Voice, listed},
+};
+
+type Members<'a> = (Combiner, &'a [NodeId]);
+
+impl Check<'_> {
+    /// Where just one side is combined, one member that fits is enough. `None` if none comes near.
+    pub(super) fn one_combined(
+        &mut self,
+        reader: NodeId,
+        writer: NodeId,
+    ) -> Result<Option<Vec<Problem>>, Unchecked> {
+        let pairs: Vec<_> = match (&self.reader[reader].kind, &self.writer[writer].kind) {
+            (Kind::Combined(combiner, members), _) if members.len() == 1 || *combiner != AllOf => {
+                members.iter().map(|member| (*member, writer)).collect()
+            }
+            (_, Kind::Combined(combiner, members)) if members.len() == 1 || *combiner == AllOf => {
+                members.iter().map(|member| (reader, *member)).collect()
+            }
+            _ => Vec::new(),
+        };
+        let mut nearest = None;
+        for (wanted, written) in pairs {
+            let problems = self.nodes(wanted, written)?;
+            if problems.is_empty() {
+                return Ok(Some(problems));
+            }
+            if nearest.is_none() && self.are_alike(wanted, written) {
+                nearest = Some(problems);
+            }
+        }
+        Ok(nearest)
+    }
+
+    fn are_alike(&self, wanted: NodeId, written: NodeId) -> bool {
+        let (wanted, written) =
+            (&self.reader[self.reader.target(wanted)], &self.writer[self.writer.target(written)]);
+        std::mem::discriminant(&wanted.kind) == std::mem::discriminant(&written.kind)
+    }
+
+    pub(super) fn both_combined(
+        &mut self,
+        (to, wanted): Members,
+        (from, written): Members,
+    ) -> Found {
+        let voice @ Voice { reader, writer, .. } = self.voice;
+        let comparable = to == from
+            || to == AnyOf
+            || (written.len() == 1 && (wanted.len() == 1 || to == OneOf))
+            || (wanted.len() == 1 && from == AllOf);
+        if !comparable {
+            let message =
+                format!("{writer} combines its parts with {from}, and {reader} with {to}");
+            return Ok(vec![self.problem(
+                "COMBINED_TYPE_CHANGED",
+                message,
+                format!("keep {}", voice.old(to, from)),
+            )]);
+        }
+
+        let partners = self.largest_matching(wanted, written)?;
+        let spare: Vec<_> = wanted
+            .iter()
+            .zip(&partners)
+            .filter(|(_, partner)| partner.is_none())
+            .map(|(id, _)| *id)
+            .collect();
+        let mut is_matched = vec![false; written.len()];
+        partners.iter().flatten().for_each(|index| is_matched[*index] = true);
+        let lost: Vec<_> = written
+            .iter()
+            .zip(is_matched)
+            .filter(|(_, matched)| !matched)
+            .map(|(id, _)| *id)
+            .collect();
+
+        // What is wrong inside two members that look meant for each other says the most.
+        if let Some((ours, theirs)) = lost.iter().find_map(|theirs| {
+            Some((*spare.iter().find(|ours| self.are_alike(**ours, *theirs))?, *theirs))
+        }) {
+            return self.nodes(ours, theirs);
+        }
+        let (gained, missing) = (
+            listed(spare.iter().map(|id| self.reader.label(*id))),
+            listed(lost.iter().map(|id| self.writer.label(*id))),
+        );
+        let keep_missing =
+            || voice.pick(format!("keep allowing {missing}"), format!("leave out {missing}"));
+        let (rule, message, fix) = match (spare.is_empty(), lost.is_empty()) {
+            (false, false) => (
+                "COMBINED_TYPE_SUBSCHEMAS_CHANGED",
+                format!("{writer} allows {missing} here, and {reader} has {gained} in its place"),
+                keep_missing(),
+            ),
+            (true, false) if from != AllOf => (
+                "SUM_TYPE_NARROWED",
+                format!("{writer} allows {missing} here, which {reader} does not"),
+                keep_missing(),
+            ),
+            (false, true) if to == AllOf => (
+                "PRODUCT_TYPE_EXTENDED",
+                format!("{reader} asks for more here than {writer} does: {gained}"),
+                voice.pick("leave out the added condition", "keep the condition").into(),
+            ),
+            _ => return Ok(Vec::new()),
+        };
+        Ok(vec![self.problem(rule, message, fix)])
+    }
+
+    /// For each of the reader's members, the writer's that it takes, with as many paired as can be.
+    fn largest_matching(
+        &mut self,
+        wanted: &[NodeId],
+        written: &[NodeId],
+    ) -> Result<Vec<Option<usize>>, Unchecked> {
+        let mut partners = vec![None; wanted.len()];
+        for member in 0..written.len() {
+            self.place(member, (wanted, written), &mut partners, &mut vec![false; wanted.len()])?;
+        }
+        Ok(partners)
+    }
+
+    /// Finds the member a partner, moving others aside if need be (Kuhn's algorithm).
+    fn place(
+        &mut self,
+        member: usize,
+        sides @ (wanted, written): (&[NodeId], &[NodeId]),
+        partners: &mut [Option<usize>],
+        tried: &mut [bool],
+    ) -> Result<bool, Unchecked> {
+        // Members mostly keep their positions, so the search starts at the same one, among the free.
+        let order = (0..wanted.len()).map(|offset| (member + offset) % wanted.len());
+        for may_displace in [false, true] {
+            for candidate in order.clone() {
+                if tried[candidate]
+                    || partners[candidate].is_some() != may_displace
+                    || !self.takes(wanted[candidate], written[member])?
+                {
+                    continue;
+                }
+                tried[candidate] = true;
+                if partners[candidate]
+                    .map_or(Ok(true), |holder| self.place(holder, sides, partners, tried))?
+                {
+                    partners[candidate] = Some(member);
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    fn takes(&mut self, wanted: NodeId, written: NodeId) -> Result<bool, Unchecked> {
+        self.steps += 1;
+        if self.steps > super::MAX_PAIRS {
+            return Err(Unchecked::TooWide(super::MAX_PAIRS));
+        }
+        Ok(self.nodes(wanted, written)?.is_empty())
+    }
+}

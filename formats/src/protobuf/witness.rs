@@ -1,0 +1,177 @@
+//! Builds a message with the fields at fault set, and decodes it with the reader's descriptors.
+
+use std::collections::BTreeMap;
+
+use prost::Message;
+use prost_reflect::{
+    DynamicMessage, FieldDescriptor, Kind, MessageDescriptor, ReflectMessage, SerializeOptions,
+    Value,
+};
+
+use super::{Schema, compatibility::local_name, flatten::element_message};
+use crate::{Problem, Witness, problem::Lead};
+
+/// How many levels of messages are filled in below a field at fault.
+const FILLED_DEPTH: usize = 1;
+const MAX_VALUES: usize = 300;
+
+/// What to send to show a problem.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Target {
+    pub root: MessageDescriptor,
+    /// The fields that lead from the root to the message at fault.
+    pub route: Vec<FieldDescriptor>,
+    /// The fields to set there.
+    pub set: Vec<FieldDescriptor>,
+}
+
+pub(crate) fn witnesses(reader: &Schema, problems: &[Problem]) -> Vec<Option<Witness>> {
+    let witness = |problem: &Problem| {
+        let Lead::Protobuf(Target { root, route, set }) = &problem.lead else { return None };
+        let sent = Builder { room: MAX_VALUES }.along(root, route, set)?;
+        let (bytes, name) = (sent.encode_to_vec(), local_name(root));
+        let mut known = reader.file.parent_pool().all_messages();
+        let counterpart = known
+            .find(|message| message.parent_file() == reader.file && local_name(message) == name);
+        let outcome =
+            match counterpart.map(|message| DynamicMessage::decode(message, bytes.as_slice())) {
+                None => format!("The reader has no message {name} to read it as."),
+                Some(Err(error)) => format!("The reader refuses this {name}: {error}."),
+                Some(Ok(read)) => match missing_required(&read) {
+                    Some(field) => format!(
+                        "The reader refuses this {name}: it lacks the required field {field}."
+                    ),
+                    None if by_number(&read) == by_number(&sent) => return None,
+                    None => format!("The reader misreads this {name} as {}.", as_json(&read)),
+                },
+            };
+        Some(Witness { json: as_json(&sent), bytes, outcome })
+    };
+    problems.iter().map(witness).collect()
+}
+
+fn as_json(message: &DynamicMessage) -> serde_json::Value {
+    let options = SerializeOptions::new().use_proto_field_name(true);
+    message.serialize_with_options(serde_json::value::Serializer, &options).unwrap_or_default()
+}
+
+struct Builder {
+    room: usize,
+}
+
+impl Builder {
+    fn along(
+        &mut self,
+        of: &MessageDescriptor,
+        route: &[FieldDescriptor],
+        set: &[FieldDescriptor],
+    ) -> Option<DynamicMessage> {
+        let mut message = self.least(of)?;
+        let Some((step, onward)) = route.split_first() else {
+            for field in set {
+                message.try_set_field(field, self.field(field, FILLED_DEPTH)?).ok()?;
+            }
+            return Some(message);
+        };
+        let inner = Value::Message(self.along(&element_message(step)?, onward, set)?);
+        message.try_set_field(step, self.holding(step, vec![inner])?).ok()?;
+        Some(message)
+    }
+
+    /// With only its required fields. `None` if those never end.
+    fn least(&mut self, of: &MessageDescriptor) -> Option<DynamicMessage> {
+        let mut message = DynamicMessage::new(of.clone());
+        for field in of.fields().filter(FieldDescriptor::is_required) {
+            message.try_set_field(&field, self.field(&field, 0)?).ok()?;
+        }
+        Some(message)
+    }
+
+    /// A list gets two values, so that a reader of one loses something.
+    fn field(&mut self, field: &FieldDescriptor, depth: usize) -> Option<Value> {
+        let kind = match field.kind() {
+            Kind::Message(entry) if entry.is_map_entry() => entry.map_entry_value_field().kind(),
+            kind => kind,
+        };
+        let value = self.value(&kind, depth)?;
+        self.holding(field, vec![value; 2])
+    }
+
+    fn holding(&mut self, field: &FieldDescriptor, mut values: Vec<Value>) -> Option<Value> {
+        match field.kind() {
+            Kind::Message(entry) if entry.is_map_entry() => {
+                let key = self.value(&entry.map_entry_key_field().kind(), 0)?.into_map_key()?;
+                Some(Value::Map([(key, values.pop()?)].into()))
+            }
+            _ if field.is_list() => Some(Value::List(values)),
+            _ => values.pop(),
+        }
+    }
+
+    /// Never the default, which would not be sent.
+    fn value(&mut self, kind: &Kind, depth: usize) -> Option<Value> {
+        self.room = self.room.checked_sub(1)?;
+        Some(match kind {
+            Kind::Double => Value::F64(1.5),
+            Kind::Float => Value::F32(1.5),
+            Kind::Int32 | Kind::Sint32 | Kind::Sfixed32 => Value::I32(7),
+            Kind::Int64 | Kind::Sint64 | Kind::Sfixed64 => Value::I64(7),
+            Kind::Uint32 | Kind::Fixed32 => Value::U32(7),
+            Kind::Uint64 | Kind::Fixed64 => Value::U64(7),
+            Kind::Bool => Value::Bool(true),
+            Kind::String => Value::String("text".into()),
+            Kind::Bytes => Value::Bytes("text".into()),
+            Kind::Enum(choice) => Value::EnumNumber(choice.values().last()?.number()),
+            Kind::Message(of) => {
+                let mut message = self.least(of)?;
+                for field in of.fields().filter(|_| depth > 0).take(8) {
+                    message.try_set_field(&field, self.field(&field, depth - 1)?).ok()?;
+                }
+                Value::Message(message)
+            }
+        })
+    }
+}
+
+fn missing_required(message: &DynamicMessage) -> Option<String> {
+    let own = message
+        .descriptor()
+        .fields()
+        .find(|field| field.is_required() && !message.has_field(field));
+    let inner = || {
+        message
+            .fields()
+            .flat_map(|(_, value)| items(value))
+            .find_map(|value| missing_required(value.as_message()?))
+    };
+    own.map(|field| field.name().to_owned()).or_else(inner)
+}
+
+fn items(value: &Value) -> Vec<&Value> {
+    match value {
+        Value::List(items) => items.iter().collect(),
+        Value::Map(entries) => entries.values().collect(),
+        single => vec![single],
+    }
+}
+
+/// A message's values by field number, blind to what does not change them: names and integer widths.
+fn by_number(message: &DynamicMessage) -> BTreeMap<u32, Vec<String>> {
+    let plain = |value: &Value| match value {
+        Value::Message(inner) => format!("{:?}", by_number(inner)),
+        Value::String(text) => format!("{:?}", text.as_bytes()),
+        Value::Bytes(bytes) => format!("{:?}", &bytes[..]),
+        Value::Bool(flag) => u8::from(*flag).to_string(),
+        Value::EnumNumber(number) => number.to_string(),
+        other => other.to_string(),
+    };
+    let with_keys = |value: &Value| {
+        let keys = value
+            .as_map()
+            .into_iter()
+            .flat_map(|entries| entries.keys())
+            .map(|key| plain(&key.clone().into()));
+        keys.chain(items(value).into_iter().map(plain)).collect()
+    };
+    message.fields().map(|(field, value)| (field.number(), with_keys(value))).collect()
+}

@@ -1,0 +1,225 @@
+//! Proposing a schema: reviewing it, and registering it.
+
+use std::sync::Arc;
+
+use async_graphql::{Context, InputObject, Object, SimpleObject};
+use cadastre_model::{Invalid, json};
+use cadastre_registry_client::{Error, NewSchema, Problem, Reference, Review, VersionKey};
+
+use super::{
+    diff::SchemaDiff,
+    enums::{Compatibility, CompatibilityDirection, Enforcement, SchemaType},
+    scalars::Json,
+    schema::{SchemaReference, SchemaVersion},
+};
+use crate::{
+    error::{ApiError, Code, Result},
+    graphql::{
+        registries::{Registry, ask},
+        session::Resolving,
+    },
+};
+
+/// A proposed version of a subject.
+#[derive(InputObject)]
+pub struct SchemaChangeInput {
+    /// Like `orders-value`. It need not exist yet.
+    subject: String,
+    /// `default`, the built-in one, when left out.
+    registry: Option<String>,
+    /// The whole text of the schema.
+    schema: String,
+    /// The subject's present type by default, else AVRO.
+    #[graphql(name = "type")]
+    schema_type: Option<SchemaType>,
+    /// When left out: those of the latest version, if the schema needs them.
+    references: Option<Vec<SchemaReference>>,
+    /// Why the version is made.
+    description: Option<String>,
+}
+
+impl SchemaChangeInput {
+    pub(crate) async fn review(self, ctx: &Context<'_>) -> Result<SchemaChangeReview> {
+        let registry = ctx.sources().registry(self.registry.as_deref())?;
+        let (client, subject) = (&registry.client, &self.subject);
+        let review = self
+            .submit(ctx, &registry, |schema| async move { client.review(subject, &schema).await })
+            .await?;
+        Ok(SchemaChangeReview(review))
+    }
+
+    pub(crate) async fn register(self, ctx: &Context<'_>) -> Result<RegisterSchemaPayload> {
+        let registry = ctx.sources().registry(self.registry.as_deref())?;
+        if !registry.is_built_in() {
+            // It would see Cadastre's credentials instead of the caller's.
+            return Err(ApiError::new(
+                Code::Forbidden,
+                format!(
+                    "{} is federated, and so only read; register with it directly",
+                    registry.name
+                ),
+            ));
+        }
+        let (client, subject) = (&registry.client, &self.subject);
+        let registered = self
+            .submit(ctx, &registry, |schema| async move { client.register(subject, &schema).await })
+            .await?;
+        let version = SchemaVersion::load(
+            ctx,
+            &registry.name,
+            registered.subject.as_ref().unwrap_or(subject),
+            registered.version,
+        )
+        .await?;
+        Ok(RegisterSchemaPayload {
+            version: version
+                .ok_or_else(|| ApiError::new(Code::Conflict, "the version was deleted at once"))?,
+        })
+    }
+
+    /// Fills in from the latest version what the caller left out.
+    async fn submit<T, F: Future<Output = Result<T, Error>>>(
+        &self,
+        ctx: &Context<'_>,
+        registry: &Registry,
+        send: impl Fn(NewSchema) -> F,
+    ) -> Result<T> {
+        Invalid::check_name("subject", &self.subject, usize::MAX)
+            .map_err(ApiError::invalid("subject"))?;
+        if self.schema.trim().is_empty() {
+            return Err(ApiError::invalid("schema")(Invalid("it is empty".into())));
+        }
+        let latest = ask(ctx, &registry.name, VersionKey::latest(&self.subject)).await?;
+        let schema_type =
+            self.schema_type.map(Into::into).or(latest.as_ref().map(|latest| latest.schema_type));
+        let mut schema = NewSchema::new(schema_type.unwrap_or_default(), &self.schema);
+        schema.description.clone_from(&self.description);
+        let given = self.references.iter().flatten();
+        schema.references = given
+            .map(|to| Reference {
+                name: to.name.clone(),
+                subject: to.subject.clone(),
+                version: to.version,
+            })
+            .collect();
+        let inherited =
+            latest.filter(|latest| self.references.is_none() && !latest.references.is_empty());
+        let outcome = match (send(schema.clone()).await, inherited) {
+            (Err(error), Some(latest)) if error.is_bad_schema() => {
+                schema.references.clone_from(&latest.references);
+                send(schema).await
+            }
+            (outcome, _) => outcome,
+        };
+        outcome.map_err(|error| {
+            if error.is_bad_schema() {
+                ApiError::invalid("schema")(Invalid(error.reason()))
+            } else {
+                registry.blame(error)
+            }
+        })
+    }
+}
+
+/// The result of registering a schema.
+#[derive(SimpleObject)]
+pub struct RegisterSchemaPayload {
+    /// The version that holds it. If the subject had the schema already, that is no new one.
+    version: SchemaVersion,
+}
+
+pub struct SchemaChangeReview(Review);
+
+/// What a proposed schema would do.
+#[Object]
+impl SchemaChangeReview {
+    /// Whether it meets the subject's compatibility level.
+    async fn compatible(&self) -> bool {
+        self.0.compatible
+    }
+
+    /// That level. Null in a federated registry.
+    async fn compatibility(&self) -> Option<Compatibility> {
+        self.0.compatibility.map(Into::into)
+    }
+
+    /// What would become of it if it is incompatible. Null in a federated registry.
+    async fn enforcement(&self) -> Option<Enforcement> {
+        self.0.enforcement.map(Into::into)
+    }
+
+    /// Why it is incompatible with the newest version that it fails against.
+    async fn problems(&self, ctx: &Context<'_>) -> Result<Vec<CompatibilityProblem>> {
+        CompatibilityProblem::list(ctx, &self.0.problems)
+    }
+
+    /// Changes that pass, as they do in Confluent's registry, but can hurt data.
+    async fn warnings(&self, ctx: &Context<'_>) -> Result<Vec<CompatibilityProblem>> {
+        CompatibilityProblem::list(ctx, &self.0.warnings)
+    }
+
+    /// From the latest version. Null if the subject has none.
+    async fn diff(&self) -> Option<SchemaDiff> {
+        self.0.diff.clone().map(|diff| SchemaDiff(Arc::new(diff)))
+    }
+}
+
+/// One way in which a schema fails to read another's data. A federated registry gives the message alone.
+#[derive(SimpleObject)]
+pub struct CompatibilityProblem {
+    /// The registered version that the proposal was held against.
+    version: Option<i32>,
+    /// Which of the two fails.
+    direction: Option<CompatibilityDirection>,
+    /// Like TYPE_MISMATCH. Where Confluent's registry has a name for the rule, it is that.
+    rule: Option<String>,
+    /// The field concerned. Null for the schema as a whole.
+    path: Option<String>,
+    /// The cause, in a sentence.
+    message: String,
+    /// The smallest change that would make it compatible, in words.
+    fix: Option<String>,
+    /// A message that the writer's schema allows and the reader cannot read. Null where none was found.
+    witness: Option<Witness>,
+}
+
+impl CompatibilityProblem {
+    fn list(ctx: &Context<'_>, problems: &[Problem]) -> Result<Vec<Self>> {
+        let listed = problems.iter().cloned().map(
+            |Problem { version, direction, rule, path, message, fix, witness, .. }| {
+                ctx.afford_text(
+                    message.len()
+                        + witness
+                            .as_ref()
+                            .map_or(0, |found| json::text(&found.json).len() + found.base64.len()),
+                )?;
+                let witness = witness.map(|found| Witness {
+                    json: Some(Json(found.json)),
+                    base64: found.base64,
+                    outcome: found.outcome,
+                });
+                Ok(Self {
+                    version,
+                    direction: direction.map(Into::into),
+                    rule,
+                    path,
+                    message,
+                    fix,
+                    witness,
+                })
+            },
+        );
+        ctx.afford(listed.collect::<Result<_>>()?)
+    }
+}
+
+/// A message that shows a problem. A reader has been run on it.
+#[derive(SimpleObject)]
+pub struct Witness {
+    /// The message as JSON.
+    json: Option<Json>,
+    /// The bare encoded message.
+    base64: String,
+    /// What the reader did with it.
+    outcome: String,
+}

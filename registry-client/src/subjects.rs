@@ -1,0 +1,87 @@
+//! Subjects and versions, by the routes that every registry has, in old dialects too.
+
+use reqwest::Method;
+use serde_json::json;
+
+use crate::{Error, NewSchema, Registered, RegistryClient, SchemaVersion, VersionKey};
+
+impl RegistryClient {
+    pub async fn register(&self, subject: &str, schema: &NewSchema) -> Result<Registered, Error> {
+        self.send(self.request(Method::POST, &["subjects", subject, "versions"]).json(schema)).await
+    }
+
+    /// Registers a copy of another registry's version, under its id and number. The subject must
+    /// be in the mode IMPORT.
+    pub async fn import(&self, version: &SchemaVersion) -> Result<Registered, Error> {
+        let body = json!({
+            "id": version.id, "version": version.version, "guid": version.guid, "ts": version.ts,
+            "schemaType": version.schema_type, "schema": version.schema, "references": version.references,
+            "metadata": version.metadata, "ruleSet": version.rule_set, "description": version.description,
+        });
+        self.send(
+            self.request(Method::POST, &["subjects", &version.subject, "versions"]).json(&body),
+        )
+        .await
+    }
+
+    /// Hides a version. Its id stays readable.
+    pub async fn soft_delete(&self, subject: &str, version: i32) -> Result<(), Error> {
+        let path = ["subjects", subject, "versions", &version.to_string()];
+        self.send::<i32>(self.request(Method::DELETE, &path)).await.map(drop)
+    }
+
+    /// In all contexts.
+    pub async fn subjects(&self, with_deleted: bool) -> Result<Vec<String>, Error> {
+        self.send(self.request(Method::GET, &["subjects"]).query(&[("deleted", with_deleted)]))
+            .await
+    }
+
+    /// Oldest first; none for an unknown subject.
+    pub async fn version_numbers(
+        &self,
+        subject: &str,
+        with_deleted: bool,
+    ) -> Result<Vec<i32>, Error> {
+        let request = self.request(Method::GET, &["subjects", subject, "versions"]);
+        let mut numbers: Vec<i32> =
+            self.find(request.query(&[("deleted", with_deleted)])).await?.unwrap_or_default();
+        numbers.sort_unstable();
+        Ok(numbers)
+    }
+
+    /// A number also finds a soft-deleted version.
+    pub async fn version(&self, key: &VersionKey) -> Result<Option<SchemaVersion>, Error> {
+        if let Some(known) = self.cache.as_ref().and_then(|cache| cache.get(key)) {
+            return Ok(Some(known));
+        }
+        let number = key.version.map_or("latest".into(), |number| number.to_string());
+        let request = self.request(Method::GET, &["subjects", &key.subject, "versions", &number]);
+        let found = self.find(request.query(&[("deleted", key.version.is_some())])).await?;
+        self.remember(found.as_slice());
+        Ok(found)
+    }
+
+    /// A page of the latest versions of all subjects, with their aliases. Empty where the registry
+    /// has no such listing.
+    pub async fn latest_versions(
+        &self,
+        offset: usize,
+        limit: usize,
+    ) -> Result<Vec<SchemaVersion>, Error> {
+        let request = self.request(Method::GET, &["schemas"]).query(&[
+            ("latestOnly", "true"),
+            ("aliases", "true"),
+            ("subjectPrefix", ":*:"),
+        ]);
+        match self.send::<Vec<_>>(request.query(&[("offset", offset), ("limit", limit)])).await {
+            Err(Error::Refused { status: 400 | 403..=405 | 422 | 501, .. }) => Ok(Vec::new()),
+            outcome => outcome.inspect(|page| self.remember(page)),
+        }
+    }
+
+    fn remember(&self, versions: &[SchemaVersion]) {
+        if let Some(cache) = &self.cache {
+            versions.iter().for_each(|version| cache.put(version));
+        }
+    }
+}

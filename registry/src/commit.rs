@@ -1,0 +1,219 @@
+//! The part of a registration that needs the write lock.
+//!
+//! Registrations that arrive while one commit is being made durable share the next one, and its
+//! reads, so that neither the disk's nor the database's latency bounds their rate.
+
+use std::collections::{HashMap, hash_map::Entry};
+
+use cadastre_store::{Store, StoreError, Write, select_in};
+use sea_orm::{EntityTrait, QueryOrder};
+use tokio::sync::{mpsc, oneshot};
+use uuid::Uuid;
+
+use crate::{
+    Content, RegistryError, Subject, Version,
+    candidate::Standing,
+    change::{Registered, RegistryChange, last_schema_id},
+    config::Config,
+    error::Result,
+    references,
+    settings::Settings,
+    subject::Context,
+    tables::schema,
+    version::{Head, History},
+};
+
+const MAX_BATCH: usize = 128;
+
+/// A version that has passed its checks, with all that they rested on.
+pub(crate) struct Checked {
+    pub author: String,
+    pub standing: Standing,
+    /// The versions that its references named.
+    pub referenced: Vec<Head>,
+    /// To be stored for the subject along with it.
+    pub config: Option<Config>,
+    /// Its id is chosen here, unless it is imported.
+    pub registered: Registered,
+}
+
+/// `None` when what the checks rested on has moved, so that they must be made again.
+type Outcome = Result<Option<Version>>;
+type Request = (Checked, oneshot::Sender<Outcome>);
+
+pub(crate) struct Committer(mpsc::Sender<Request>);
+
+impl Committer {
+    pub fn start(store: Store) -> Self {
+        let (sender, queue) = mpsc::channel(MAX_BATCH);
+        tokio::spawn(serve(store, queue));
+        Self(sender)
+    }
+
+    pub async fn commit(&self, checked: Checked) -> Outcome {
+        let (reply, outcome) = oneshot::channel();
+        // If the send fails, the reply is dropped with it.
+        drop(self.0.send((checked, reply)).await);
+        outcome.await.map_err(|_| RegistryError::Internal("the committer has stopped".into()))?
+    }
+}
+
+async fn serve(store: Store, mut queue: mpsc::Receiver<Request>) {
+    while let Some(first) = queue.recv().await {
+        let write = store.write(&first.0.author).await;
+        let waiting = std::iter::from_fn(|| queue.try_recv().ok());
+        let (batch, replies): (Vec<_>, Vec<_>) =
+            [first].into_iter().chain(waiting).take(MAX_BATCH).unzip();
+        let outcomes = match async { commit_all(write?, batch).await }.await {
+            Ok(outcomes) => outcomes,
+            Err(error) => replies.iter().map(|_| Err(error.clone().into())).collect(),
+        };
+        for (reply, outcome) in replies.into_iter().zip(outcomes) {
+            // A caller who has hung up finds the version by sending it again.
+            drop(reply.send(outcome));
+        }
+    }
+}
+
+async fn commit_all(write: Write<'_>, all: Vec<Checked>) -> Result<Vec<Outcome>, StoreError> {
+    let mut batch = Batch::begin(write, &all).await?;
+    let mut outcomes = Vec::new();
+    for checked in all {
+        match batch.record(checked).await {
+            Err(RegistryError::Store(error)) => return Err(error),
+            outcome => outcomes.push(outcome),
+        }
+    }
+    batch.write.commit().await?;
+    Ok(outcomes)
+}
+
+struct Batch<'a> {
+    write: Write<'a>,
+    settings: Settings,
+    /// A subject's history is taken out on use, so a second version of it is checked again.
+    histories: HashMap<Subject, Vec<Head>>,
+    /// The schemas, stored or of this batch, that have one of its guids, lowest id first.
+    alike: HashMap<(Context, Uuid), Vec<(i32, Content)>>,
+    last_ids: HashMap<Context, i32>,
+}
+
+impl<'a> Batch<'a> {
+    async fn begin(write: Write<'a>, all: &[Checked]) -> Result<Self, StoreError> {
+        let subjects: Vec<_> = all.iter().map(|new| new.registered.subject.clone()).collect();
+        let settings = Settings::load(write.db(), &subjects).await?;
+        let stored = History::load_many(write.db(), &subjects).await?;
+        let mut histories: HashMap<_, _> =
+            subjects.into_iter().map(|subject| (subject, Vec::new())).collect();
+        histories.extend(stored.into_iter().map(|(subject, history)| (subject, history.heads)));
+
+        let guids: Vec<_> = all.iter().map(|new| new.registered.guid).collect();
+        let by_id = schema::Entity::find().order_by_asc(schema::Column::SchemaId);
+        let mut alike = HashMap::<_, Vec<_>>::new();
+        for row in select_in(write.db(), by_id, schema::Column::Guid, &guids).await? {
+            alike
+                .entry((row.context.clone(), row.guid))
+                .or_default()
+                .push((row.schema_id, row.into()));
+        }
+        Ok(Self { write, settings, histories, alike, last_ids: HashMap::new() })
+    }
+
+    /// Refuses, if at all, before it records anything.
+    async fn record(&mut self, checked: Checked) -> Outcome {
+        // Two schemas can each fit version 3 and still clash with each other, so look again.
+        if !self.still_holds(&checked).await? {
+            return Ok(None);
+        }
+        let Checked { author, standing, config, mut registered, .. } = checked;
+        let is_imported = standing.is_importing();
+        if is_imported {
+            self.check_imported_id(&registered).await?;
+        } else {
+            registered.id = self.choose_id(&registered).await?;
+        }
+        let Registered { subject, id, guid, content, .. } = &registered;
+        let last_id = self.last_id(&subject.context).await?;
+        *last_id = (*last_id).max(*id);
+        self.alike
+            .entry((subject.context.clone(), *guid))
+            .or_default()
+            .push((*id, content.clone()));
+
+        self.write.act_as(&author);
+        if let Some(config) = config {
+            self.write
+                .record(&RegistryChange::ConfigSet {
+                    subject: subject.clone(),
+                    config: Some(Box::new(config)),
+                })
+                .await?;
+        }
+        let version = registered.as_version(author, self.write.at());
+        self.write.record(&RegistryChange::Registered(Box::new(registered))).await?;
+        if !is_imported {
+            self.purge_superseded(&standing.history, version.id).await?;
+        }
+        Ok(Some(version))
+    }
+
+    async fn still_holds(&mut self, checked: &Checked) -> Result<bool> {
+        let Checked { standing, registered, .. } = checked;
+        let subject = standing.subject();
+        if self.histories.remove(subject).as_ref() != Some(&standing.history.heads)
+            || !self.settings.agrees_with(&standing.settings, subject)
+        {
+            return Ok(false);
+        }
+        let mut named = registered.content.references.clone();
+        Ok(references::pin(self.write.db(), standing, &mut named).await? == checked.referenced)
+    }
+
+    async fn check_imported_id(&self, new: &Registered) -> Result<()> {
+        let holder = schema::Entity::find_by_id((new.subject.context.clone(), new.id));
+        if holder.one(self.write.db()).await?.is_some_and(|row| Content::from(row) != new.content) {
+            return Err(RegistryError::NotPermitted(format!(
+                "the id {} holds another schema",
+                new.id
+            )));
+        }
+        Ok(())
+    }
+
+    /// The id that this schema has anywhere in the context, or else the next one.
+    async fn choose_id(&mut self, new: &Registered) -> Result<i32> {
+        let context = &new.subject.context;
+        // A guid does not cover the type, and MD5 can be made to collide, so the content decides.
+        let mut alike = self.alike.get(&(context.clone(), new.guid)).into_iter().flatten();
+        if let Some((id, _)) = alike.find(|(_, content)| *content == new.content) {
+            return Ok(*id);
+        }
+        let used_up =
+            || RegistryError::NotPermitted("the context has used its last schema id".into());
+        self.last_id(context).await?.checked_add(1).ok_or_else(used_up)
+    }
+
+    async fn last_id(&mut self, context: &Context) -> Result<&mut i32> {
+        Ok(match self.last_ids.entry(context.clone()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => place.insert(last_schema_id(self.write.db(), context).await?),
+        })
+    }
+
+    /// A schema that comes back after a soft delete takes the place of its deleted version.
+    async fn purge_superseded(&mut self, history: &History, id: i32) -> Result<()> {
+        let superseded = history.heads.iter().filter(|head| head.deleted && head.schema_id == id);
+        let mut versions: Vec<_> = superseded.map(|head| head.version).collect();
+        if !versions.is_empty() {
+            let referrers = references::referrers(self.write.db(), &history.subject).await?;
+            versions.retain(|version| !referrers.contains_key(version));
+        }
+        if !versions.is_empty() {
+            let subject = history.subject.clone();
+            self.write
+                .record(&RegistryChange::Deleted { subject, versions, permanent: true })
+                .await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,154 @@
+//! Who owns each subject. The registry learns it from the changelog, so it needs no catalog to be up.
+//!
+//! Only owners that a person has set count: any producer can report an owner as a source.
+
+use std::time::Duration;
+
+use cadastre_auth::{Actor, Right};
+use cadastre_model::{
+    AssetKind, AssetName, AttributeKey, FieldPath, Origin, Owner, Revision, SchemaPin, json,
+};
+use cadastre_store::{Entry, Follower, JsonColumn, StoreError, put_row};
+use sea_orm::EntityTrait;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{Registry, RegistryError, Subject, error::Result, tables::owners};
+
+const FOLLOWER: &str = "registry owners";
+const FOLLOW_INTERVAL: Duration = Duration::from_secs(1);
+/// How many changes a restart may have to read again.
+const UNSAVED_REVISIONS: i64 = 5000;
+
+pub(crate) struct Progress {
+    follower: Follower,
+    saved: Revision,
+}
+
+pub(crate) struct Ownership {
+    subject: Subject,
+    owners: Vec<Owner>,
+}
+
+impl Ownership {
+    /// New versions are for anyone until the subject has owners.
+    pub fn require_author(&self, actor: &Actor) -> Result<()> {
+        if self.owners.is_empty() { Ok(()) } else { self.require_control(actor) }
+    }
+
+    /// Loosening and deleting are for owners and admins.
+    pub fn require_control(&self, actor: &Actor) -> Result<()> {
+        if actor.is_among(&self.owners) {
+            return Ok(());
+        }
+        actor.require(Right::Administer).map_err(|forbidden| match self.owners.as_slice() {
+            [] => forbidden.into(),
+            owners => RegistryError::NotOwner {
+                actor: actor.name.clone(),
+                subject: self.subject.clone(),
+                owners: owners.iter().map(Owner::to_string).collect::<Vec<_>>().join(", "),
+            },
+        })
+    }
+}
+
+impl Registry {
+    /// Who owns the subject, as far as that matters to `actor`. Call it outside any write.
+    pub(crate) async fn ownership(&self, actor: &Actor, subject: &Subject) -> Result<Ownership> {
+        actor.require(Right::Read)?;
+        let mut ownership = Ownership { subject: subject.clone(), owners: Vec::new() };
+        if !actor.may(Right::Administer) {
+            self.catch_up_with_owners().await?;
+            let row = owners::Entity::find_by_id(subject.to_string()).one(self.db()).await?;
+            ownership.owners.extend(row.into_iter().flat_map(|row| row.owners.0));
+        }
+        Ok(ownership)
+    }
+
+    /// Keeps small what a registration has to catch up with. Never ends.
+    pub async fn follow_owners(self) {
+        loop {
+            let head = self.store.head();
+            match self.catch_up_with_owners().await {
+                Ok(()) => self.store.changed_since(head).await,
+                Err(error) => tracing::warn!(%error, "the registry is behind on owners"),
+            }
+            tokio::time::sleep(FOLLOW_INTERVAL).await;
+        }
+    }
+
+    async fn catch_up_with_owners(&self) -> Result<(), StoreError> {
+        let goal = self.store.head();
+        let mut slot = self.shared.owners.lock().await;
+        // Taken out, so that after a failure or a hang-up it starts again from what was saved.
+        let mut progress = match slot.take() {
+            Some(progress) => progress,
+            None => {
+                let saved = self.store.saved_position(FOLLOWER).await?;
+                Progress { follower: self.store.follow(saved, &["cadastre.attribute."]), saved }
+            }
+        };
+        while progress.follower.position() < goal {
+            let entries = progress.follower.next_batch().await?;
+            self.store_owners(entries.iter().filter_map(owners_in).collect()).await?;
+        }
+        let position = progress.follower.position();
+        if position.0 - progress.saved.0 > UNSAVED_REVISIONS {
+            self.store.save_position(FOLLOWER, position).await?;
+            progress.saved = position;
+        }
+        *slot = Some(progress);
+        Ok(())
+    }
+
+    async fn store_owners(&self, rows: Vec<owners::Model>) -> Result<(), StoreError> {
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let write = self.store.write(FOLLOWER).await?;
+        for row in rows {
+            // Another replica may be further on.
+            let stored = owners::Entity::find_by_id(&row.subject).one(write.db()).await?;
+            if stored.is_none_or(|stored| stored.revision < row.revision) {
+                put_row(write.db(), row).await?;
+            }
+        }
+        write.commit().await
+    }
+}
+
+/// The owners that a change gives a subject, if it is such a change.
+fn owners_in(entry: &Entry) -> Option<owners::Model> {
+    #[derive(Deserialize)]
+    struct AttributeChange {
+        asset: Asset,
+        field: Option<FieldPath>,
+        key: AttributeKey,
+        origin: Origin,
+        value: Option<Value>,
+    }
+    #[derive(Deserialize)]
+    struct Asset {
+        kind: AssetKind,
+        #[serde(flatten)]
+        name: AssetName,
+    }
+
+    let AttributeChange {
+        asset,
+        field: None,
+        key: AttributeKey::Owner,
+        origin: Origin::Person,
+        value,
+    } = entry.read().ok()?
+    else {
+        return None;
+    };
+    let is_ours =
+        asset.name == AssetName::of_subject(SchemaPin::BUILT_IN_REGISTRY, &asset.name.name);
+    (is_ours && !asset.kind.is_job()).then(|| owners::Model {
+        subject: asset.name.name,
+        owners: JsonColumn(value.and_then(|value| json::convert(value).ok()).unwrap_or_default()),
+        revision: entry.stamp.revision,
+    })
+}

@@ -1,0 +1,105 @@
+//! Tags on the parts of a schema. They are kept in its metadata, where clients' rules look for them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{
+    App,
+    error::Reply,
+    extract::{Body, Call},
+    rendering::Rendering,
+    wire::VersionReply,
+};
+use crate::{
+    Content, Metadata, Proposal,
+    content::{Layered, RuleSet, VERSION_PROPERTY, or_empty},
+    proposal::TagEdit,
+};
+
+pub(super) fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(retag))
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct SchemaTags {
+    schema_entity: SchemaEntity,
+    #[serde(default, deserialize_with = "or_empty")]
+    tags: BTreeSet<String>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct SchemaEntity {
+    /// Like `Order.email`.
+    entity_path: String,
+}
+
+impl SchemaTags {
+    pub fn find(content: &Content, wanted: &[String]) -> Vec<Self> {
+        let is_wanted = |tag: &&String| wanted.iter().any(|one| one == *tag || one == "*");
+        let tagged =
+            content.metadata.iter().flat_map(|metadata| &metadata.tags).map(|(path, tags)| Self {
+                schema_entity: SchemaEntity { entity_path: path.clone() },
+                tags: tags.iter().filter(is_wanted).cloned().collect(),
+            });
+        tagged.filter(|found| !found.tags.is_empty()).collect()
+    }
+
+    pub fn edit(add: Vec<Self>, remove: Vec<Self>) -> TagEdit {
+        let by_path = |list: Vec<Self>| {
+            let mut paths = BTreeMap::<_, BTreeSet<_>>::new();
+            for Self { schema_entity, tags } in list {
+                paths.entry(schema_entity.entity_path).or_default().extend(tags);
+            }
+            paths
+        };
+        TagEdit { add: by_path(add), remove: by_path(remove) }
+    }
+}
+
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(default, rename_all = "camelCase")]
+struct TagsBody {
+    #[serde(deserialize_with = "or_empty")]
+    tags_to_add: Vec<SchemaTags>,
+    #[serde(deserialize_with = "or_empty")]
+    tags_to_remove: Vec<SchemaTags>,
+    new_version: Option<i32>,
+    metadata: Option<Metadata>,
+    rule_set: Option<RuleSet>,
+    rules_to_merge: Option<RuleSet>,
+    #[serde(deserialize_with = "or_empty")]
+    rules_to_remove: Vec<String>,
+}
+
+/// Registers a version again, with other tags, metadata or rules.
+#[utoipa::path(post, path = "/subjects/{subject}/versions/{version}/tags", params(Rendering), request_body = TagsBody, responses((status = 200, body = VersionReply)))]
+async fn retag(
+    call: Call,
+    rendering: Rendering,
+    Body(body): Body<TagsBody>,
+) -> Reply<VersionReply> {
+    let base = call.registry.version(&call.actor, &call.subject()?, call.version()?, false).await?;
+    let Content { schema_type, references, mut metadata, rule_set, schema } = base.content;
+    metadata.iter_mut().for_each(|old| drop(old.properties.remove(VERSION_PROPERTY)));
+    let mut rule_set =
+        RuleSet::stack([body.rule_set.or(rule_set).as_ref(), body.rules_to_merge.as_ref(), None]);
+    rule_set.iter_mut().for_each(|rules| rules.remove(&body.rules_to_remove));
+    let proposal = Proposal {
+        schema: base.submitted_text.unwrap_or(schema),
+        schema_type,
+        references,
+        metadata: Metadata::stack([metadata.as_ref(), body.metadata.as_ref(), None]),
+        rule_set,
+        tags: SchemaTags::edit(body.tags_to_add, body.tags_to_remove),
+        version: body.new_version,
+        ..Proposal::default()
+    };
+    rendering
+        .reply(&call, call.registry.register(&call.actor, &base.subject, &proposal).await?)
+        .await
+}
