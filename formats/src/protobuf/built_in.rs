@@ -42,7 +42,8 @@ const GOOGLE_TYPES: [(&str, &str); 16] = [
 ];
 
 const META: &str = "import 'google/protobuf/descriptor.proto';
-    message Meta { string doc = 1; map<string, string> params = 2; repeated string tags = 3; }
+    message Meta { string doc = 1; map<string, string> params = 2; repeated string tags = 3; repeated Rule rules = 4; }
+    message Rule { string name = 1; string doc = 2; string expr = 3; string sql = 4; }
     extend google.protobuf.FileOptions { Meta file_meta = 1088; }
     extend google.protobuf.MessageOptions { Meta message_meta = 1088; }
     extend google.protobuf.FieldOptions { Meta field_meta = 1088; }
@@ -57,9 +58,11 @@ pub(super) fn source(path: &str) -> Option<String> {
             ("google.type", GOOGLE_TYPES.iter().find(|(known, _)| *known == name)?.1)
         }
         ("confluent", "meta") => ("confluent", META),
+        ("confluent/type", "decimal") => ("confluent.type", DECIMAL),
+        ("confluent/type", "variant") => ("confluent.type", VARIANT),
         // Confluent's Python client has them under `types`.
-        ("confluent/type" | "confluent/types", "decimal") => ("confluent.type", DECIMAL),
-        ("confluent/type" | "confluent/types", "variant") => ("confluent.type", VARIANT),
+        ("confluent/types", "decimal") => ("confluent.type", "import public 'confluent/type/decimal.proto';"),
+        ("confluent/types", "variant") => ("confluent.type", "import public 'confluent/type/variant.proto';"),
         _ => return None,
     };
     Some(format!("syntax = 'proto3'; package {package}; {body}"))
