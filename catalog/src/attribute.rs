@@ -70,7 +70,7 @@ impl Attributes {
         &self.0[start..self.0.partition_point(|value| place(value).is_le())]
     }
 
-    pub(crate) fn from_origin(
+    pub(crate) fn given_by(
         &self,
         field: Option<&FieldPath>,
         key: &AttributeKey,

@@ -74,7 +74,7 @@ impl Catalog {
             None => None,
         };
         for (key, value) in edit.values {
-            if stored.from_origin(field.as_ref(), &key, &Origin::Person) != value.as_ref() {
+            if stored.given_by(field.as_ref(), &key, &Origin::Person) != value.as_ref() {
                 let change =
                     AttributeChange::new(&asset, field.clone(), key, Origin::Person, value);
                 intake

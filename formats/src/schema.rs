@@ -25,6 +25,7 @@ pub struct Schema {
 }
 
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "there is one for a whole schema")]
 enum Parsed {
     Avro(avro::Schema),
     Protobuf(protobuf::Schema),

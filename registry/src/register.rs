@@ -17,7 +17,7 @@ use crate::{
 };
 
 enum Plan {
-    Known(Version),
+    Known(Box<Version>),
     New { number: i32 },
 }
 
@@ -68,7 +68,7 @@ impl Registry {
                         .map_err(RegistryError::InvalidConfig)?;
                     self.update_config(actor, subject, patch).await?;
                 }
-                return Ok(Some(version));
+                return Ok(Some(*version));
             }
         };
         if !subject.is_table() {
@@ -117,7 +117,7 @@ impl Registry {
         if (is_whole || standing.is_importing())
             && let Some(known) = candidate.find_among(self.db(), &live).await?
         {
-            return Ok(Plan::Known(known));
+            return Ok(Plan::Known(known.into()));
         }
         standing.settings.require_writable(standing.subject())?;
         if standing.is_importing() != proposal.id.is_some() {
@@ -131,7 +131,7 @@ impl Registry {
         candidate.fill_in(latest, &standing.config());
         proposal.tags.apply(&mut candidate.content.metadata);
         if let Some(known) = candidate.find_among(self.db(), &live).await? {
-            return Ok(Plan::Known(known));
+            return Ok(Plan::Known(known.into()));
         }
         let number = next_number(&standing.history)?;
         if let Some(asked) = proposal.version {
@@ -154,7 +154,7 @@ impl Registry {
         }
         let latest = Vec::from_iter(standing.history.live().next_back());
         Ok(match candidate.find_among(self.db(), &latest).await? {
-            Some(known) => Plan::Known(known),
+            Some(known) => Plan::Known(known.into()),
             None => Plan::New { number: next_number(&standing.history)? },
         })
     }

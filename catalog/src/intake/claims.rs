@@ -61,7 +61,7 @@ impl Intake<'_> {
             );
         }
         for ((field, key), value) in wanted {
-            if stored.from_origin(field.as_ref(), &key, &origin) != value.as_ref() {
+            if stored.given_by(field.as_ref(), &key, &origin) != value.as_ref() {
                 self.set_attribute(
                     asset,
                     AttributeChange::new(asset, field, key, origin.clone(), value),

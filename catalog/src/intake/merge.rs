@@ -62,7 +62,7 @@ impl Intake<'_> {
             Attributes::load(self.db(), gone.id).await?,
         );
         for Attribute { field, key, origin, value, set_by, .. } in theirs.all().iter().cloned() {
-            let held = ours.from_origin(field.as_ref(), &key, &origin);
+            let held = ours.given_by(field.as_ref(), &key, &origin);
             let joined =
                 held.filter(|_| origin == Origin::Person).and_then(|held| key.join(held, &value));
             let wins = if joined.is_some() {

@@ -60,6 +60,7 @@ pub(crate) enum Kind {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "camelCase")]
+#[expect(clippy::enum_variant_names, reason = "they are the keywords")]
 pub(crate) enum Combiner {
     AllOf,
     AnyOf,

@@ -61,8 +61,12 @@ pub(super) fn source(path: &str) -> Option<String> {
         ("confluent/type", "decimal") => ("confluent.type", DECIMAL),
         ("confluent/type", "variant") => ("confluent.type", VARIANT),
         // Confluent's Python client has them under `types`.
-        ("confluent/types", "decimal") => ("confluent.type", "import public 'confluent/type/decimal.proto';"),
-        ("confluent/types", "variant") => ("confluent.type", "import public 'confluent/type/variant.proto';"),
+        ("confluent/types", "decimal") => {
+            ("confluent.type", "import public 'confluent/type/decimal.proto';")
+        }
+        ("confluent/types", "variant") => {
+            ("confluent.type", "import public 'confluent/type/variant.proto';")
+        }
         _ => return None,
     };
     Some(format!("syntax = 'proto3'; package {package}; {body}"))

@@ -52,7 +52,8 @@ pub(super) fn of_job(
         let mut read = |key| facets.checked(key, |sources| reader.feeds(&target, &sources));
         if exact.contains_key(&target) {
             continue;
-        } else if let Some(feeds) = read("lineage") {
+        }
+        if let Some(feeds) = read("lineage") {
             exact.insert(target, feeds);
         } else if let Some(feeds) = read("columnLineage") {
             flows.extend(column_flows(&target, &feeds));
