@@ -259,7 +259,7 @@ def test_a_crawled_table_has_diffs_too(server):
     subject = Subject(server.registry, latest["subject"]["name"])
 
     assert changes(subject.diff(2)) == {
-        ("CONSTRAINT_CHANGED", ""): ({}, {"primaryKey": ["id"]}),
+        ("CONSTRAINT_CHANGED", ""): ({"primaryKey": []}, {"primaryKey": ["id"]}),
         ("TYPE_CHANGED", "id"): ("integer", "bigint"),
         ("CONSTRAINT_CHANGED", "email"): ({"nullable": True}, {"nullable": False}),
         ("REMOVED", "fax"): ("text", None),

@@ -155,7 +155,7 @@ BREAKS = {
     "json added to an open object": (
         open_obj(id="string"),
         open_obj(id="string", note="string"),
-        ("OPTIONAL_PROPERTY_ADDED_TO_OPEN_CONTENT_MODEL", "note", [], []),
+        ("PROPERTY_ADDED_TO_OPEN_CONTENT_MODEL", "note", [], []),
     ),
     "json dropped from a closed object": (
         obj(id="string", note="string"),
@@ -260,8 +260,7 @@ def proto_widths(*wide):
     return proto("\n".join(oneof(index, name) for index, name in enumerate("abcd", 1)))
 
 
-BACK_1, BACK_2 = (1, "BACKWARD", "a"), (2, "BACKWARD", "b")
-FORE_1, FORE_2 = (1, "FORWARD", "c"), (2, "FORWARD", "d")
+BACK_2, FORE_2 = (2, "BACKWARD", "b"), (2, "FORWARD", "d")
 
 
 @pytest.mark.parametrize("widths", [avro_widths, json_widths, proto_widths])
@@ -270,22 +269,22 @@ FORE_1, FORE_2 = (1, "FORWARD", "c"), (2, "FORWARD", "d")
     [
         ("NONE", set()),
         ("BACKWARD", {BACK_2}),
-        ("BACKWARD_TRANSITIVE", {BACK_2, BACK_1}),
+        ("BACKWARD_TRANSITIVE", {BACK_2}),
         ("FORWARD", {FORE_2}),
-        ("FORWARD_TRANSITIVE", {FORE_2, FORE_1}),
+        ("FORWARD_TRANSITIVE", {FORE_2}),
         ("FULL", {FORE_2, BACK_2}),
-        ("FULL_TRANSITIVE", {FORE_2, BACK_2, FORE_1, BACK_1}),
+        ("FULL_TRANSITIVE", {FORE_2, BACK_2}),
     ],
 )
 def test_each_level_looks_at_its_own_versions_and_directions(server, widths, level, expected):
     subject = new_subject(server.registry, widths("a", "d"), widths("b", "c"), level=level)
-    # One fault of its own for each version and direction.
+    # One fault for each version and direction. As in Confluent's, the first failing version ends it.
     proposal = widths("c", "d")
 
     review = subject.review(proposal)
 
     found = [(each["version"], each["direction"], each["path"][0]) for each in review["problems"]]
-    assert found == sorted(expected, reverse=True), "newest first, and forward before backward"
+    assert found == sorted(expected, reverse=True), "forward before backward"
     assert (review["compatible"], review["compatibility"]) == (not expected, level)
     assert len(subject.verdict(proposal)["messages"]) == len(expected)
     assert subject.review(widths(*"abcd"))["compatible"] == level.startswith(("NONE", "BACKWARD"))

@@ -128,6 +128,9 @@ def avro_schema(source):
     pending = {name: json.loads(text) for name, text in source.references.items()}
 
     def prepare(node, namespace):
+        if node == []:
+            # fastavro takes it for no schema at all; as a union it has no branch for anything.
+            return {"type": "fixed", "name": "NoBranch", "size": 0}
         if isinstance(node, list):
             return [prepare(branch, namespace) for branch in node]
         if isinstance(node, str):
@@ -150,9 +153,6 @@ def avro_schema(source):
 
 
 def avro_reads(writer, reader, data):
-    # fastavro takes an empty list for no schema at all; as a union it has no branch for anything.
-    if reader == []:
-        return False
     try:
         fastavro.schemaless_reader(io.BytesIO(data), writer, reader)
     except SchemaResolutionError:

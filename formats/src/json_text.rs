@@ -76,9 +76,19 @@ pub(crate) fn parse(text: &str, max_depth: usize) -> Result<Value, Invalid> {
     }
     let mut reader = serde_json::Deserializer::from_str(text);
     reader.disable_recursion_limit();
-    Value::deserialize(&mut reader)
-        .and_then(|value| reader.end().map(|()| value))
-        .map_err(|error| Invalid(format!("not JSON: {error}")))
+    Value::deserialize(&mut reader).and_then(|value| reader.end().map(|()| value)).map_err(
+        |error| {
+            // The library counts columns in bytes, and editors in characters.
+            let line_start: usize =
+                text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+            let place = position(text, line_start + error.column().saturating_sub(1));
+            let whole = error.to_string();
+            Invalid(format!(
+                "not JSON: {} at {place}",
+                whole.rsplit_once(" at line ").map_or(&*whole, |(reason, _)| reason)
+            ))
+        },
+    )
 }
 
 fn outside_strings(text: &str) -> impl Iterator<Item = (usize, u8)> {

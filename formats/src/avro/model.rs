@@ -146,7 +146,7 @@ impl Schema {
         let mut branches = branches.into_iter();
         let mut labels: Vec<_> = branches.by_ref().take(SHOWN).map(|of| self.label(of)).collect();
         labels.extend(branches.next().map(|_| "...".to_owned()));
-        labels.join(" | ")
+        if labels.is_empty() { "an empty union".into() } else { labels.join(" | ") }
     }
 }
 

@@ -105,8 +105,18 @@ fn check_brackets(text: &str) -> Result<(), Invalid> {
 }
 
 fn explain(error: &protox::Error, text: &str) -> Invalid {
-    let reason = Invalid(error.to_string());
-    let offset = error.labels().and_then(Iterator::last).map(|label| label.offset());
+    let label = error.labels().and_then(Iterator::last);
+    let offset = label.as_ref().map(miette::LabeledSpan::offset);
+    let quoted = label
+        .and_then(|label| text.get(label.offset()..label.offset() + label.len()))
+        .filter(|spot| spot.starts_with(['"', '\'']));
+    let reason = Invalid(match quoted {
+        // protox words a bad import path as if it were a group's name.
+        Some(path) if error.to_string() == "invalid group name" => {
+            format!("the import {path:.200} is not a plain relative path")
+        }
+        _ => error.to_string(),
+    });
     match error.file() {
         Some(file) if file != MAIN && !error.is_file_not_found() => {
             reason.at(format!("in the reference {file}"))

@@ -77,15 +77,18 @@ impl Copier {
 
     /// Gives the versions that are still live here and no longer there.
     async fn copy_subject(&mut self, subject: &str) -> Result<Vec<i32>, Error> {
-        let all = self.source.version_numbers(subject, true).await?;
-        let live = self.source.version_numbers(subject, false).await?;
+        let all = self.source.version_numbers(subject, true).await.map_err(withheld)?;
+        let live = self.source.version_numbers(subject, false).await.map_err(withheld)?;
         let held = self.target.version_numbers(subject, true).await?;
         // If the newest common version is the same, so are those before it. That spares a rerun most reads.
         let mut history_agrees = false;
         if let Some(newest) = all.iter().rfind(|number| held.contains(number)) {
             history_agrees = self.settle(VersionKey::new(subject, *newest), 0).await?;
         }
-        let mut to_delete = Vec::new();
+        // A schema that is registered again after a soft delete takes its old version away.
+        let is_purged =
+            |number: &i32| history_agrees && !all.contains(number) && all.last() > Some(number);
+        let mut to_delete: Vec<_> = held.iter().copied().filter(is_purged).collect();
         for &number in &all {
             let key = VersionKey::new(subject, number);
             if history_agrees && held.contains(&number) && !self.settled.contains_key(&key) {
@@ -118,7 +121,7 @@ impl Copier {
 
     async fn copy_version(&mut self, key: &VersionKey, depth: usize) -> Result<(), Error> {
         let refuse = |reason: String| Err(Error::BadSchema(reason));
-        let theirs = match self.source.version(key).await? {
+        let theirs = match self.source.version(key).await.map_err(withheld)? {
             Some(version) if version.subject == key.subject => version,
             Some(version) => {
                 return refuse(format!("the source answers for it with {}", version.subject));
@@ -206,7 +209,9 @@ impl Copier {
     }
 
     async fn copy_config(&mut self, scope: Option<&str>) -> Result<(), Error> {
-        let Some(mut patch) = self.source.config(scope, false).await? else { return Ok(()) };
+        let Some(mut patch) = self.source.config(scope, false).await.map_err(withheld)? else {
+            return Ok(());
+        };
         let before = self.target.config(scope, false).await?;
         for key in
             before.iter().flat_map(|config| config.keys()).filter(|key| *key != "enforcement")
@@ -244,6 +249,16 @@ impl Copier {
                 Ok(None)
             }
         }
+    }
+}
+
+/// The source may withhold one subject and give the rest, unlike a target that wants an admin.
+fn withheld(error: Error) -> Error {
+    match error {
+        Error::Refused { status: 403, message, .. } => {
+            Error::BadSchema(format!("the source refuses to give it: {message}"))
+        }
+        other => other,
     }
 }
 

@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, anyhow};
-use cadastre_model::json;
+use cadastre_model::{json, redact};
 use cadastre_registry_client::{Error, RegistryClient};
 use secrecy::{ExposeSecret, SecretString};
 
@@ -51,10 +51,12 @@ pub async fn run(Command::Import(options): Command) -> anyhow::Result<ExitCode> 
         other => anyhow!(other)
             .context(format!("cannot import into {registry_url} (see --registry-url)")),
     })?;
-    let summary = Copier::new(source, target)
-        .copy_all()
-        .await
-        .context("the import stopped; run it again to go on")?;
+    let summary = Copier::new(source, target).copy_all().await.with_context(|| {
+        format!(
+            "the import from {} stopped; run it again to go on",
+            redact::text(options.source.expose_secret())
+        )
+    })?;
     if as_json {
         writeln!(io::stdout(), "{}", json::text(&summary))?;
     } else {

@@ -106,6 +106,7 @@ impl<'a> Check<'a> {
 
         let Some(mut first) = problems.first().cloned() else {
             self.warn_of_uncompared(&self.reader[reader], &self.writer[writer]);
+            self.warn_of_spelled_type(reader, writer);
             self.pairs.insert(pair, State::Passed);
             self.passed.push(pair);
             return Ok(problems);
@@ -155,6 +156,26 @@ impl<'a> Check<'a> {
             _ => Ok(self
                 .one_combined(reader, writer)?
                 .unwrap_or_else(|| vec![self.type_changed(reader, writer)])),
+        }
+    }
+
+    /// Without `type`, keywords restrict the values of their own type and let all others pass.
+    fn warn_of_spelled_type(&mut self, reader: NodeId, writer: NodeId) {
+        let wanted = &self.reader[reader];
+        let is_typed = matches!(
+            wanted.kind,
+            Kind::String(_) | Kind::Number(_) | Kind::Object(_) | Kind::Array(_)
+        );
+        if is_typed && !wanted.is_implied && self.writer[writer].is_implied {
+            let Voice { reader, writer, .. } = self.voice;
+            let message = format!(
+                "{writer} has no \"type\" here and so allows values of every type, which {reader} does not"
+            );
+            self.warn(
+                "TYPE_NOT_COMPARED",
+                message,
+                "check that no message has a value of another type here".into(),
+            );
         }
     }
 
