@@ -278,7 +278,7 @@ BACK_2, FORE_2 = (2, "BACKWARD", "b"), (2, "FORWARD", "d")
 )
 def test_each_level_looks_at_its_own_versions_and_directions(server, widths, level, expected):
     subject = new_subject(server.registry, widths("a", "d"), widths("b", "c"), level=level)
-    # One fault for each version and direction. As in Confluent's, the first failing version ends it.
+    # One fault for each version and direction. The first version that fails ends the check.
     proposal = widths("c", "d")
 
     review = subject.review(proposal)

@@ -31,6 +31,14 @@ pub enum Right {
     Declare,
     #[strum(to_string = "edit an asset that they do not own")]
     Govern,
+    #[strum(to_string = "lock an asset that they do not own, or report its updates")]
+    Operate,
+    #[strum(
+        to_string = "change the vocabulary, rename or join assets, or stop the flow of sensitivity"
+    )]
+    Curate,
+    #[strum(to_string = "issue tokens, or act on those and the locks of others")]
+    Supervise,
     #[strum(to_string = "administer the registry")]
     Administer,
 }
@@ -41,9 +49,9 @@ impl Right {
         match self {
             Self::Read => &[Viewer, Producer, Steward, Admin],
             Self::Produce => &[Producer, Admin],
-            Self::Declare => &[Producer, Steward, Admin],
-            Self::Govern => &[Steward, Admin],
-            Self::Administer => &[Admin],
+            Self::Declare | Self::Operate => &[Producer, Steward, Admin],
+            Self::Govern | Self::Curate => &[Steward, Admin],
+            Self::Administer | Self::Supervise => &[Admin],
         }
     }
 }

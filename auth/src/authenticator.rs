@@ -1,22 +1,30 @@
 use std::time::Duration;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use cadastre_store::{Store, StoreError};
 
-use crate::{Actor, Role, SharedSecret, TokenError};
+use crate::{
+    Actor, Provider, Role, SharedSecret, TokenError,
+    ledger::Ledger,
+    token::{ALGORITHM, Claims},
+};
 
 const ANONYMOUS: &str = "anonymous";
 const SERVICE: &str = "cadastre";
 const SERVICE_TOKEN_LIFETIME: Duration = Duration::from_secs(300);
 
-/// Decides who a request comes from.
-pub enum Authenticator {
-    /// No authentication is configured: every caller is an admin.
-    Open,
-    Tokens {
-        secret: Box<SharedSecret>,
-        /// Whether a caller without a token may read.
-        allow_anonymous: bool,
-    },
+/// What a server takes as proof.
+pub struct Credentials {
+    pub secret: SharedSecret,
+    pub provider: Option<Provider>,
+    /// Whether a caller without a token may read.
+    pub allow_anonymous: bool,
+}
+
+/// Decides who a request comes from. Without credentials, every caller is an admin.
+pub struct Authenticator {
+    pub(crate) credentials: Option<Credentials>,
+    pub(crate) ledger: Ledger,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -31,16 +39,36 @@ pub enum Unauthenticated {
     Token(#[from] TokenError),
 }
 
+impl Unauthenticated {
+    /// Whether the same token may be taken later.
+    pub fn is_transient(&self) -> bool {
+        *self == Self::Token(TokenError::ProviderAway)
+    }
+}
+
 impl Authenticator {
+    pub async fn open(credentials: Option<Credentials>, store: Store) -> Result<Self, StoreError> {
+        Ok(Self { credentials, ledger: Ledger::load(store).await? })
+    }
+
+    /// Keeps up with revocations and with the provider's keys. Never ends.
+    pub async fn maintain(&self) {
+        let Some(credentials) = &self.credentials else { return std::future::pending().await };
+        match &credentials.provider {
+            Some(provider) => _ = tokio::join!(self.ledger.maintain(), provider.maintain()),
+            None => self.ledger.maintain().await,
+        }
+    }
+
     /// The caller named by an `Authorization: Bearer` header.
-    pub fn bearer(&self, header: Option<&str>) -> Result<Actor, Unauthenticated> {
-        self.authenticate(header, false)
+    pub async fn bearer(&self, header: Option<&str>) -> Result<Actor, Unauthenticated> {
+        self.authenticate(header, false).await
     }
 
     /// Also takes Basic credentials with the token as password, which is all that Kafka
     /// clients can send.
-    pub fn bearer_or_basic(&self, header: Option<&str>) -> Result<Actor, Unauthenticated> {
-        self.authenticate(header, true)
+    pub async fn bearer_or_basic(&self, header: Option<&str>) -> Result<Actor, Unauthenticated> {
+        self.authenticate(header, true).await
     }
 
     /// The identity of background work, with a fresh token that can only read.
@@ -50,29 +78,44 @@ impl Authenticator {
 
     /// Gives one of the server's own actors a short-lived token, if tokens are in use.
     pub fn issue(&self, mut actor: Actor) -> Actor {
-        if let Self::Tokens { secret, .. } = self {
-            actor.token = secret.sign(&actor, SERVICE_TOKEN_LIFETIME).ok();
+        if let Some(Credentials { secret, .. }) = &self.credentials {
+            let mut claims = Claims::of(&actor, SERVICE_TOKEN_LIFETIME);
+            claims.internal = true;
+            actor.token = secret.sign_claims(&claims).ok();
         }
         actor
     }
 
-    fn authenticate(&self, header: Option<&str>, basic: bool) -> Result<Actor, Unauthenticated> {
-        let Self::Tokens { secret, allow_anonymous } = self else {
+    async fn authenticate(
+        &self,
+        header: Option<&str>,
+        basic: bool,
+    ) -> Result<Actor, Unauthenticated> {
+        let Some(Credentials { secret, provider, allow_anonymous }) = &self.credentials else {
             return Ok(Actor::new(ANONYMOUS, Role::Admin));
         };
         let Some(header) = header else {
             let viewer = allow_anonymous.then(|| Actor::new(ANONYMOUS, Role::Viewer));
             return viewer.ok_or(Unauthenticated::Missing);
         };
-        let (scheme, credentials) = header.split_once(' ').ok_or(Unauthenticated::UnknownScheme)?;
-        if scheme.eq_ignore_ascii_case("bearer") {
-            Ok(secret.verify(credentials.trim())?)
-        } else if basic && scheme.eq_ignore_ascii_case("basic") {
-            let token = basic_password(credentials.trim());
-            Ok(secret.verify(&token.ok_or(Unauthenticated::MalformedBasic)?)?)
-        } else {
-            Err(Unauthenticated::UnknownScheme)
+        let token = match header.split_once(' ') {
+            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => {
+                token.trim().to_owned()
+            }
+            Some((scheme, pair)) if basic && scheme.eq_ignore_ascii_case("basic") => {
+                basic_password(pair.trim()).ok_or(Unauthenticated::MalformedBasic)?
+            }
+            _ => return Err(Unauthenticated::UnknownScheme),
+        };
+        if let Some(provider) = provider
+            && let Ok(header) = jsonwebtoken::decode_header(&token)
+            && header.alg.family() != ALGORITHM.family()
+        {
+            return Ok(provider.verify(&token, &header).await?);
         }
+        let claims = secret.verify(&token)?;
+        self.ledger.admit(&token, &claims)?;
+        Ok(claims.actor(&token))
     }
 }
 

@@ -2,8 +2,12 @@
 
 mod actor;
 mod authenticator;
+mod ledger;
+mod oidc;
 mod token;
 
 pub use actor::{Actor, Forbidden, Right, Role};
-pub use authenticator::{Authenticator, Unauthenticated};
+pub use authenticator::{Authenticator, Credentials, Unauthenticated};
+pub use ledger::{ApiToken, LedgerError};
+pub use oidc::{ClaimMapping, Provider, RoleGrant};
 pub use token::{SharedSecret, TokenError};

@@ -1,3 +1,5 @@
+//! The tokens that Cadastre signs itself.
+
 use std::time::Duration;
 
 use jsonwebtoken::{
@@ -6,20 +8,46 @@ use jsonwebtoken::{
 };
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 use crate::{Actor, Role};
 
-const ALGORITHM: Algorithm = Algorithm::HS256;
+pub(crate) const ALGORITHM: Algorithm = Algorithm::HS256;
 const MAX_SUBJECT_BYTES: usize = 200;
 
-#[derive(Serialize, Deserialize)]
-struct Claims {
-    sub: String,
-    exp: u64,
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Claims {
+    pub sub: String,
+    pub exp: u64,
     #[serde(default)]
-    roles: Vec<String>,
+    pub roles: Vec<String>,
     #[serde(default)]
-    groups: Vec<String>,
+    pub groups: Vec<String>,
+    /// Makes each token differ from every other, so that it can be revoked alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    jti: Option<String>,
+    /// One of the many short-lived tokens with which the server calls itself.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub internal: bool,
+}
+
+impl Claims {
+    pub(crate) fn of(actor: &Actor, lifetime: Duration) -> Self {
+        Self {
+            sub: actor.name.clone(),
+            exp: get_current_timestamp().saturating_add(lifetime.as_secs()),
+            roles: actor.roles.iter().map(Role::to_string).collect(),
+            groups: actor.groups.clone(),
+            jti: Some(Uuid::new_v4().simple().to_string()),
+            internal: false,
+        }
+    }
+
+    /// A role that this release does not know grants nothing.
+    pub(crate) fn actor(self, token: &str) -> Actor {
+        let roles = self.roles.iter().filter_map(|role| role.parse().ok()).collect();
+        Actor { name: self.sub, roles, groups: self.groups, token: Some(token.into()) }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -28,12 +56,20 @@ pub enum TokenError {
     Expired,
     #[error("the token is not valid yet")]
     NotYetValid,
-    #[error("the token is not signed with HS256")]
+    #[error("the token has been revoked")]
+    Revoked,
+    #[error("the token is not signed with HS256, or by an identity provider that this server uses")]
     WrongAlgorithm,
-    #[error("the token was not signed with this server's secret")]
+    #[error("the token was not signed with this server's secret, or its identity provider's key")]
     WrongSignature,
     #[error("the token is meant for another audience")]
     WrongAudience,
+    #[error("the token is from another issuer")]
+    WrongIssuer,
+    #[error("the token lacks the claim {0}")]
+    MissingClaim(String),
+    #[error("the token's key is not known yet, and the identity provider cannot be reached")]
+    ProviderAway,
     #[error("the token is not a signed JWT with the claims sub and exp")]
     Malformed,
     #[error("a token's subject is 1 to {MAX_SUBJECT_BYTES} bytes of printable text")]
@@ -42,11 +78,28 @@ pub enum TokenError {
     EmptySecret,
 }
 
+impl From<jsonwebtoken::errors::Error> for TokenError {
+    fn from(error: jsonwebtoken::errors::Error) -> Self {
+        match error.kind() {
+            ErrorKind::ExpiredSignature => Self::Expired,
+            ErrorKind::ImmatureSignature => Self::NotYetValid,
+            ErrorKind::InvalidAlgorithm => Self::WrongAlgorithm,
+            ErrorKind::InvalidSignature => Self::WrongSignature,
+            ErrorKind::InvalidAudience => Self::WrongAudience,
+            ErrorKind::InvalidIssuer => Self::WrongIssuer,
+            ErrorKind::MissingRequiredClaim(claim) => Self::MissingClaim(claim.clone()),
+            _ => Self::Malformed,
+        }
+    }
+}
+
 /// The key that signs and checks tokens.
 pub struct SharedSecret {
     encoding: EncodingKey,
     decoding: DecodingKey,
     validation: Validation,
+    /// Whether it ends with this process.
+    pub(crate) is_ephemeral: bool,
 }
 
 impl SharedSecret {
@@ -62,42 +115,32 @@ impl SharedSecret {
             encoding: EncodingKey::from_secret(bytes).map_err(|_| TokenError::EmptySecret)?,
             decoding: DecodingKey::from_secret(bytes).map_err(|_| TokenError::EmptySecret)?,
             validation,
+            is_ephemeral: false,
         })
     }
 
-    pub fn sign(&self, actor: &Actor, lifetime: Duration) -> Result<SecretString, TokenError> {
-        check_subject(&actor.name)?;
-        let claims = Claims {
-            sub: actor.name.clone(),
-            exp: get_current_timestamp().saturating_add(lifetime.as_secs()),
-            roles: actor.roles.iter().map(Role::to_string).collect(),
-            groups: actor.groups.clone(),
-        };
-        jsonwebtoken::encode(&Header::new(ALGORITHM), &claims, &self.encoding)
-            .map(SecretString::from)
-            .map_err(|_| TokenError::Malformed)
+    /// For a server that has only an identity provider, and must still sign its own calls.
+    pub fn ephemeral() -> Result<Self, TokenError> {
+        let random = format!("{}{}", Uuid::new_v4(), Uuid::new_v4());
+        Ok(Self { is_ephemeral: true, ..Self::new(&random.into())? })
     }
 
-    pub fn verify(&self, token: &str) -> Result<Actor, TokenError> {
-        let Claims { sub, roles, groups, .. } =
-            jsonwebtoken::decode(token, &self.decoding, &self.validation)
-                .map_err(|error| match error.kind() {
-                    ErrorKind::ExpiredSignature => TokenError::Expired,
-                    ErrorKind::ImmatureSignature => TokenError::NotYetValid,
-                    ErrorKind::InvalidAlgorithm => TokenError::WrongAlgorithm,
-                    ErrorKind::InvalidSignature => TokenError::WrongSignature,
-                    ErrorKind::InvalidAudience => TokenError::WrongAudience,
-                    _ => TokenError::Malformed,
-                })?
-                .claims;
-        check_subject(&sub)?;
-        // A role that this release does not know grants nothing.
-        let roles = roles.iter().filter_map(|role| role.parse().ok()).collect();
-        Ok(Actor { name: sub, roles, groups, token: Some(token.into()) })
+    pub fn sign(&self, actor: &Actor, lifetime: Duration) -> Result<SecretString, TokenError> {
+        self.sign_claims(&Claims::of(actor, lifetime))
+    }
+
+    pub(crate) fn sign_claims(&self, claims: &Claims) -> Result<SecretString, TokenError> {
+        check_subject(&claims.sub)?;
+        Ok(jsonwebtoken::encode(&Header::new(ALGORITHM), claims, &self.encoding)?.into())
+    }
+
+    pub(crate) fn verify(&self, token: &str) -> Result<Claims, TokenError> {
+        let claims: Claims = jsonwebtoken::decode(token, &self.decoding, &self.validation)?.claims;
+        check_subject(&claims.sub).map(|()| claims)
     }
 }
 
-fn check_subject(name: &str) -> Result<(), TokenError> {
+pub(crate) fn check_subject(name: &str) -> Result<(), TokenError> {
     let fits = !name.trim().is_empty() && name.len() <= MAX_SUBJECT_BYTES;
     if fits && !name.contains(char::is_control) { Ok(()) } else { Err(TokenError::BadSubject) }
 }
@@ -122,7 +165,7 @@ mod tests {
     fn a_token_carries_its_actor() {
         let sent = Actor { groups: vec!["data".into()], ..Actor::new("ci", Role::Producer) };
         let token = secret().sign(&sent, Duration::from_secs(60)).unwrap();
-        let actor = secret().verify(token.expose_secret()).unwrap();
+        let actor = secret().verify(token.expose_secret()).unwrap().actor(token.expose_secret());
         assert!(actor.is_user("ci") && actor.is_in_group("data"));
         assert_eq!(actor.roles, [Role::Producer]);
     }

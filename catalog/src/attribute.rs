@@ -9,7 +9,7 @@ use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Catalog, error::Result, tables::attribute};
+use crate::{AsOf, Catalog, error::Result, tables::attribute};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Attribute {
@@ -42,12 +42,46 @@ impl Attributes {
         db: &impl ConnectionTrait,
         ids: &[AssetId],
     ) -> Result<HashMap<AssetId, Self>, DbErr> {
-        let current = attribute::Entity::find().filter(attribute::Column::ValidUntil.is_null());
+        Self::load_as_of(db, ids, AsOf::NOW).await
+    }
+
+    pub(crate) async fn load_as_of(
+        db: &impl ConnectionTrait,
+        ids: &[AssetId],
+        as_of: AsOf,
+    ) -> Result<HashMap<AssetId, Self>, DbErr> {
+        select_in(
+            db,
+            attribute::Entity::find().filter(as_of.holds()),
+            attribute::Column::AssetId,
+            ids,
+        )
+        .await
+        .map(Self::by_asset)
+    }
+
+    /// Only these keys, of some assets or of all.
+    pub(crate) async fn load_keys(
+        db: &impl ConnectionTrait,
+        keys: &[AttributeKey],
+        ids: Option<&[AssetId]>,
+        as_of: AsOf,
+    ) -> Result<HashMap<AssetId, Self>, DbErr> {
+        let query = attribute::Entity::find()
+            .filter(as_of.holds())
+            .filter(attribute::Column::AttributeKey.is_in(keys.to_vec()));
+        Ok(Self::by_asset(match ids {
+            Some(ids) => select_in(db, query, attribute::Column::AssetId, ids).await?,
+            None => query.all(db).await?,
+        }))
+    }
+
+    fn by_asset(rows: Vec<attribute::Model>) -> HashMap<AssetId, Self> {
         let mut by_asset = HashMap::<_, Vec<_>>::new();
-        for row in select_in(db, current, attribute::Column::AssetId, ids).await? {
+        for row in rows {
             by_asset.entry(row.asset_id).or_default().push(Attribute::from(row));
         }
-        Ok(by_asset.into_iter().map(|(id, values)| (id, Self::from_iter(values))).collect())
+        by_asset.into_iter().map(|(id, values)| (id, Self::from_iter(values))).collect()
     }
 
     pub(crate) async fn load(db: &impl ConnectionTrait, id: AssetId) -> Result<Self, DbErr> {
@@ -87,6 +121,23 @@ impl Attributes {
         self.own().chunk_by(|a, b| a.key == b.key).map(|values| &values[0])
     }
 
+    /// The winning value of a key on the asset, and on each field that has one.
+    pub(crate) fn winners_of<'a>(
+        &'a self,
+        key: &'a AttributeKey,
+    ) -> impl Iterator<Item = &'a Attribute> {
+        let winners = self
+            .0
+            .chunk_by(|a, b| (&a.field, &a.key) == (&b.field, &b.key))
+            .map(|values| &values[0]);
+        winners.filter(move |winner| winner.key == *key)
+    }
+
+    /// Why no sensitivity flows in. Only a person's word stops it.
+    pub fn sensitivity_stop(&self) -> Option<&str> {
+        self.given_by(None, &AttributeKey::SensitivityStop, &Origin::Person)?.as_str()
+    }
+
     /// The winning value of one of the asset's own keys.
     pub fn get<T: DeserializeOwned>(&self, key: &AttributeKey) -> Option<T> {
         T::deserialize(&self.values(None, key).first()?.value).ok()
@@ -119,7 +170,8 @@ impl Catalog {
         &self,
         actor: &Actor,
         ids: &[AssetId],
+        as_of: AsOf,
     ) -> Result<HashMap<AssetId, Attributes>> {
-        Ok(Attributes::load_many(self.reader(actor)?, ids).await?)
+        Ok(Attributes::load_as_of(self.reader(actor)?, ids, as_of).await?)
     }
 }

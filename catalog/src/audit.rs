@@ -1,13 +1,13 @@
 use std::collections::HashMap;
 
 use cadastre_auth::Actor;
-use cadastre_model::{AssetId, FieldPath, Origin, Revision, Timestamp};
+use cadastre_model::{AssetId, FieldPath, Invalid, Origin, Revision, Timestamp};
 use cadastre_store::select_in;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryTrait};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
 use serde_json::Value;
 
 use crate::{
-    Catalog, Page,
+    AsOf, Catalog, CatalogError, Page,
     error::Result,
     page::newest_of_each,
     tables::{
@@ -18,6 +18,7 @@ use crate::{
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct AuditEntry {
+    pub asset: AssetId,
     pub revision: Revision,
     pub at: Timestamp,
     pub actor: String,
@@ -29,13 +30,75 @@ pub struct AuditEntry {
     pub reason: Option<String>,
 }
 
+const MAX_FILTER_VALUES: usize = 1000;
+
+/// Any value within a list, and all of the conditions.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct AuditFilter {
+    pub actors: Vec<String>,
+    pub keys: Vec<String>,
+    pub since: Option<Timestamp>,
+    /// The first time that is left out.
+    pub until: Option<Timestamp>,
+    pub by_person: Option<bool>,
+}
+
+impl AuditFilter {
+    fn select(&self, before: Option<Revision>) -> Result<Select<audit::Entity>> {
+        let mut query = audit::Entity::find();
+        for (column, what, values) in
+            [(Column::Actor, "actor", &self.actors), (Column::AttributeKey, "key", &self.keys)]
+        {
+            values
+                .iter()
+                .try_for_each(|value| Invalid::check_name(what, value, 1024))
+                .map_err(CatalogError::invalid("filter"))?;
+            match values.len() {
+                0 => {}
+                ..=MAX_FILTER_VALUES => query = query.filter(column.is_in(values)),
+                _ => {
+                    return Err(CatalogError::bad(
+                        "filter",
+                        format!("a list may have {MAX_FILTER_VALUES} values"),
+                    ));
+                }
+            }
+        }
+        Ok(query
+            .apply_if(before, |query, last| query.filter(Column::Revision.lt(last)))
+            .apply_if(self.since, |query, time| query.filter(Column::At.gte(time)))
+            .apply_if(self.until, |query, time| query.filter(Column::At.lt(time)))
+            .apply_if(self.by_person, |query, wanted| {
+                query.filter(if wanted {
+                    Column::Origin.eq(Origin::Person)
+                } else {
+                    Column::Origin.ne(Origin::Person)
+                })
+            }))
+    }
+}
+
 impl Catalog {
+    /// The entries of all assets, newest first.
+    pub async fn audit_log(
+        &self,
+        actor: &Actor,
+        filter: &AuditFilter,
+        page: &Page<Revision>,
+    ) -> Result<Vec<AuditEntry>> {
+        let newest =
+            filter.select(page.after)?.order_by_desc(Column::Revision).limit(page.limit as u64);
+        Ok(newest.all(self.reader(actor)?).await?.into_iter().map(AuditEntry::from).collect())
+    }
+
     /// Each asset's entries, newest first, with those of the assets that were merged into it.
     pub async fn audit_logs(
         &self,
         actor: &Actor,
         ids: &[AssetId],
+        filter: &AuditFilter,
         page: &Page<Revision>,
+        as_of: AsOf,
     ) -> Result<HashMap<AssetId, Vec<AuditEntry>>> {
         let db = self.reader(actor)?;
         let merged = select_in(db, asset::Entity::find(), asset::Column::MergedInto, ids).await?;
@@ -43,8 +106,9 @@ impl Catalog {
             merged.iter().filter_map(|row| Some((row.asset_id, row.merged_into?))).collect();
         let all: Vec<_> = ids.iter().chain(survivor_of.keys()).copied().collect();
 
-        let query = audit::Entity::find()
-            .apply_if(page.after, |query, last| query.filter(Column::Revision.lt(last)));
+        let query = filter
+            .select(page.after)?
+            .apply_if(as_of.revision(), |query, last| query.filter(Column::Revision.lte(last)));
         let mut rows =
             newest_of_each(db, query, (Column::AssetId, &all), &[Column::Revision], page.limit)
                 .await?;
@@ -64,6 +128,7 @@ impl Catalog {
 impl From<audit::Model> for AuditEntry {
     fn from(row: audit::Model) -> Self {
         Self {
+            asset: row.asset_id,
             revision: row.revision,
             at: row.at,
             actor: row.actor,

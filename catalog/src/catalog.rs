@@ -7,6 +7,10 @@ use sea_orm::DatabaseConnection;
 
 use crate::{error::Result, lineage::LiveGraph, search::SearchIndex};
 
+/// The actor of what the passing of time causes.
+pub(crate) const CLOCK: &str = "cadastre";
+const DEADLINE_INTERVAL: Duration = Duration::from_millis(500);
+
 #[derive(Debug, Clone)]
 pub struct Settings {
     pub naming: Naming,
@@ -32,9 +36,26 @@ impl Catalog {
         Ok(Self { store, settings: Arc::new(settings), graph, index: Arc::default() })
     }
 
-    /// Keeps the search index and the graph up with the changelog, and prunes old runs. Never ends.
+    /// Keeps the search index and the graph up with the changelog, and watches the time. Never ends.
     pub async fn maintain(self) {
-        tokio::join!(self.maintain_index(), self.maintain_graph(), self.prune_runs());
+        tokio::join!(
+            self.maintain_index(),
+            self.maintain_graph(),
+            self.prune_runs(),
+            self.watch_deadlines()
+        );
+    }
+
+    /// Each replica may: whichever is first finds the work still to do under the write lock.
+    async fn watch_deadlines(&self) {
+        loop {
+            tokio::time::sleep(DEADLINE_INTERVAL).await;
+            if self.store.is_reachable()
+                && let Err(error) = self.expire_locks().await.and(self.announce_breaches().await)
+            {
+                tracing::warn!(%error, "leases and SLAs are not being watched");
+            }
+        }
     }
 
     /// What keeps the catalog from giving whole answers, if anything.

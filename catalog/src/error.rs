@@ -21,6 +21,12 @@ pub enum CatalogError {
         "no person drew this edge; it is asserted by {0}, and goes when that stops reporting it"
     )]
     NotDrawnByHand(String),
+    #[error("there is no {0}")]
+    Missing(String),
+    #[error("{0}")]
+    Conflict(String),
+    #[error("{0}")]
+    TooLarge(String),
     #[error("search is unavailable while its index is being rebuilt")]
     SearchUnavailable,
     #[error(transparent)]
@@ -40,6 +46,10 @@ impl CatalogError {
     /// For `map_err`: blames the argument `input`.
     pub fn invalid(input: &'static str) -> impl Fn(Invalid) -> Self {
         move |reason| Self::Invalid { input, reason }
+    }
+
+    pub(crate) fn bad(input: &'static str, reason: impl Into<String>) -> Self {
+        Self::Invalid { input, reason: Invalid(reason.into()) }
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use cadastre_model::{AssetKind, AttributeKey, Digest, Invalid, Naming, Sensitivity, json};
 use serde_json::Value;
 
-use crate::{CatalogError, error::Result};
+use crate::{CatalogError, FreshnessStatus, error::Result};
 
 const MAX_VALUES: usize = 1000;
 const MAX_ATTRIBUTES: usize = 32;
@@ -23,6 +23,7 @@ pub struct Filter {
     pub unowned: Option<bool>,
     pub tags: Vec<String>,
     pub sensitivities: Vec<Sensitivity>,
+    pub freshness: Vec<FreshnessStatus>,
     /// Each key, with the value or list item that it must have, if any in particular.
     pub attributes: Vec<(String, Option<Value>)>,
     pub include_removed: bool,
@@ -33,6 +34,7 @@ pub(crate) struct Conditions {
     pub kinds: Vec<AssetKind>,
     pub namespaces: Vec<String>,
     pub terms: Vec<TermTest>,
+    pub freshness: BTreeSet<FreshnessStatus>,
     pub include_removed: bool,
 }
 
@@ -76,6 +78,7 @@ impl Filter {
             kinds: self.kinds.clone(),
             namespaces: namespaces.collect::<Result<_, _>>()?,
             terms,
+            freshness: self.freshness.iter().copied().collect(),
             include_removed: self.include_removed,
         })
     }

@@ -1,5 +1,6 @@
-//! Assets, their attributes and fields, the audit log, stored lineage and search.
+//! Assets, their attributes and fields, history, governance, locks, stored lineage and search.
 
+mod as_of;
 mod asset;
 mod attribute;
 mod audit;
@@ -9,23 +10,33 @@ mod edges;
 mod edit;
 mod error;
 mod filter;
+mod freshness;
+mod governance;
 mod intake;
 mod lineage;
+mod lock;
 mod outline;
 mod page;
 mod runs;
 mod search;
+pub mod sheet;
 mod tables;
+mod vocabulary;
 
-pub use asset::{Asset, Cursor, Lookup};
+pub use as_of::AsOf;
+pub use asset::{Asset, Cursor, Likeness, Lookup};
 pub use attribute::{Attribute, Attributes};
-pub use audit::AuditEntry;
+pub use audit::{AuditEntry, AuditFilter};
 pub use catalog::{Catalog, Settings};
-pub use edit::Edit;
+pub use edit::{Edit, Selection};
 pub use error::CatalogError;
 pub use filter::Filter;
+pub use freshness::{Freshness, FreshnessStatus, Update};
+pub use governance::{Coverage, Figures, Rule, Suggestion, Violation};
 pub use intake::{Outcome, PendingOutline, Report, SubjectState};
+pub use lock::{LockId, LockMode, LockQueue, LockRequest, LockState};
 pub use outline::AssetOutline;
 pub use page::Page;
 pub use runs::RunCursor;
 pub use search::{Facet, SearchResults, SearchText};
+pub use vocabulary::{Glossary, KeyDefinition, KeyType, Term, TermEdit, TermId};

@@ -7,16 +7,16 @@ use cadastre_model::{
     AssetId, AttributeKey, FieldPath, Origin, Outline, SchemaPin, Source, Timestamp,
 };
 use cadastre_store::select_in;
-use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter};
+use sea_orm::{ConnectionTrait, DbErr, EntityTrait, QueryFilter};
 
-use crate::{Attribute, Attributes, Catalog, error::Result, tables::outline};
+use crate::{AsOf, Attribute, Attributes, Catalog, error::Result, tables::outline};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct AssetOutline {
     pub source: Source,
     pub pin: Option<SchemaPin>,
     pub outline: Outline,
-    case_sensitive: bool,
+    pub(crate) case_sensitive: bool,
     set_by: String,
     set_at: Timestamp,
 }
@@ -26,8 +26,16 @@ impl AssetOutline {
         db: &impl ConnectionTrait,
         ids: &[AssetId],
     ) -> Result<HashMap<AssetId, Self>, DbErr> {
-        let current = outline::Entity::find().filter(outline::Column::ValidUntil.is_null());
-        let rows = select_in(db, current, outline::Column::AssetId, ids).await?;
+        Self::load_as_of(db, ids, AsOf::NOW).await
+    }
+
+    pub(crate) async fn load_as_of(
+        db: &impl ConnectionTrait,
+        ids: &[AssetId],
+        as_of: AsOf,
+    ) -> Result<HashMap<AssetId, Self>, DbErr> {
+        let held = outline::Entity::find().filter(as_of.holds());
+        let rows = select_in(db, held, outline::Column::AssetId, ids).await?;
         let outlines = rows.into_iter().map(|row| {
             let outline::Model { source, pin, outline, case_sensitive, set_by, set_at, .. } = row;
             (
@@ -82,7 +90,8 @@ impl Catalog {
         &self,
         actor: &Actor,
         ids: &[AssetId],
+        as_of: AsOf,
     ) -> Result<HashMap<AssetId, AssetOutline>> {
-        Ok(AssetOutline::load_many(self.reader(actor)?, ids).await?)
+        Ok(AssetOutline::load_as_of(self.reader(actor)?, ids, as_of).await?)
     }
 }

@@ -4,12 +4,14 @@ use cadastre_auth::Actor;
 use cadastre_lineage::Run;
 use cadastre_model::{AssetId, Invalid, Timestamp};
 use sea_orm::{
-    ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, sea_query::Expr,
+    ColumnTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
+    sea_query::Expr,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Catalog, CatalogError, Page,
+    AsOf, Catalog, CatalogError, Page,
+    catalog::CLOCK,
     error::Result,
     page::newest_of_each,
     tables::run::{self, Column},
@@ -33,15 +35,17 @@ impl RunCursor {
 }
 
 impl Catalog {
-    /// Each job's runs, newest first.
+    /// Each job's runs that had begun, newest first.
     pub async fn runs(
         &self,
         actor: &Actor,
         jobs: &[AssetId],
         page: &Page<RunCursor>,
+        as_of: AsOf,
     ) -> Result<HashMap<AssetId, Vec<Run>>> {
         let db = self.reader(actor)?;
-        let mut query = run::Entity::find();
+        let mut query = run::Entity::find()
+            .apply_if(as_of.time(), |query, time| query.filter(Column::BeganAt.lte(time)));
         if let Some(cursor) = &page.after {
             Invalid::check_name("cursor", &cursor.1, usize::MAX)
                 .map_err(CatalogError::invalid("after"))?;
@@ -74,7 +78,7 @@ impl Catalog {
             .all(self.store.reader())
             .await?;
         for job in crowded {
-            let write = self.store.write("cadastre").await?;
+            let write = self.store.write(CLOCK).await?;
             let own = run::Entity::find().filter(Column::JobId.eq(job));
             let newest_first = ORDER.into_iter().fold(own, QueryOrder::order_by_desc);
             if let Some(last) = newest_first.offset(kept.saturating_sub(1)).one(write.db()).await? {

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use cadastre_lineage::{Ledger, Run};
 use cadastre_model::{
     AssetId, AssetKind, AttributeKey, ColumnLink, Origin, Outline, Revision, SchemaPin, Source,
@@ -5,7 +7,7 @@ use cadastre_model::{
 };
 use cadastre_store::{JsonColumn, table};
 
-use crate::intake::Clocks;
+use crate::{KeyDefinition, LockMode, LockState, Term, intake::Clocks};
 
 type JsonValue = JsonColumn<serde_json::Value>;
 
@@ -29,11 +31,14 @@ table! {
         #[sea_orm(primary_key, auto_increment = false)]
         pub asset_id: AssetId,
         #[sea_orm(primary_key, auto_increment = false)]
-        pub revision: Revision,
+        pub valid_from: Revision,
+        pub valid_until: Option<Revision>,
         pub asset_type: AssetKind,
         pub namespace: String,
         pub external_id: String,
         pub source_system: Source,
+        pub created_at: Timestamp,
+        pub edit_revision: Revision,
         pub removed_at: Option<Timestamp>,
         pub merged_into: Option<AssetId>,
     }
@@ -49,6 +54,9 @@ table! {
         pub is_job: bool,
         pub folded_name: String,
         pub asset_id: AssetId,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub valid_from: Revision,
+        pub valid_until: Option<Revision>,
     }
 }
 
@@ -76,6 +84,9 @@ table! {
         pub attribute_key: String,
         #[sea_orm(primary_key, auto_increment = false)]
         pub term: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub valid_from: Revision,
+        pub valid_until: Option<Revision>,
     }
 }
 
@@ -130,6 +141,8 @@ table! {
         pub run_id: String,
         pub began_at: Timestamp,
         pub run: JsonColumn<Run>,
+        /// What any of its events has said that it writes.
+        pub outputs: JsonColumn<BTreeSet<AssetId>>,
     }
 }
 
@@ -146,5 +159,68 @@ table! {
         #[sea_orm(primary_key, auto_increment = false)]
         pub asset_id: AssetId,
         pub clocks: JsonColumn<Clocks>,
+    }
+}
+
+table! {
+    pub update = "asset_updates" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub asset_id: AssetId,
+        pub updated_at: Timestamp,
+        pub origin: Origin,
+        pub job_id: Option<AssetId>,
+        pub due_at: Option<Timestamp>,
+        pub armed: bool,
+    }
+}
+
+table! {
+    pub breach = "sla_breaches" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub asset_id: AssetId,
+        pub since: Timestamp,
+    }
+}
+
+table! {
+    pub term = "glossary_terms" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub valid_from: Revision,
+        pub valid_until: Option<Revision>,
+        pub term_id: Uuid,
+        pub term: JsonColumn<Term>,
+    }
+}
+
+table! {
+    pub definition = "attribute_definitions" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub attribute_key: String,
+        pub definition: JsonColumn<KeyDefinition>,
+    }
+}
+
+table! {
+    pub lock = "lock_requests" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub request_id: Uuid,
+        pub asset_id: AssetId,
+        pub holder: String,
+        pub mode: LockMode,
+        pub state: LockState,
+        pub lease_seconds: i32,
+        pub position: Revision,
+        pub requested_at: Timestamp,
+        pub fencing_token: Option<Revision>,
+        pub asset_version: Option<i64>,
+        pub expires_at: Option<Timestamp>,
+    }
+}
+
+table! {
+    pub lock_version = "lock_versions" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub asset_id: AssetId,
+        pub version: i64,
     }
 }

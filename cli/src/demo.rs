@@ -8,7 +8,7 @@ use cadastre_model::{IngestBatch, IngestSummary, SchemaType, Timestamp, json};
 use cadastre_registry_client::{NewSchema, RegistryClient};
 use rust_embed::Embed;
 use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::{
     client::Gateway,
@@ -46,13 +46,14 @@ struct SampleVersion {
     schema_type: SchemaType,
     file: String,
     description: Option<String>,
+    /// For the subject, before this version is registered.
+    config: Option<Map<String, Value>>,
 }
 
 #[derive(Deserialize)]
-struct SampleEdit {
-    namespace: String,
-    name: String,
-    edit: Value,
+struct SampleMutation {
+    mutation: String,
+    input: Value,
 }
 
 pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
@@ -73,8 +74,12 @@ async fn fill(server: &Server) -> anyhow::Result<()> {
     let registry = RegistryClient::cadastre(&server.registry_url)?.with_token(token);
 
     let mut last = None;
-    for SampleVersion { subject, schema_type, file, description } in Sample::list("subjects.json")?
+    for SampleVersion { subject, schema_type, file, description, config } in
+        Sample::list("subjects.json")?
     {
+        if let Some(config) = config {
+            registry.update_config(Some(&subject), &config).await?;
+        }
         let mut schema = NewSchema::new(schema_type, Sample::text(&file)?);
         schema.description = description;
         last = Some((registry.register(&subject, &schema).await.context(file)?.version, subject));
@@ -83,22 +88,22 @@ async fn fill(server: &Server) -> anyhow::Result<()> {
         tokio::time::timeout(SUBJECT_PATIENCE, in_catalog(&gateway, &subject, version)).await??;
     }
     for batch in Sample::list::<IngestBatch<Value>>("observations.json")? {
-        let summary: IngestSummary = gateway.post("api/v1/ingest", &batch).await?;
+        let summary: IngestSummary =
+            gateway.post("api/v1/ingest", &resolved(&gateway, json::value(&batch)).await?).await?;
         ensure!(summary.failed.is_empty(), "{:?}", summary.failed);
     }
-    let events =
-        Sample::list("events.json")?.into_iter().map(dated).collect::<anyhow::Result<Vec<_>>>()?;
+    let events = resolved(&gateway, Sample::list::<Value>("events.json")?.into()).await?;
     let reply: Value = gateway.post("api/v1/lineage/batch", &events).await?;
     ensure!(reply["status"] == "success" && reply["warnings"] == json!([]), "{reply}");
-
-    for SampleEdit { namespace, name, mut edit } in Sample::list("edits.json")? {
-        let find = "query($namespace: String, $name: String) { asset(namespace: $namespace, name: $name) { id } }";
-        edit["id"] =
-            gateway.data(find, json!({"namespace": namespace, "name": name})).await?["asset"]["id"]
-                .take();
-        let update =
-            "mutation($input: UpdateAssetInput!) { updateAsset(input: $input) { asset { id } } }";
-        gateway.data(update, json!({"input": edit})).await.context(name)?;
+    for SampleMutation { mutation, input } in Sample::list("mutations.json")? {
+        let input_type = format!("{}{}Input", mutation[..1].to_uppercase(), &mutation[1..]);
+        let text = format!(
+            "mutation($input: {input_type}!) {{ {mutation}(input: $input) {{ __typename }} }}"
+        );
+        gateway
+            .data(&text, json!({"input": resolved(&gateway, input.clone()).await?}))
+            .await
+            .with_context(|| format!("{mutation} {input}"))?;
     }
     Ok(())
 }
@@ -114,12 +119,24 @@ async fn in_catalog(gateway: &Gateway, subject: &str, version: Option<i32>) -> a
     Ok(())
 }
 
-/// Turns an `eventTime` like "2h 10m ago" into a time.
-fn dated(mut event: Value) -> anyhow::Result<Value> {
-    let age = event["eventTime"]
-        .as_str()
-        .and_then(|time| time.strip_suffix(" ago"))
-        .context("a time is not relative")?;
-    event["eventTime"] = json::value(&Timestamp::now().minus(humantime::parse_duration(age)?));
-    Ok(event)
+/// Turns each text like "2h 10m ago" into a time, and each `{"asset": [NAMESPACE, NAME]}` into an id.
+async fn resolved(gateway: &Gateway, mut value: Value) -> anyhow::Result<Value> {
+    let mut open = vec![&mut value];
+    while let Some(part) = open.pop() {
+        if let Some(age) = part
+            .as_str()
+            .and_then(|text| humantime::parse_duration(text.strip_suffix(" ago")?).ok())
+        {
+            *part = json::value(&Timestamp::now().minus(age));
+        } else if let Some((namespace, name)) =
+            part["asset"][0].as_str().zip(part["asset"][1].as_str())
+        {
+            *part = gateway.asset_id(Some(namespace), name).await?.into();
+        } else if let Value::Array(items) = part {
+            open.extend(items);
+        } else if let Value::Object(members) = part {
+            open.extend(members.values_mut());
+        }
+    }
+    Ok(value)
 }

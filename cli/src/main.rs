@@ -26,6 +26,8 @@ Examples:
   cadastre serve
   cadastre crawl postgres://reader@db:5432/shop
   cadastre check orders-value orders.avsc
+  cadastre impact shop.public.orders total
+  cadastre import owners.csv --dry-run
   cadastre search 'customer orders'
   cadastre query '{ asset(name: \"shop.public.orders\") { owners { name } } }'
 
@@ -37,7 +39,7 @@ enum Command {
     Serve(serve::Options),
     /// Run the server on a temporary folder, filled with a sample company
     Demo(demo::Options),
-    /// Print a JWT signed with the server's secret
+    /// Print a JWT signed with the server's secret; or list and revoke them
     Token(token::Options),
     /// Read a source and send what it holds to the server
     Crawl(client::crawl::Options),
@@ -45,8 +47,18 @@ enum Command {
     Query(client::query::Options),
     /// Find assets by name, column, description, tag or owner
     Search(client::search::Options),
-    /// Review a change to a schema; fails if it is incompatible
+    /// Review a change to a schema, and whom it hits; fails if it is incompatible
     Check(client::check::Options),
+    /// Tell who would be hit by a change to an asset's columns
+    Impact(client::impact::Options),
+    /// Write owners, descriptions and other governance as CSV
+    Export(client::export::Options),
+    /// Apply a CSV file of edits, whole or not at all
+    Import(client::import::Options),
+    /// Write the audit log as CSV
+    Audit(client::audit::Options),
+    /// Run a command while holding an asset's DDL lock
+    Lock(client::lock::Options),
     /// Work with the schema registry
     #[command(subcommand)]
     Registry(client::registry::Command),
@@ -70,11 +82,16 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         match command {
             Command::Serve(options) => serve::run(options).await,
             Command::Demo(options) => demo::run(options).await,
-            Command::Token(options) => token::run(options),
+            Command::Token(options) => token::run(options).await,
             Command::Crawl(options) => client::crawl::run(options).await,
             Command::Query(options) => client::query::run(options).await,
             Command::Search(options) => client::search::run(options).await,
             Command::Check(options) => client::check::run(options).await,
+            Command::Impact(options) => client::impact::run(options).await,
+            Command::Export(options) => client::export::run(options).await,
+            Command::Import(options) => client::import::run(options).await,
+            Command::Audit(options) => client::audit::run(options).await,
+            Command::Lock(options) => client::lock::run(options).await,
             Command::Registry(command) => client::registry::run(command).await,
         }
     })

@@ -8,13 +8,16 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use secrecy::{ExposeSecret, SecretString};
 use strum::VariantArray;
 
-use crate::Usage;
+use crate::{Usage, client::tokens};
 
 #[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 pub struct Options {
+    #[command(subcommand)]
+    command: Option<tokens::Command>,
     /// Who the token stands for; the author of what they do
-    #[arg(long, env = "CADASTRE_SUBJECT", value_name = "NAME")]
-    subject: String,
+    #[arg(long, env = "CADASTRE_SUBJECT", value_name = "NAME", required = true)]
+    subject: Option<String>,
 
     /// What they may do (repeatable)
     #[arg(long = "role", env = "CADASTRE_ROLE", value_name = "ROLE", required = true, value_delimiter = ',',
@@ -30,12 +33,22 @@ pub struct Options {
     expires: humantime::Duration,
 
     /// The server's secret
-    #[arg(long, env = "CADASTRE_JWT_SECRET", value_name = "SECRET", hide_env_values = true)]
-    jwt_secret: SecretString,
+    #[arg(
+        long,
+        env = "CADASTRE_JWT_SECRET",
+        value_name = "SECRET",
+        hide_env_values = true,
+        required = true
+    )]
+    jwt_secret: Option<SecretString>,
 }
 
-pub fn run(options: Options) -> anyhow::Result<ExitCode> {
-    let Options { subject, roles, groups, expires, jwt_secret } = options;
+pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
+    let Options { command, subject, roles, groups, expires, jwt_secret } = options;
+    if let Some(command) = command {
+        return tokens::run(command).await;
+    }
+    let (subject, jwt_secret) = (subject.unwrap_or_default(), jwt_secret.unwrap_or_default());
     let actor = Actor { name: subject, roles, groups, token: None };
     let token =
         SharedSecret::new(&jwt_secret).and_then(|secret| secret.sign(&actor, expires.into()));

@@ -1,6 +1,6 @@
 //! Every failure, as one of a few stable codes. Clients branch on those, so wording can improve.
 
-use cadastre_auth::Unauthenticated;
+use cadastre_auth::{LedgerError, Unauthenticated};
 use cadastre_catalog::CatalogError;
 use cadastre_http::BodyError;
 use cadastre_ingest::IngestError;
@@ -42,6 +42,10 @@ impl ApiError {
         move |reason| Self::new(Code::BadInput, reason.at(input)).with("input", input.into())
     }
 
+    pub fn bad(input: &'static str, reason: impl Into<String>) -> Self {
+        Self::invalid(input)(Invalid(reason.into()))
+    }
+
     fn with(self, key: &'static str, value: Value) -> Self {
         Self { detail: Some((key, value)), ..self }
     }
@@ -61,7 +65,10 @@ impl From<CatalogError> for ApiError {
     fn from(error: CatalogError) -> Self {
         match &error {
             CatalogError::Invalid { input, reason } => Self::invalid(input)(reason.clone()),
-            CatalogError::NotFound(_) => Self::new(Code::NotFound, error),
+            CatalogError::TooLarge(_) => Self::new(Code::TooLarge, error),
+            CatalogError::NotFound(_) | CatalogError::Missing(_) => {
+                Self::new(Code::NotFound, error)
+            }
             CatalogError::Ambiguous(assets) => {
                 let candidates = assets.iter().map(|asset| {
                     json!({"id": asset.id, "kind": asset.kind, "namespace": asset.name.namespace, "name": asset.name.name})
@@ -71,7 +78,9 @@ impl From<CatalogError> for ApiError {
             CatalogError::Stale { current, .. } => {
                 Self::new(Code::Conflict, &error).with("editRevision", current.0.into())
             }
-            CatalogError::NotDrawnByHand(_) => Self::new(Code::Conflict, error),
+            CatalogError::NotDrawnByHand(_) | CatalogError::Conflict(_) => {
+                Self::new(Code::Conflict, error)
+            }
             CatalogError::SearchUnavailable => Self::new(Code::Unavailable, error),
             CatalogError::Forbidden(_) => Self::new(Code::Forbidden, error),
             CatalogError::Store(cause) if cause.is_transient() => {
@@ -113,7 +122,22 @@ impl From<IngestError> for ApiError {
 
 impl From<Unauthenticated> for ApiError {
     fn from(error: Unauthenticated) -> Self {
-        Self::new(Code::Unauthenticated, error)
+        Self::new(
+            if error.is_transient() { Code::Unavailable } else { Code::Unauthenticated },
+            error,
+        )
+    }
+}
+
+impl From<LedgerError> for ApiError {
+    fn from(error: LedgerError) -> Self {
+        match error {
+            LedgerError::NotFound(_) => Self::new(Code::NotFound, error),
+            LedgerError::NoSecret => Self::new(Code::Conflict, error),
+            LedgerError::Token(cause) => Self::invalid("input")(Invalid(cause.to_string())),
+            LedgerError::Forbidden(_) => Self::new(Code::Forbidden, error),
+            LedgerError::Store(cause) => CatalogError::Store(cause).into(),
+        }
     }
 }
 

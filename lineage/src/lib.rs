@@ -7,6 +7,9 @@ pub mod openlineage;
 mod run;
 
 pub use edge::{Asserter, Edge, EdgeKey, EdgeSet, Level};
-pub use graph::{ColumnEdge, Graph, Heading, Reached, Walk, Walked, WalkedEdge};
+pub use graph::{
+    ColumnEdge, Graph, Heading, Impact, Impacted, Marks, Reached, Spread, Step, Walk, Walked,
+    WalkedEdge,
+};
 pub use ledger::{Flow, Ledger};
 pub use run::{ParentRun, Run, RunError, RunState};

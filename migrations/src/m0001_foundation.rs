@@ -16,7 +16,7 @@ pub struct Migration;
 #[async_trait::async_trait]
 impl MigrationTrait for Migration {
     async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
-        for table in [STORE, REGISTRY, CATALOG, OPERATIONAL].into_iter().flatten() {
+        for table in [STORE, REGISTRY, CATALOG, GOVERNANCE, OPERATIONAL].into_iter().flatten() {
             table.create(manager).await?;
         }
         let first_state = Query::insert()
@@ -48,7 +48,7 @@ const STORE: &[TableSpec] = &[
             ("data", Json),
             ("ends_transaction", Bool),
         ],
-        indexes: &[&["at"]],
+        indexes: &[&["at", "revision"]],
         append_only: true,
         ..TableSpec::EMPTY
     },
@@ -143,32 +143,36 @@ const CATALOG: &[TableSpec] = &[
         indexes: &[&["namespace", "external_id", "asset_id"], &["merged_into"]],
         ..TableSpec::EMPTY
     },
-    // Each row holds from its revision until the asset's next one.
     TableSpec {
         name: "metadata_asset_history",
-        key: &["asset_id", "revision"],
+        key: &["asset_id", "valid_from"],
         required: &[
             ("asset_id", Uuid),
-            ("revision", BigInt),
+            ("valid_from", BigInt),
             ("asset_type", Text),
             ("namespace", Text),
             ("external_id", Text),
             ("source_system", Text),
+            ("created_at", BigInt),
+            ("edit_revision", BigInt),
         ],
-        optional: &[("removed_at", BigInt), ("merged_into", Uuid)],
+        optional: &[("removed_at", BigInt), ("merged_into", Uuid), ("valid_until", BigInt)],
+        indexes: &[&["namespace", "external_id", "asset_id"]],
         ..TableSpec::EMPTY
     },
     // Every name that leads to an asset, its present one included.
     TableSpec {
         name: "metadata_names",
-        key: &["namespace", "name", "is_job"],
+        key: &["namespace", "name", "is_job", "valid_from"],
         required: &[
             ("namespace", Text),
             ("name", Text),
             ("is_job", Bool),
             ("folded_name", Text),
             ("asset_id", Uuid),
+            ("valid_from", BigInt),
         ],
+        optional: &[("valid_until", BigInt)],
         indexes: &[&["folded_name", "namespace"], &["asset_id"]],
         ..TableSpec::EMPTY
     },
@@ -189,14 +193,23 @@ const CATALOG: &[TableSpec] = &[
         ],
         optional: &[("valid_until", BigInt)],
         indexes: &[&["asset_id", "valid_from"]],
-        current_indexes: &[&["asset_id", "field_path", "attribute_key"]],
+        current_indexes: &[
+            &["asset_id", "field_path", "attribute_key"],
+            &["attribute_key", "asset_id"],
+        ],
         ..TableSpec::EMPTY
     },
     // The winning value of each attribute, and each item of a list, for filters to look up.
     TableSpec {
         name: "metadata_filter_terms",
-        key: &["asset_id", "attribute_key", "term"],
-        required: &[("asset_id", Uuid), ("attribute_key", Text), ("term", Text)],
+        key: &["asset_id", "attribute_key", "term", "valid_from"],
+        required: &[
+            ("asset_id", Uuid),
+            ("attribute_key", Text),
+            ("term", Text),
+            ("valid_from", BigInt),
+        ],
+        optional: &[("valid_until", BigInt)],
         indexes: &[&["attribute_key", "term", "asset_id"]],
         ..TableSpec::EMPTY
     },
@@ -213,7 +226,7 @@ const CATALOG: &[TableSpec] = &[
             ("attribute_key", Text),
         ],
         optional: &[("old_value", Json), ("new_value", Json), ("reason", Json)],
-        indexes: &[&["asset_id", "revision"]],
+        indexes: &[&["asset_id", "revision"], &["actor", "revision"], &["at"]],
         append_only: true,
         ..TableSpec::EMPTY
     },
@@ -252,6 +265,60 @@ const CATALOG: &[TableSpec] = &[
     },
 ];
 
+const GOVERNANCE: &[TableSpec] = &[
+    TableSpec {
+        name: "glossary_terms",
+        key: &["valid_from"],
+        required: &[("term_id", Uuid), ("term", Json), ("valid_from", BigInt)],
+        optional: &[("valid_until", BigInt)],
+        current_indexes: &[&["term_id"]],
+        ..TableSpec::EMPTY
+    },
+    TableSpec {
+        name: "attribute_definitions",
+        key: &["attribute_key"],
+        required: &[("attribute_key", Text), ("definition", Json)],
+        ..TableSpec::EMPTY
+    },
+    // The breaches that have been announced, and have not recovered.
+    TableSpec {
+        name: "sla_breaches",
+        key: &["asset_id"],
+        required: &[("asset_id", Uuid), ("since", BigInt)],
+        ..TableSpec::EMPTY
+    },
+    // A request is in its asset's queue while it has `expires_at`, which renewals move outside the changelog.
+    TableSpec {
+        name: "lock_requests",
+        key: &["request_id"],
+        required: &[
+            ("request_id", Uuid),
+            ("asset_id", Uuid),
+            ("holder", Text),
+            ("mode", Text),
+            ("state", Text),
+            ("lease_seconds", Int),
+            ("position", BigInt),
+            ("requested_at", BigInt),
+        ],
+        optional: &[("fencing_token", BigInt), ("asset_version", BigInt), ("expires_at", BigInt)],
+        indexes: &[&["asset_id", "expires_at"], &["expires_at"]],
+        ..TableSpec::EMPTY
+    },
+    TableSpec {
+        name: "lock_versions",
+        key: &["asset_id"],
+        required: &[("asset_id", Uuid), ("version", BigInt)],
+        ..TableSpec::EMPTY
+    },
+    TableSpec {
+        name: "revoked_tokens",
+        key: &["token_id"],
+        required: &[("token_id", Text), ("revoked_at", BigInt), ("revoked_by", Text)],
+        ..TableSpec::EMPTY
+    },
+];
+
 /// What changes with every run, not with the catalog. It is outside the changelog.
 const OPERATIONAL: &[TableSpec] = &[
     TableSpec {
@@ -270,8 +337,36 @@ const OPERATIONAL: &[TableSpec] = &[
     TableSpec {
         name: "job_runs",
         key: &["job_id", "run_id"],
-        required: &[("job_id", Uuid), ("run_id", Text), ("began_at", BigInt), ("run", Json)],
+        required: &[
+            ("job_id", Uuid),
+            ("run_id", Text),
+            ("began_at", BigInt),
+            ("run", Json),
+            ("outputs", Json),
+        ],
         indexes: &[&["job_id", "began_at", "run_id"]],
+        ..TableSpec::EMPTY
+    },
+    // When each asset's data last changed. `armed` says that passing `due_at` is news.
+    TableSpec {
+        name: "asset_updates",
+        key: &["asset_id"],
+        required: &[("asset_id", Uuid), ("updated_at", BigInt), ("origin", Text), ("armed", Bool)],
+        optional: &[("job_id", Uuid), ("due_at", BigInt)],
+        indexes: &[&["armed", "due_at"], &["due_at"]],
+        ..TableSpec::EMPTY
+    },
+    // The tokens that have been issued or used here. It holds their claims, never their text.
+    TableSpec {
+        name: "known_tokens",
+        key: &["token_id"],
+        required: &[
+            ("token_id", Text),
+            ("subject", Text),
+            ("claims", Json),
+            ("expires_at", BigInt),
+        ],
+        optional: &[("last_used_at", BigInt)],
         ..TableSpec::EMPTY
     },
     // When each of a job's edges was last reported.

@@ -3,10 +3,9 @@ use std::{collections::HashSet, fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Invalid, Owner, json, string_conversions};
+use crate::{AssetId, Invalid, Owner, json, string_conversions};
 
 const MAX_KEY_BYTES: usize = 128;
-const MAX_TAG_BYTES: usize = 200;
 const MAX_VALUE_BYTES: usize = 256 * 1024;
 const MAX_VALUE_DEPTH: usize = 32;
 const MAX_LIST_ITEMS: usize = 1000;
@@ -34,6 +33,16 @@ pub enum Sensitivity {
     Restricted,
 }
 
+/// Says that an asset should no longer be used.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Deprecation {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replacement: Option<AssetId>,
+}
+
 /// The name of an attribute. Standard keys have a type; any other key is custom and takes any JSON.
 #[derive(
     Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display,
@@ -50,12 +59,20 @@ pub enum AttributeKey {
     Tags,
     /// The subject that describes a topic's values, where it is not `{topic}-value`.
     SchemaSubject,
+    /// The names of the glossary terms that apply.
+    Terms,
+    /// Why no sensitivity flows in here.
+    SensitivityStop,
+    /// A [`Deprecation`].
+    Deprecation,
     #[strum(to_string = "{0}")]
     Custom(String),
 }
 
 impl AttributeKey {
-    const STANDARD: [Self; 7] = [
+    /// Of a tag, or a term's name.
+    pub const MAX_ITEM_BYTES: usize = 200;
+    pub const STANDARD: [Self; 10] = [
         Self::Owner,
         Self::Description,
         Self::SensitivityClass,
@@ -63,12 +80,19 @@ impl AttributeKey {
         Self::SlaFreshnessMinutes,
         Self::Tags,
         Self::SchemaSubject,
+        Self::Terms,
+        Self::SensitivityStop,
+        Self::Deprecation,
     ];
+
+    pub fn is_list(&self) -> bool {
+        matches!(self, Self::Owner | Self::Tags | Self::Terms)
+    }
 
     /// The value that keeps what both say, for the keys that have one.
     pub fn join(&self, one: &Value, other: &Value) -> Option<Value> {
         match self {
-            Self::Owner | Self::Tags => {
+            Self::Owner | Self::Tags | Self::Terms => {
                 self.normalize([one.as_array()?.as_slice(), other.as_array()?].concat().into()).ok()
             }
             Self::SensitivityClass => [one, other]
@@ -84,11 +108,21 @@ impl AttributeKey {
         check_size(&value)?;
         match self {
             Self::Owner => list(value, |text| Ok(text.parse::<Owner>()?.to_string())),
-            Self::Tags => list(value, |tag| {
-                Invalid::check_name("tag", tag, MAX_TAG_BYTES)?;
-                Ok(tag.trim().to_owned())
+            Self::Tags | Self::Terms => list(value, |item| {
+                Invalid::check_name(
+                    if *self == Self::Tags { "tag" } else { "term" },
+                    item,
+                    Self::MAX_ITEM_BYTES,
+                )?;
+                Ok(item.trim().to_owned())
             }),
-            Self::Description => text(&value).map(Value::from),
+            Self::SensitivityStop if text(&value)?.trim().is_empty() => {
+                Err(Invalid("stopping the flow takes a reason".into()))
+            }
+            Self::Deprecation => {
+                json::convert::<Deprecation>(value).map(|parsed| json::value(&parsed))
+            }
+            Self::Description | Self::SensitivityStop => text(&value).map(Value::from),
             Self::SchemaSubject => {
                 Invalid::check_name("subject", text(&value)?, 1024)?;
                 Ok(value)

@@ -18,7 +18,7 @@ pub mod text;
 mod time;
 
 pub use asset::{AssetId, AssetKind};
-pub use attribute::{AttributeKey, DataType, Sensitivity};
+pub use attribute::{AttributeKey, DataType, Deprecation, Sensitivity};
 pub use claims::Claims;
 pub use digest::Digest;
 pub use field_path::FieldPath;

@@ -8,7 +8,9 @@ use std::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{AssetKind, AssetName, AttributeKey, FieldPath, Invalid, Outline, Source, json};
+use crate::{
+    AssetKind, AssetName, AttributeKey, FieldPath, Invalid, Outline, Source, Timestamp, json,
+};
 
 /// The server reads each observation apart, as a `Value`, so that one fault loses no others.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -60,6 +62,9 @@ pub struct AssetObservation {
     /// The datasets that this one is defined from.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub inputs: Vec<Input>,
+    /// When its data last changed, if the source knows. The time of the crawl is not that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub updated_at: Option<Timestamp>,
 }
 
 impl AssetObservation {
@@ -73,6 +78,7 @@ impl AssetObservation {
             attributes: BTreeMap::new(),
             field_attributes: BTreeMap::new(),
             inputs: Vec::new(),
+            updated_at: None,
         }
     }
 }

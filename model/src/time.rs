@@ -40,6 +40,20 @@ impl Timestamp {
         Self(millis.saturating_mul(1000))
     }
 
+    /// Zero if `earlier` is not.
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration::from_micros(self.0.saturating_sub(earlier.0).try_into().unwrap_or(0))
+    }
+
+    /// Refuses a time that has yet to come, beyond what a caller's clock may be ahead by.
+    pub fn check_past(self) -> Result<Self, Invalid> {
+        let now = Self::now();
+        if self.since(now) > Duration::from_secs(5) {
+            return Err(Invalid(format!("{self} is in the future")));
+        }
+        Ok(self.min(now))
+    }
+
     pub fn as_millis(self) -> i64 {
         self.0.div_euclid(1000)
     }

@@ -6,7 +6,8 @@ use reqwest::Method;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    ChangePage, Diff, DiffKey, Error, RegistryClient, SchemaVersion, SubjectSummary, VersionKey,
+    Breach, ChangePage, Diff, DiffKey, Error, RegistryClient, SchemaVersion, SubjectSummary,
+    VersionKey,
 };
 
 /// The most that it takes in one batch.
@@ -17,6 +18,11 @@ impl RegistryClient {
     pub async fn changes(&self, after: i64, wait: Duration) -> Result<ChangePage, Error> {
         let request = self.request(Method::GET, &["changes"]).timeout(self.timeout + wait);
         self.send(request.query(&[("after", after)]).query(&[("wait", wait.as_secs())])).await
+    }
+
+    /// The subjects whose latest version does not meet their level. Cadastre only.
+    pub async fn breaches(&self) -> Result<Vec<Breach>, Error> {
+        self.send(self.request(Method::GET, &["v1", "breaches"])).await
     }
 
     pub(crate) async fn batch_versions(

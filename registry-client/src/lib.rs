@@ -21,7 +21,7 @@ pub use client::RegistryClient;
 pub use error::Error;
 pub use http::http_client;
 pub use imports::ResolvedSchema;
-pub use review::{Problem, Review, Witness};
+pub use review::{Breach, Problem, Review, Witness};
 pub use types::{
     Change, ChangePage, DiffKey, NewSchema, Reference, Registered, SchemaVersion, SubjectSummary,
     VersionKey,

@@ -41,3 +41,14 @@ pub struct Witness {
     /// What the reader did with it.
     pub outcome: String,
 }
+
+/// A subject whose latest version does not meet its level.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[non_exhaustive]
+pub struct Breach {
+    pub subject: String,
+    pub version: i32,
+    pub compatibility: Compatibility,
+    /// The first thing that is wrong.
+    pub problem: String,
+}

@@ -172,7 +172,7 @@ impl<'a> Earlier<'a> {
 }
 
 impl Verdict {
-    fn compare(
+    pub(crate) fn compare(
         &mut self,
         new: &Schema,
         (version, old): (i32, &Schema),

@@ -1,5 +1,6 @@
 //! Subjects, versions, ids and settings, and the Confluent REST API over them.
 
+mod breaches;
 mod candidate;
 mod change;
 mod commit;

@@ -7,7 +7,7 @@ use cadastre_store::Store;
 use sea_orm::DatabaseConnection;
 use tokio::sync::{Mutex, MutexGuard};
 
-use crate::{RegistryError, Subject, commit::Committer, error::Result, owners};
+use crate::{RegistryError, Subject, breaches, commit::Committer, error::Result, owners};
 
 const LANES: usize = 1024;
 
@@ -21,6 +21,7 @@ pub struct Registry {
 pub(crate) struct Shared {
     pub committer: Committer,
     pub owners: Mutex<Option<owners::Progress>>,
+    pub rechecked: breaches::Rechecked,
     lanes: Vec<Mutex<()>>,
     hasher: RandomState,
 }
@@ -31,6 +32,7 @@ impl Registry {
         let shared = Shared {
             committer: Committer::start(store.clone()),
             owners: Mutex::default(),
+            rechecked: Mutex::default(),
             lanes: (0..LANES).map(|_| Mutex::default()).collect(),
             hasher: RandomState::new(),
         };

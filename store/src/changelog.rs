@@ -23,6 +23,20 @@ pub trait Change: Serialize + DeserializeOwned + Sync {
         db: &DatabaseTransaction,
         stamp: &Stamp,
     ) -> impl Future<Output = Result<(), DbErr>> + Send;
+
+    /// Leaves the tables as [`Self::apply`] would, change by change. Override it to save statements.
+    fn apply_all(
+        changes: &[Self],
+        db: &DatabaseTransaction,
+        stamps: &[Stamp],
+    ) -> impl Future<Output = Result<(), DbErr>> + Send {
+        async move {
+            for (change, stamp) in changes.iter().zip(stamps) {
+                change.apply(db, stamp).await?;
+            }
+            Ok(())
+        }
+    }
 }
 
 /// When a change happened and who made it.
@@ -99,6 +113,17 @@ impl From<changelog::Model> for Entry {
 }
 
 impl Store {
+    /// The last revision that had been made by `time`.
+    pub async fn revision_at(&self, time: Timestamp) -> Result<Revision, StoreError> {
+        let last = changelog::Entity::find()
+            .select_only()
+            .column(changelog::Column::Revision)
+            .filter(changelog::Column::At.lte(time))
+            .order_by_desc(changelog::Column::At)
+            .order_by_desc(changelog::Column::Revision);
+        Ok(last.into_tuple().one(self.reader()).await?.unwrap_or_default())
+    }
+
     /// Up to `limit` changes in `after + 1 ..= through`, oldest first. `types` holds prefixes of
     /// the change types wanted; empty means all.
     pub async fn changes(

@@ -19,7 +19,7 @@ pub use connect::Database;
 pub use error::StoreError;
 pub use follow::Follower;
 pub use json_column::JsonColumn;
-pub use rows::{insert_rows, put_row, select_in};
+pub use rows::{insert_rows, put_row, put_rows, select_in};
 pub use store::Store;
 pub use write::Write;
 

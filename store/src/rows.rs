@@ -44,10 +44,27 @@ where
     M: ModelTrait + IntoActiveModel<<M::Entity as EntityTrait>::ActiveModel>,
     M::Entity: EntityTrait<Model = M>,
 {
+    put_rows(db, vec![row]).await
+}
+
+/// No two of the rows may have one key.
+pub async fn put_rows<M>(db: &impl ConnectionTrait, rows: Vec<M>) -> Result<(), DbErr>
+where
+    M: ModelTrait + IntoActiveModel<<M::Entity as EntityTrait>::ActiveModel>,
+    M::Entity: EntityTrait<Model = M>,
+{
     let key = <M::Entity as EntityTrait>::PrimaryKey::iter().map(PrimaryKeyToColumn::into_column);
     let overwrite = OnConflict::columns(key)
         .update_columns(<M::Entity as EntityTrait>::Column::iter())
         .to_owned();
-    let insert = M::Entity::insert(row.into_active_model()).on_conflict(overwrite);
-    insert.exec_without_returning(db).await.map(drop)
+    let mut rows: Vec<_> = rows.into_iter().map(IntoActiveModel::into_active_model).collect();
+    while !rows.is_empty() {
+        let rest = rows.split_off(rows.len().min(SQL_BATCH));
+        M::Entity::insert_many(rows)
+            .on_conflict(overwrite.clone())
+            .exec_without_returning(db)
+            .await?;
+        rows = rest;
+    }
+    Ok(())
 }

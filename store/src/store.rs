@@ -31,6 +31,7 @@ pub struct Store {
 
 pub(crate) struct Shared {
     database: Database,
+    watcher: DatabaseConnection,
     id: Uuid,
     pub(crate) write_turn: Mutex<()>,
     pub(crate) head: watch::Sender<Revision>,
@@ -61,6 +62,7 @@ impl Store {
         let state = read_state(state::Entity::find(), &watcher).await?;
         let shared = Arc::new(Shared {
             database,
+            watcher: watcher.clone(),
             id: state.store_id,
             write_turn: Mutex::default(),
             head: watch::Sender::default(),
@@ -93,6 +95,11 @@ impl Store {
 
     pub fn reader(&self) -> &DatabaseConnection {
         &self.reader
+    }
+
+    /// For small queries on a timer, which would drown the count of statements that callers cause.
+    pub fn poller(&self) -> &DatabaseConnection {
+        &self.shared.watcher
     }
 
     /// Tells this store from every other, so that what was derived from one is not used for another.

@@ -8,7 +8,7 @@ use sea_orm::{
 use tokio::sync::MutexGuard;
 
 use crate::{
-    Change, Entry, Stamp, Store, StoreError, insert_rows,
+    Change, Entry, SQL_BATCH, Stamp, Store, StoreError, insert_rows,
     store::read_state,
     tables::{changelog, state},
 };
@@ -68,6 +68,20 @@ impl Write<'_> {
         self.last.revision = self.last.revision.next();
         change.apply(&self.transaction, &self.last).await?;
         self.entries.push(Entry::encode(change, self.last.clone())?);
+        Ok(())
+    }
+
+    /// Records many changes at the cost of few statements.
+    pub async fn record_all<C: Change>(&mut self, changes: &[C]) -> Result<(), StoreError> {
+        for batch in changes.chunks(SQL_BATCH) {
+            let mut stamps = Vec::new();
+            for change in batch {
+                self.last.revision = self.last.revision.next();
+                stamps.push(self.last.clone());
+                self.entries.push(Entry::encode(change, self.last.clone())?);
+            }
+            C::apply_all(batch, &self.transaction, &stamps).await?;
+        }
         Ok(())
     }
 

@@ -1,24 +1,28 @@
 use cadastre_auth::Actor;
-use cadastre_model::{AssetId, AssetName};
+use cadastre_model::{AssetId, AssetName, Timestamp};
 use sea_orm::{
-    ColumnTrait, EntityTrait, ExprTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect,
-    QueryTrait, Select, sea_query::Expr,
+    ColumnTrait, Condition, ConnectionTrait, DbErr, EntityName, EntityTrait, ExprTrait, Order,
+    QueryFilter, QuerySelect,
+    sea_query::{Asterisk, Expr, Query, SelectStatement},
 };
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Asset, Catalog, CatalogError, Filter, Page,
+    AsOf, Asset, Catalog, CatalogError, Filter, FreshnessStatus, Page,
     error::Result,
     filter::Conditions,
     tables::{
         asset::{self, Column},
-        filter_term,
+        asset_history, filter_term, update,
     },
 };
 
+const ORDER: [Column; 3] = [Column::Namespace, Column::ExternalId, Column::AssetId];
+const LISTED: &str = "listed";
+
 /// A place in the list of assets. It names the last one seen instead of counting, so that a
 /// reader gets every asset once however many come and go meanwhile.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Cursor(AssetName, AssetId);
 
 impl Asset {
@@ -34,49 +38,114 @@ impl Catalog {
         actor: &Actor,
         filter: &Filter,
         page: Page<Cursor>,
+        as_of: AsOf,
     ) -> Result<Vec<Asset>> {
-        let db = self.reader(actor)?;
-        let order = [Column::Namespace, Column::ExternalId, Column::AssetId];
-        let mut query =
-            order.into_iter().fold(select(filter.resolve(self.naming())?), Select::order_by_asc);
+        let mut query = self.select(filter, as_of)?;
         if let Some(Cursor(name, id)) = page.after {
             name.check().map_err(CatalogError::invalid("after"))?;
             let last = [Expr::val(name.namespace), Expr::val(name.name), Expr::val(id)];
-            query = query.filter(Expr::tuple(order.map(Expr::col)).gt(Expr::tuple(last)));
+            query.and_where(Expr::tuple(ORDER.map(Expr::col)).gt(Expr::tuple(last)));
         }
-        Ok(query.limit(page.limit as u64).all(db).await?.into_iter().map(Asset::from).collect())
+        Ok(fetch(self.reader(actor)?, query.limit(page.limit as u64).take(), as_of).await?)
     }
 
-    pub async fn count(&self, actor: &Actor, filter: &Filter) -> Result<u64> {
+    pub async fn count(&self, actor: &Actor, filter: &Filter, as_of: AsOf) -> Result<u64> {
         let db = self.reader(actor)?;
-        Ok(PaginatorTrait::count(select(filter.resolve(self.naming())?), db).await?)
+        let row =
+            db.query_one(self.select(filter, as_of)?.expr(Expr::col(Asterisk).count())).await?;
+        Ok(row.map(|row| row.try_get_by_index::<i64>(0)).transpose()?.map_or(0, i64::unsigned_abs))
+    }
+
+    /// Every asset that passes, in the order of [`Self::list`].
+    pub(crate) async fn passing(
+        &self,
+        db: &impl ConnectionTrait,
+        filter: &Filter,
+    ) -> Result<Vec<Asset>> {
+        Ok(fetch(db, self.select(filter, AsOf::NOW)?, AsOf::NOW).await?)
+    }
+
+    pub(crate) async fn removed(&self, db: &impl ConnectionTrait) -> Result<Vec<AssetId>, DbErr> {
+        let removed = asset::Entity::find()
+            .filter(Column::RemovedAt.is_not_null())
+            .filter(Column::MergedInto.is_null());
+        removed.select_only().column(Column::AssetId).into_tuple().all(db).await
+    }
+
+    fn select(&self, filter: &Filter, as_of: AsOf) -> Result<SelectStatement> {
+        let Conditions { kinds, namespaces, terms, freshness, include_removed } =
+            filter.resolve(self.naming())?;
+        let mut query = Query::select().and_where(Expr::col(Column::MergedInto).is_null()).take();
+        if !as_of.is_past() {
+            query.from_as(asset::Entity.table_name(), LISTED);
+        } else if freshness.is_empty() {
+            query.from_as(asset_history::Entity.table_name(), LISTED).cond_where(as_of.holds());
+        } else {
+            return Err(CatalogError::bad(
+                "filter",
+                "freshness is known only for the present, so it cannot go with asOf",
+            ));
+        }
+        query
+            .and_where_option((!include_removed).then(|| Expr::col(Column::RemovedAt).is_null()))
+            .and_where_option(
+                (!kinds.is_empty()).then(|| Expr::col(Column::AssetType).is_in(kinds)),
+            )
+            .and_where_option(
+                (!namespaces.is_empty()).then(|| Expr::col(Column::Namespace).is_in(namespaces)),
+            );
+        for test in terms {
+            let key = Expr::col(filter_term::Column::AttributeKey).eq(test.key.to_string());
+            let held = has_row(
+                filter_term::Entity,
+                Condition::all()
+                    .add(key)
+                    .add(Expr::col(filter_term::Column::Term).is_in(test.any_of))
+                    .add(as_of.holds()),
+            );
+            query.and_where(if test.negated { held.not() } else { held });
+        }
+        query.and_where_option(freshness.into_iter().map(has_status).reduce(ExprTrait::or));
+        Ok(query)
     }
 }
 
-fn select(conditions: Conditions) -> Select<asset::Entity> {
-    let Conditions { kinds, namespaces, terms, include_removed } = conditions;
-    let mut query = asset::Entity::find().filter(Column::MergedInto.is_null());
-    if !include_removed {
-        query = query.filter(Column::RemovedAt.is_null());
+fn has_status(status: FreshnessStatus) -> Expr {
+    let (due, now) = (Expr::col(update::Column::DueAt), Timestamp::now());
+    match status {
+        FreshnessStatus::Fresh => has_row(update::Entity, due.gte(now).into()),
+        FreshnessStatus::Stale => has_row(update::Entity, due.lt(now).into()),
+        FreshnessStatus::Unknown => has_row(update::Entity, due.is_not_null().into()).not(),
     }
-    if !kinds.is_empty() {
-        query = query.filter(Column::AssetType.is_in(kinds));
-    }
-    if !namespaces.is_empty() {
-        query = query.filter(Column::Namespace.is_in(namespaces));
-    }
-    for test in terms {
-        let holders = filter_term::Entity::find()
-            .select_only()
-            .column(filter_term::Column::AssetId)
-            .filter(filter_term::Column::AttributeKey.eq(test.key.to_string()))
-            .filter(filter_term::Column::Term.is_in(test.any_of))
-            .filter(
-                Expr::col(filter_term::Column::AssetId.as_column_ref())
-                    .equals(Column::AssetId.as_column_ref()),
-            );
-        let held = Expr::exists(holders.into_query());
-        query = query.filter(if test.negated { held.not() } else { held });
-    }
-    query
+}
+
+/// Whether `table` has such a row for the asset being listed.
+fn has_row(table: impl EntityName, condition: Condition) -> Expr {
+    let own = Expr::col((table.table_name(), Column::AssetId)).equals((LISTED, Column::AssetId));
+    Expr::exists(
+        Query::select()
+            .column(Column::AssetId)
+            .from(table.table_name())
+            .and_where(own)
+            .cond_where(condition)
+            .take(),
+    )
+}
+
+async fn fetch(
+    db: &impl ConnectionTrait,
+    mut query: SelectStatement,
+    as_of: AsOf,
+) -> Result<Vec<Asset>, DbErr> {
+    let rows = db
+        .query_all(
+            query
+                .column(Column::AssetId)
+                .order_by_columns(ORDER.map(|column| (column, Order::Asc))),
+        )
+        .await?;
+    let ids =
+        rows.iter().map(|row| row.try_get_by_index(0)).collect::<Result<Vec<AssetId>, _>>()?;
+    let mut assets = Asset::load_as_of(db, &ids, as_of).await?;
+    Ok(ids.iter().filter_map(|id| assets.remove(id)).collect())
 }

@@ -1,19 +1,22 @@
 //! Assets, and the ways to find them.
 
+mod likeness;
 mod list;
 mod lookup;
 pub(crate) mod names;
+mod past;
 
 use std::collections::HashMap;
 
 use cadastre_auth::Actor;
 use cadastre_model::{AssetId, AssetKind, AssetName, Revision, Source, Timestamp};
 use cadastre_store::select_in;
+pub use likeness::Likeness;
 pub use list::Cursor;
 pub use lookup::Lookup;
 use sea_orm::{ConnectionTrait, DbErr, EntityTrait};
 
-use crate::{Catalog, CatalogError, error::Result, tables::asset};
+use crate::{AsOf, Catalog, CatalogError, error::Result, tables::asset};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Asset {
@@ -26,6 +29,8 @@ pub struct Asset {
     /// The last revision at which a person edited it, or its creation.
     pub edit_revision: Revision,
     pub removed_at: Option<Timestamp>,
+    /// The moment that all of this is true of.
+    pub as_of: AsOf,
 }
 
 impl From<asset::Model> for Asset {
@@ -38,6 +43,7 @@ impl From<asset::Model> for Asset {
             created_at: row.created_at,
             edit_revision: row.edit_revision,
             removed_at: row.removed_at,
+            as_of: AsOf::NOW,
         }
     }
 }
@@ -67,8 +73,13 @@ impl Asset {
 }
 
 impl Catalog {
-    pub async fn assets(&self, actor: &Actor, ids: &[AssetId]) -> Result<HashMap<AssetId, Asset>> {
-        Ok(Asset::load_many(self.reader(actor)?, ids).await?)
+    pub async fn assets(
+        &self,
+        actor: &Actor,
+        ids: &[AssetId],
+        as_of: AsOf,
+    ) -> Result<HashMap<AssetId, Asset>> {
+        Ok(Asset::load_as_of(self.reader(actor)?, ids, as_of).await?)
     }
 
     /// Every name that leads to each asset, its own included.
@@ -76,7 +87,8 @@ impl Catalog {
         &self,
         actor: &Actor,
         ids: &[AssetId],
+        as_of: AsOf,
     ) -> Result<HashMap<AssetId, Vec<AssetName>>> {
-        Ok(names::of_assets(self.reader(actor)?, ids).await?)
+        Ok(names::of_assets(self.reader(actor)?, ids, as_of).await?)
     }
 }

@@ -1,12 +1,12 @@
 //! The table of every name that leads to an asset.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use cadastre_model::{AssetId, AssetName};
 use cadastre_store::select_in;
 use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter, QueryOrder};
 
-use crate::{Asset, tables::name};
+use crate::{AsOf, Asset, tables::name};
 
 /// One way in which a name was found.
 #[derive(Debug, Clone)]
@@ -22,14 +22,24 @@ pub(crate) async fn alike(
     namespace: Option<&str>,
     wanted: &[&str],
 ) -> Result<Vec<Match>, DbErr> {
-    let mut query = name::Entity::find();
+    alike_as_of(db, namespace, wanted, AsOf::NOW).await
+}
+
+pub(crate) async fn alike_as_of(
+    db: &impl ConnectionTrait,
+    namespace: Option<&str>,
+    wanted: &[&str],
+    as_of: AsOf,
+) -> Result<Vec<Match>, DbErr> {
+    let mut query = name::Entity::find().filter(as_of.holds());
     if let Some(namespace) = namespace {
         query = query.filter(name::Column::Namespace.eq(namespace));
     }
-    let folded: Vec<_> = wanted.iter().map(|name| AssetName::folded(name)).collect();
+    let folded =
+        Vec::from_iter(wanted.iter().map(|name| AssetName::folded(name)).collect::<BTreeSet<_>>());
     let rows = select_in(db, query, name::Column::FoldedName, &folded).await?;
     let ids: Vec<_> = rows.iter().map(|row| row.asset_id).collect();
-    let assets = Asset::load_many(db, &ids).await?;
+    let assets = Asset::load_as_of(db, &ids, as_of).await?;
     let matches = rows.into_iter().filter_map(|row| {
         let asset = assets.get(&row.asset_id)?.clone();
         Some(Match { name: AssetName::new(row.namespace, row.name), asset })
@@ -42,14 +52,32 @@ pub(crate) async fn alike(
 pub(crate) async fn of_assets(
     db: &impl ConnectionTrait,
     ids: &[AssetId],
+    as_of: AsOf,
 ) -> Result<HashMap<AssetId, Vec<AssetName>>, DbErr> {
-    let query =
-        name::Entity::find().order_by_asc(name::Column::Namespace).order_by_asc(name::Column::Name);
+    let query = name::Entity::find()
+        .filter(as_of.holds())
+        .order_by_asc(name::Column::Namespace)
+        .order_by_asc(name::Column::Name);
     let mut names = HashMap::<_, Vec<_>>::new();
     for row in select_in(db, query, name::Column::AssetId, ids).await? {
         names.entry(row.asset_id).or_default().push(AssetName::new(row.namespace, row.name));
     }
     Ok(names)
+}
+
+/// The row by which exactly this name leads to an asset now.
+pub(crate) async fn holder(
+    db: &impl ConnectionTrait,
+    name: &AssetName,
+    is_job: bool,
+) -> Result<Option<name::Model>, DbErr> {
+    name::Entity::find()
+        .filter(name::Column::Namespace.eq(&name.namespace))
+        .filter(name::Column::Name.eq(&name.name))
+        .filter(name::Column::IsJob.eq(is_job))
+        .filter(AsOf::NOW.holds())
+        .one(db)
+        .await
 }
 
 /// Each asset once, in the order first found.

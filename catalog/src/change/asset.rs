@@ -1,27 +1,31 @@
-use cadastre_model::{AssetName, Origin, Source, json};
-use cadastre_store::{JsonColumn, Stamp, insert_rows, put_row};
+use cadastre_model::{AssetId, AssetName, Origin, Source, json};
+use cadastre_store::{JsonColumn, Stamp, insert_rows, put_row, put_rows};
 use sea_orm::{ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, sea_query::Expr};
 use serde::Serialize;
 
-use super::AssetRef;
-use crate::tables::{asset, asset_history, audit, filter_term, name};
+use super::{AssetRef, Cause};
+use crate::{
+    AsOf,
+    asset::names,
+    lock,
+    tables::{asset, asset_history, audit, name},
+};
 
 pub(super) struct Applier<'a> {
     pub db: &'a DatabaseTransaction,
     pub stamp: &'a Stamp,
     pub asset: &'a AssetRef,
-    pub source: &'a Source,
 }
 
 impl Applier<'_> {
-    pub async fn create(&self) -> Result<(), DbErr> {
+    pub async fn create(&self, source: &Source) -> Result<(), DbErr> {
         let AssetRef { id, kind, name } = self.asset.clone();
         self.store(asset::Model {
             asset_id: id,
             asset_type: kind,
             namespace: name.namespace,
             external_id: name.name,
-            source_system: self.source.clone(),
+            source_system: source.clone(),
             created_at: self.stamp.at,
             edit_revision: self.stamp.revision,
             removed_at: None,
@@ -31,38 +35,35 @@ impl Applier<'_> {
         self.add_name(&self.asset.name).await
     }
 
-    pub async fn confirm(&self) -> Result<(), DbErr> {
-        let (asset_type, source_system) = (self.asset.kind, self.source.clone());
-        self.store(asset::Model { asset_type, source_system, ..self.row().await? }).await
+    pub async fn confirm(&self, source: &Source) -> Result<(), DbErr> {
+        self.store(asset::Model {
+            asset_type: self.asset.kind,
+            source_system: source.clone(),
+            ..self.row().await?
+        })
+        .await
     }
 
     /// The old name stays, as an alias.
-    pub async fn rename(&self, previous: &AssetName) -> Result<(), DbErr> {
+    pub async fn rename(&self, previous: &AssetName, cause: &Cause) -> Result<(), DbErr> {
         let AssetName { namespace, name: external_id } = self.asset.name.clone();
         self.store(asset::Model { namespace, external_id, ..self.row().await? }).await?;
         self.add_name(&self.asset.name).await?;
-        self.audit("name", previous, &self.asset.name).await
+        self.audit("name", Some(previous), &self.asset.name, cause).await
     }
 
-    /// Takes the name from whichever asset had it as an alias.
-    pub async fn add_name(&self, name: &AssetName) -> Result<(), DbErr> {
-        let row = name::Model {
-            namespace: name.namespace.clone(),
-            name: name.name.clone(),
-            is_job: self.asset.kind.is_job(),
-            folded_name: AssetName::folded(&name.name),
-            asset_id: self.asset.id,
-        };
-        put_row(self.db, row).await
+    pub async fn alias(&self, alias: &AssetName, cause: &Cause) -> Result<(), DbErr> {
+        self.add_name(alias).await?;
+        self.audit("alias", None, alias, cause).await
     }
 
-    pub async fn set_removed(&self, removed: bool) -> Result<(), DbErr> {
+    pub async fn set_removed(&self, removed: bool, cause: &Cause) -> Result<(), DbErr> {
         let removed_at = removed.then_some(self.stamp.at);
         self.store(asset::Model { removed_at, ..self.row().await? }).await?;
-        self.audit("removed", &!removed, &removed).await
+        self.audit("removed", Some(&!removed), &removed, cause).await
     }
 
-    pub async fn merge(&self, into: &AssetRef) -> Result<(), DbErr> {
+    pub async fn merge(&self, into: &AssetRef, cause: &Cause) -> Result<(), DbErr> {
         let id = self.asset.id;
         self.store(asset::Model { merged_into: Some(into.id), ..self.row().await? }).await?;
         // Earlier merges are pointed onward, so that any old id is one hop from its asset.
@@ -71,16 +72,52 @@ impl Applier<'_> {
             .filter(asset::Column::MergedInto.eq(id))
             .exec(self.db)
             .await?;
-        name::Entity::update_many()
-            .col_expr(name::Column::AssetId, Expr::value(into.id))
+        let names = name::Entity::find()
             .filter(name::Column::AssetId.eq(id))
-            .exec(self.db)
+            .filter(AsOf::NOW.holds())
+            .all(self.db)
             .await?;
-        filter_term::Entity::delete_many()
-            .filter(filter_term::Column::AssetId.eq(id))
-            .exec(self.db)
-            .await?;
-        self.audit("merged_into", &self.asset.name, &into.name).await
+        put_rows(
+            self.db,
+            names.into_iter().flat_map(|row| self.handed_over(row, into.id)).collect(),
+        )
+        .await?;
+        lock::join_queues(self.db, id, into.id).await?;
+        self.audit("merged_into", Some(&self.asset.name), &into.name, cause).await
+    }
+
+    /// Takes the name from whichever asset had it as an alias.
+    async fn add_name(&self, name: &AssetName) -> Result<(), DbErr> {
+        let (asset_id, is_job) = (self.asset.id, self.asset.kind.is_job());
+        match names::holder(self.db, name, is_job).await? {
+            Some(row) if row.asset_id == asset_id => Ok(()),
+            Some(row) => put_rows(self.db, self.handed_over(row, asset_id).into()).await,
+            None => {
+                let (folded_name, AssetName { namespace, name }) =
+                    (AssetName::folded(&name.name), name.clone());
+                put_row(
+                    self.db,
+                    name::Model {
+                        namespace,
+                        name,
+                        is_job,
+                        folded_name,
+                        asset_id,
+                        valid_from: self.stamp.revision,
+                        valid_until: None,
+                    },
+                )
+                .await
+            }
+        }
+    }
+
+    fn handed_over(&self, row: name::Model, asset_id: AssetId) -> [name::Model; 2] {
+        let now = self.stamp.revision;
+        [
+            name::Model { valid_until: Some(now), ..row.clone() },
+            name::Model { asset_id, valid_from: now, ..row },
+        ]
     }
 
     async fn row(&self) -> Result<asset::Model, DbErr> {
@@ -89,15 +126,38 @@ impl Applier<'_> {
     }
 
     async fn store(&self, row: asset::Model) -> Result<(), DbErr> {
+        let is_new = row.edit_revision == self.stamp.revision;
+        if !is_new {
+            asset_history::Entity::update_many()
+                .col_expr(asset_history::Column::ValidUntil, Expr::value(self.stamp.revision))
+                .filter(asset_history::Column::AssetId.eq(row.asset_id))
+                .filter(AsOf::NOW.holds())
+                .exec(self.db)
+                .await?;
+        }
+        let asset::Model {
+            asset_id,
+            asset_type,
+            namespace,
+            external_id,
+            source_system,
+            created_at,
+            edit_revision,
+            removed_at,
+            merged_into,
+        } = row.clone();
         let state = asset_history::Model {
-            asset_id: row.asset_id,
-            revision: self.stamp.revision,
-            asset_type: row.asset_type,
-            namespace: row.namespace.clone(),
-            external_id: row.external_id.clone(),
-            source_system: row.source_system.clone(),
-            removed_at: row.removed_at,
-            merged_into: row.merged_into,
+            asset_id,
+            valid_from: self.stamp.revision,
+            valid_until: None,
+            asset_type,
+            namespace,
+            external_id,
+            source_system,
+            created_at,
+            edit_revision,
+            removed_at,
+            merged_into,
         };
         insert_rows(self.db, [state]).await?;
         put_row(self.db, row).await
@@ -106,21 +166,29 @@ impl Applier<'_> {
     async fn audit<T: Serialize + Sync>(
         &self,
         key: &str,
-        before: &T,
+        before: Option<&T>,
         after: &T,
+        cause: &Cause,
     ) -> Result<(), DbErr> {
         let entry = audit::Model {
             revision: self.stamp.revision,
             at: self.stamp.at,
             actor: self.stamp.actor.clone(),
-            origin: Origin::Source(self.source.clone()),
+            origin: cause.origin.clone(),
             asset_id: self.asset.id,
             field_path: String::new(),
             attribute_key: key.to_owned(),
-            old_value: Some(JsonColumn(json::value(before))),
+            old_value: before.map(|value| JsonColumn(json::value(value))),
             new_value: Some(JsonColumn(json::value(after))),
-            reason: None,
+            reason: cause.reason.clone().map(JsonColumn),
         };
+        if cause.origin == Origin::Person {
+            put_row(
+                self.db,
+                asset::Model { edit_revision: self.stamp.revision, ..self.row().await? },
+            )
+            .await?;
+        }
         insert_rows(self.db, [entry]).await
     }
 }

@@ -1,12 +1,14 @@
-use cadastre_model::{AttributeKey, DataType, FieldPath, Origin};
-use cadastre_store::{JsonColumn, Stamp, insert_rows};
-use sea_orm::{ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, sea_query::Expr};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use cadastre_model::{AssetId, AttributeKey, DataType, FieldPath, Origin, Revision};
+use cadastre_store::{JsonColumn, Stamp, insert_rows, put_rows, select_in};
+use sea_orm::{ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, QueryFilter};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{AssetRef, CatalogChange};
 use crate::{
-    Asset,
+    AsOf, Asset,
     filter::terms_of,
     tables::{
         asset,
@@ -52,90 +54,174 @@ impl AttributeChange {
         Self { asset: asset.into(), field, key, origin, value, reason: None, set_by: None }
     }
 
-    pub(super) async fn apply(&self, db: &DatabaseTransaction, stamp: &Stamp) -> Result<(), DbErr> {
-        let field_path = self.field.as_ref().map(FieldPath::to_string).unwrap_or_default();
-        let rows = attribute::Entity::find()
-            .filter(Column::AssetId.eq(self.asset.id))
-            .filter(Column::FieldPath.eq(&field_path))
-            .filter(Column::AttributeKey.eq(self.key.clone()))
-            .filter(Column::ValidUntil.is_null())
-            .all(db)
-            .await?;
-        let own = rows.iter().find(|row| row.origin == self.origin);
-        if let Some(own) = own {
-            attribute::Entity::update_many()
-                .col_expr(Column::ValidUntil, Expr::value(stamp.revision))
-                .filter(Column::ValidFrom.eq(own.valid_from))
-                .exec(db)
-                .await?;
-        }
-        let new = self.value.as_ref().map(|value| attribute::Model {
-            asset_id: self.asset.id,
-            field_path: field_path.clone(),
-            attribute_key: self.key.clone(),
-            origin: self.origin.clone(),
-            attribute_value: JsonColumn(value.clone()),
-            data_type: DataType::of(value).to_string(),
-            set_by: self.set_by.as_ref().unwrap_or(&stamp.actor).clone(),
-            set_at: stamp.at,
-            valid_from: stamp.revision,
-            valid_until: None,
-        });
-        insert_rows(db, new.clone()).await?;
-
-        let shown_before = winner(rows.iter());
-        let shown_after = winner(rows.iter().filter(|row| row.origin != self.origin).chain(&new));
-        if self.field.is_none() && shown_before != shown_after {
-            self.replace_terms(db, shown_after.as_ref().map(|value| &value.0)).await?;
-        }
-        // A person's entry tells what readers saw change; a source's, what that source said.
-        let (old_value, new_value) = match self.origin {
-            Origin::Person => (shown_before, shown_after),
-            Origin::Source(_) => (winner(own.into_iter()), winner(new.iter())),
-        };
-        let entry = audit::Model {
-            revision: stamp.revision,
-            at: stamp.at,
-            actor: stamp.actor.clone(),
-            origin: self.origin.clone(),
-            asset_id: self.asset.id,
-            field_path,
-            attribute_key: self.key.to_string(),
-            old_value,
-            new_value,
-            reason: self.reason.clone().map(JsonColumn),
-        };
-        insert_rows(db, [entry]).await?;
-
-        if self.origin == Origin::Person {
-            asset::Entity::update_many()
-                .col_expr(asset::Column::EditRevision, Expr::value(stamp.revision))
-                .filter(asset::Column::AssetId.eq(self.asset.id))
-                .exec(db)
-                .await?;
-        }
-        Ok(())
-    }
-
-    async fn replace_terms(
-        &self,
-        db: &DatabaseTransaction,
-        value: Option<&Value>,
-    ) -> Result<(), DbErr> {
-        let (asset_id, key) = (self.asset.id, self.key.to_string());
-        filter_term::Entity::delete_many()
-            .filter(filter_term::Column::AssetId.eq(asset_id))
-            .filter(filter_term::Column::AttributeKey.eq(&key))
-            .exec(db)
-            .await?;
-        let terms = value.map(terms_of).unwrap_or_default().into_iter();
-        let rows: Vec<_> = terms
-            .map(|term| filter_term::Model { asset_id, attribute_key: key.clone(), term })
-            .collect();
-        insert_rows(db, rows).await
+    fn place(&self) -> Place {
+        (
+            self.asset.id,
+            self.field.as_ref().map(FieldPath::to_string).unwrap_or_default(),
+            self.key.clone(),
+        )
     }
 }
 
-fn winner<'a>(rows: impl Iterator<Item = &'a attribute::Model>) -> Option<JsonColumn<Value>> {
-    rows.max_by_key(|row| &row.origin).map(|row| row.attribute_value.clone())
+type Place = (AssetId, String, AttributeKey);
+
+/// Works the changes out in memory, in order, so that 2,000 take as many statements as one.
+pub(super) async fn apply_all(
+    db: &DatabaseTransaction,
+    changes: &[(&AttributeChange, &Stamp)],
+) -> Result<(), DbErr> {
+    if changes.is_empty() {
+        return Ok(());
+    }
+    let mut rows =
+        Rows::load(db, changes.iter().map(|(change, _)| change.place()).collect()).await?;
+    for (change, stamp) in changes {
+        rows.apply(change, stamp);
+    }
+    rows.save(db).await
+}
+
+#[derive(Default)]
+struct Rows {
+    /// Those that hold at this point.
+    values: HashMap<Place, Vec<attribute::Model>>,
+    terms: HashMap<(AssetId, String), Vec<filter_term::Model>>,
+    /// Those to write, by their primary keys.
+    changed_values: BTreeMap<Revision, attribute::Model>,
+    changed_terms: BTreeMap<(AssetId, Revision, String), filter_term::Model>,
+    audit: Vec<audit::Model>,
+    edits: BTreeMap<AssetId, Revision>,
+}
+
+impl Rows {
+    async fn load(db: &DatabaseTransaction, places: Vec<Place>) -> Result<Self, DbErr> {
+        let assets =
+            Vec::from_iter(places.iter().map(|(asset, ..)| *asset).collect::<BTreeSet<_>>());
+        let fields: BTreeSet<_> = places.iter().map(|(_, field, _)| field.as_str()).collect();
+        let keys: BTreeSet<_> = places.iter().map(|(.., key)| key.to_string()).collect();
+        let mut rows = Self::default();
+        if fields.contains("") {
+            let held = filter_term::Entity::find()
+                .filter(AsOf::NOW.holds())
+                .filter(filter_term::Column::AttributeKey.is_in(&keys));
+            for row in select_in(db, held, filter_term::Column::AssetId, &assets).await? {
+                rows.terms.entry((row.asset_id, row.attribute_key.clone())).or_default().push(row);
+            }
+        }
+        let held = attribute::Entity::find()
+            .filter(AsOf::NOW.holds())
+            .filter(Column::FieldPath.is_in(fields))
+            .filter(Column::AttributeKey.is_in(keys));
+        for row in select_in(db, held, Column::AssetId, &assets).await? {
+            rows.values
+                .entry((row.asset_id, row.field_path.clone(), row.attribute_key.clone()))
+                .or_default()
+                .push(row);
+        }
+        Ok(rows)
+    }
+
+    fn apply(&mut self, change: &AttributeChange, stamp: &Stamp) {
+        let (asset_id, field_path, _) = change.place();
+        let held = self.values.entry(change.place()).or_default();
+        let shown_before = winner(held);
+        let own = held.extract_if(.., |row| row.origin == change.origin).next();
+        if let Some(own) = &own {
+            self.changed_values.insert(
+                own.valid_from,
+                attribute::Model { valid_until: Some(stamp.revision), ..own.clone() },
+            );
+        }
+        if let Some(value) = &change.value {
+            let new = attribute::Model {
+                asset_id,
+                field_path: field_path.clone(),
+                attribute_key: change.key.clone(),
+                origin: change.origin.clone(),
+                attribute_value: JsonColumn(value.clone()),
+                data_type: DataType::of(value).to_string(),
+                set_by: change.set_by.as_ref().unwrap_or(&stamp.actor).clone(),
+                set_at: stamp.at,
+                valid_from: stamp.revision,
+                valid_until: None,
+            };
+            held.push(new.clone());
+            self.changed_values.insert(stamp.revision, new);
+        }
+        let shown_after = winner(held);
+        if change.field.is_none() && shown_before != shown_after {
+            self.replace_terms(change, shown_after.as_ref().map(|value| &value.0), stamp.revision);
+        }
+        // A person's entry tells what readers saw change; a source's, what that source said.
+        let (old_value, new_value) = match change.origin {
+            Origin::Person => (shown_before, shown_after),
+            Origin::Source(_) => {
+                (own.map(|row| row.attribute_value), change.value.clone().map(JsonColumn))
+            }
+        };
+        self.audit.push(audit::Model {
+            revision: stamp.revision,
+            at: stamp.at,
+            actor: stamp.actor.clone(),
+            origin: change.origin.clone(),
+            asset_id,
+            field_path,
+            attribute_key: change.key.to_string(),
+            old_value,
+            new_value,
+            reason: change.reason.clone().map(JsonColumn),
+        });
+        if change.origin == Origin::Person {
+            self.edits.insert(asset_id, stamp.revision);
+        }
+    }
+
+    fn replace_terms(&mut self, change: &AttributeChange, value: Option<&Value>, now: Revision) {
+        let (asset_id, key) = (change.asset.id, change.key.to_string());
+        let mut wanted = value.map(terms_of).unwrap_or_default();
+        let held = self.terms.entry((asset_id, key.clone())).or_default();
+        let ended = held.extract_if(.., |row| !wanted.remove(&row.term));
+        let ended: Vec<_> =
+            ended.map(|row| filter_term::Model { valid_until: Some(now), ..row }).collect();
+        let begun = wanted.into_iter().map(|term| filter_term::Model {
+            asset_id,
+            attribute_key: key.clone(),
+            term,
+            valid_from: now,
+            valid_until: None,
+        });
+        let begun: Vec<_> = begun.collect();
+        held.extend(begun.clone());
+        self.changed_terms.extend(
+            ended
+                .into_iter()
+                .chain(begun)
+                .map(|row| ((asset_id, row.valid_from, row.term.clone()), row)),
+        );
+    }
+
+    async fn save(self, db: &DatabaseTransaction) -> Result<(), DbErr> {
+        put_rows(db, self.changed_values.into_values().collect()).await?;
+        put_rows(db, self.changed_terms.into_values().collect()).await?;
+        insert_rows(db, self.audit).await?;
+        let edited = select_in(
+            db,
+            asset::Entity::find(),
+            asset::Column::AssetId,
+            &Vec::from_iter(self.edits.keys().copied()),
+        )
+        .await?;
+        put_rows(
+            db,
+            edited
+                .into_iter()
+                .map(|row| asset::Model { edit_revision: self.edits[&row.asset_id], ..row })
+                .collect(),
+        )
+        .await
+    }
+}
+
+fn winner(rows: &[attribute::Model]) -> Option<JsonColumn<Value>> {
+    rows.iter().max_by_key(|row| &row.origin).map(|row| row.attribute_value.clone())
 }

@@ -5,7 +5,7 @@ mod attribute;
 mod edge;
 mod outline;
 
-use cadastre_model::{AssetId, AssetKind, AssetName, Source};
+use cadastre_model::{AssetId, AssetKind, AssetName, Origin, Source};
 use cadastre_store::{Change, Stamp};
 use sea_orm::{DatabaseTransaction, DbErr};
 use serde::{Deserialize, Serialize};
@@ -29,15 +29,38 @@ pub(crate) enum CatalogChange {
     #[serde(rename = "cadastre.asset.confirmed")]
     Confirmed { asset: AssetRef, source: Source },
     #[serde(rename = "cadastre.asset.renamed")]
-    Renamed { asset: AssetRef, source: Source, previous: AssetName },
+    Renamed {
+        asset: AssetRef,
+        #[serde(flatten)]
+        cause: Cause,
+        previous: AssetName,
+    },
     #[serde(rename = "cadastre.asset.aliased")]
-    Aliased { asset: AssetRef, source: Source, alias: AssetName },
+    Aliased {
+        asset: AssetRef,
+        #[serde(flatten)]
+        cause: Cause,
+        alias: AssetName,
+    },
     #[serde(rename = "cadastre.asset.removed")]
-    Removed { asset: AssetRef, source: Source },
+    Removed {
+        asset: AssetRef,
+        #[serde(flatten)]
+        cause: Cause,
+    },
     #[serde(rename = "cadastre.asset.restored")]
-    Restored { asset: AssetRef, source: Source },
+    Restored {
+        asset: AssetRef,
+        #[serde(flatten)]
+        cause: Cause,
+    },
     #[serde(rename = "cadastre.asset.merged")]
-    Merged { asset: AssetRef, source: Source, into: AssetRef },
+    Merged {
+        asset: AssetRef,
+        #[serde(flatten)]
+        cause: Cause,
+        into: AssetRef,
+    },
     #[serde(rename = "cadastre.attribute.set")]
     AttributeSet(AttributeChange),
     #[serde(rename = "cadastre.attribute.cleared")]
@@ -48,6 +71,20 @@ pub(crate) enum CatalogChange {
     EdgeAdded(EdgeChange),
     #[serde(rename = "cadastre.lineage.removed")]
     EdgeRemoved(EdgeChange),
+}
+
+/// On whose word an asset's name or existence changed.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Cause {
+    pub origin: Origin,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+impl From<&Source> for Cause {
+    fn from(source: &Source) -> Self {
+        Self { origin: Origin::Source(source.clone()), reason: None }
+    }
 }
 
 /// An asset as it stands after the change, so that a reader of the change needs no look-up.
@@ -90,21 +127,38 @@ impl Change for CatalogChange {
     }
 
     async fn apply(&self, db: &DatabaseTransaction, stamp: &Stamp) -> Result<(), DbErr> {
-        let on = |asset, source| asset::Applier { db, stamp, asset, source };
+        let on = |asset| asset::Applier { db, stamp, asset };
         match self {
-            Self::Created { asset, source, .. } => on(asset, source).create().await,
-            Self::Confirmed { asset, source } => on(asset, source).confirm().await,
-            Self::Renamed { asset, source, previous } => on(asset, source).rename(previous).await,
-            Self::Aliased { asset, source, alias } => on(asset, source).add_name(alias).await,
-            Self::Removed { asset, source } => on(asset, source).set_removed(true).await,
-            Self::Restored { asset, source } => on(asset, source).set_removed(false).await,
-            Self::Merged { asset, source, into } => on(asset, source).merge(into).await,
+            Self::Created { asset, source, .. } => on(asset).create(source).await,
+            Self::Confirmed { asset, source } => on(asset).confirm(source).await,
+            Self::Renamed { asset, cause, previous } => on(asset).rename(previous, cause).await,
+            Self::Aliased { asset, cause, alias } => on(asset).alias(alias, cause).await,
+            Self::Removed { asset, cause } => on(asset).set_removed(true, cause).await,
+            Self::Restored { asset, cause } => on(asset).set_removed(false, cause).await,
+            Self::Merged { asset, cause, into } => on(asset).merge(into, cause).await,
             Self::AttributeSet(change) | Self::AttributeCleared(change) => {
-                change.apply(db, stamp).await
+                attribute::apply_all(db, &[(change, stamp)]).await
             }
             Self::OutlineSet(change) => change.apply(db, stamp).await,
             Self::EdgeAdded(change) => change.add(db, stamp).await,
             Self::EdgeRemoved(change) => change.remove(db, stamp).await,
         }
+    }
+
+    async fn apply_all(
+        changes: &[Self],
+        db: &DatabaseTransaction,
+        stamps: &[Stamp],
+    ) -> Result<(), DbErr> {
+        let mut attributes = Vec::new();
+        for (change, stamp) in changes.iter().zip(stamps) {
+            if let Self::AttributeSet(change) | Self::AttributeCleared(change) = change {
+                attributes.push((change, stamp));
+            } else {
+                attribute::apply_all(db, &std::mem::take(&mut attributes)).await?;
+                change.apply(db, stamp).await?;
+            }
+        }
+        attribute::apply_all(db, &attributes).await
     }
 }

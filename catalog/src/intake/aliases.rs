@@ -7,7 +7,7 @@ use cadastre_model::{AssetName, Source};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
 use super::Intake;
-use crate::{Asset, Catalog, change::CatalogChange, error::Result, tables::name};
+use crate::{AsOf, Asset, Catalog, change::CatalogChange, error::Result, tables::name};
 
 const NAMES_PER_COMMIT: usize = 100;
 
@@ -17,6 +17,7 @@ impl Catalog {
         let names_in = async |namespace: &String| {
             name::Entity::find()
                 .filter(name::Column::Namespace.eq(namespace))
+                .filter(AsOf::NOW.holds())
                 .all(self.store.reader())
                 .await
         };
@@ -53,7 +54,7 @@ impl Intake<'_> {
             None if asset.name.name != row.name => {
                 self.record(CatalogChange::Aliased {
                     asset: (&asset).into(),
-                    source: source.clone(),
+                    cause: source.into(),
                     alias: moved,
                 })
                 .await?;
@@ -64,7 +65,7 @@ impl Intake<'_> {
         // Where its own name has a twin, that name's turn is still to come.
         if self.existing(asset.kind, &own, source).await?.is_none_or(|holder| holder.id == asset.id)
         {
-            self.rename(&mut asset, own, source).await?;
+            self.rename(&mut asset, own, source.into()).await?;
         }
         Ok(())
     }

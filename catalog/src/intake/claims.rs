@@ -4,8 +4,13 @@ use std::collections::BTreeMap;
 
 use cadastre_model::{AssetKind, AttributeKey, Claims, Origin, Outline, Source};
 
-use super::Intake;
-use crate::{Asset, Attributes, change::AttributeChange, error::Result};
+use super::{Intake, Touch};
+use crate::{
+    Asset, Attributes,
+    change::{AttributeChange, CatalogChange},
+    error::Result,
+    freshness,
+};
 
 /// How much a source's claims speak for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,29 +65,39 @@ impl Intake<'_> {
                     .map(|(field, value)| ((Some(field), key.clone()), Some(value))),
             );
         }
-        for ((field, key), value) in wanted {
-            if stored.given_by(field.as_ref(), &key, &origin) != value.as_ref() {
-                self.set_attribute(
-                    asset,
-                    AttributeChange::new(asset, field, key, origin.clone(), value),
-                )
-                .await?;
-            }
-        }
-        Ok(())
+        let news = wanted.into_iter().filter(|((field, key), value)| {
+            stored.given_by(field.as_ref(), key, &origin) != value.as_ref()
+        });
+        self.set_attributes(
+            news.map(|((field, key), value)| {
+                AttributeChange::new(asset, field, key, origin.clone(), value)
+            })
+            .collect(),
+        )
+        .await
     }
 
-    /// Records the change, and what follows from it.
-    pub(crate) async fn set_attribute(
-        &mut self,
-        asset: &Asset,
-        change: AttributeChange,
-    ) -> Result<()> {
-        let relinks = change.key == AttributeKey::SchemaSubject && asset.kind == AssetKind::Topic;
-        self.record(change.into()).await?;
-        if relinks {
-            self.link_topic(asset).await?;
+    /// Records the changes, and what follows from them.
+    pub(crate) async fn set_attributes(&mut self, changes: Vec<AttributeChange>) -> Result<()> {
+        let holders = |key| {
+            changes
+                .iter()
+                .filter(move |change| change.field.is_none() && change.key == key)
+                .map(|change| &change.asset)
+        };
+        let relinked: Vec<_> = holders(AttributeKey::SchemaSubject)
+            .filter(|asset| asset.kind == AssetKind::Topic)
+            .map(|asset| asset.id)
+            .collect();
+        let retimed: Vec<_> =
+            holders(AttributeKey::SlaFreshnessMinutes).map(|asset| asset.id).collect();
+        changes.iter().for_each(|change| self.outcome.touch(change.asset.id, Touch::Changed));
+        self.write
+            .record_all(&changes.into_iter().map(CatalogChange::from).collect::<Vec<_>>())
+            .await?;
+        for topic in relinked {
+            self.link_topic(&Asset::load(self.db(), topic).await?).await?;
         }
-        Ok(())
+        freshness::follow_slas(&mut self.write, &retimed).await
     }
 }

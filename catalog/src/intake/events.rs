@@ -1,12 +1,12 @@
 //! OpenLineage events. They may come in any order, and more than once.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use cadastre_lineage::{
     Asserter, Flow, Ledger, Run, RunState,
     openlineage::{Dataset, Event, Job, Lifecycle, Node},
 };
-use cadastre_model::{AssetId, AssetKind, AssetName, Claims, Source};
+use cadastre_model::{AssetId, AssetKind, AssetName, Claims, Origin, Source};
 use cadastre_store::{JsonColumn, put_row};
 use sea_orm::EntityTrait;
 
@@ -18,6 +18,7 @@ use super::{
 use crate::{
     Asset,
     error::Result,
+    freshness::{self, Update},
     tables::{ledger, run},
 };
 
@@ -25,15 +26,18 @@ impl Intake<'_> {
     pub(super) async fn event(&mut self, event: &Event) -> Result<()> {
         let ends_run = event.run().is_some_and(|run| run.ended_at().is_some());
         let moment = Moment(event.time, ends_run);
-        let mut known = HashMap::new();
+        let (mut known, mut outputs) = (HashMap::new(), BTreeSet::new());
         for dataset in &event.datasets {
             let id = self.dataset(dataset, moment, event.run()).await?;
             known.insert(Node::Dataset(dataset.name.clone()), id);
+            if dataset.is_output && dataset.lifecycle != Some(Lifecycle::Dropped) {
+                outputs.insert(id);
+            }
         }
         // A later dataset's symlink may have merged an earlier one away.
         known.retain(|_, id| self.outcome.reported.contains(id));
         match &event.job {
-            Some(job) => self.job(job, moment, known).await,
+            Some(job) => self.job(job, moment, known, outputs).await,
             None => Ok(()),
         }
     }
@@ -66,7 +70,7 @@ impl Intake<'_> {
             newly_linked && !asset.source.confirms() && !clocks.knows(Part::Name)
         };
         if takes_name {
-            self.rename(&mut asset, name.clone(), source).await?;
+            self.rename(&mut asset, name.clone(), source.into()).await?;
         }
         self.follow_lifecycle(&mut asset, sent, moment, run, &mut clocks).await?;
         let claims = with_descriptions(sent.claims.clone(), sent.schema.as_ref(), source);
@@ -138,7 +142,7 @@ impl Intake<'_> {
             None if sent.is_output && completed => clocks.written = clocks.written.take().max(mark),
             None => return Ok(()),
         }
-        self.set_removed(asset, clocks.is_dropped(), &Source::openlineage()).await
+        self.set_removed(asset, clocks.is_dropped(), (&Source::openlineage()).into()).await
     }
 
     async fn claim_newest(
@@ -160,6 +164,7 @@ impl Intake<'_> {
         sent: &Job,
         moment: Moment,
         mut known: HashMap<Node, AssetId>,
+        outputs: BTreeSet<AssetId>,
     ) -> Result<()> {
         let job = self.identify(AssetKind::Job, &sent.name, &Source::openlineage()).await?;
         self.outcome.reported.insert(job.id);
@@ -179,7 +184,7 @@ impl Intake<'_> {
         let mut ledger = self.ledger(job.id).await?;
         match &sent.run {
             Some(run) => ledger.report(
-                &self.run(job.id, run).await?,
+                &self.run(job.id, run, outputs).await?,
                 time,
                 flows,
                 self.settings.edge_retirement,
@@ -203,14 +208,32 @@ impl Intake<'_> {
     }
 
     /// Adds one event's word to the run, and gives the run as it now stands.
-    pub(super) async fn run(&self, job_id: AssetId, told: &Run) -> Result<Run> {
-        let stored = run::Entity::find_by_id((job_id, told.id.clone())).one(self.db()).await?;
-        let run = stored.into_iter().map(|row| row.run.0).fold(told.clone(), Run::merge);
+    pub(super) async fn run(
+        &mut self,
+        job_id: AssetId,
+        told: &Run,
+        mut outputs: BTreeSet<AssetId>,
+    ) -> Result<Run> {
+        let mut run = told.clone();
+        if let Some(stored) =
+            run::Entity::find_by_id((job_id, told.id.clone())).one(self.db()).await?
+        {
+            run = run.merge(stored.run.0);
+            outputs.extend(stored.outputs.0);
+        }
+        // The event that completes a run need not name its outputs, nor arrive last.
+        if let Some(at) = run.completed_at {
+            let updated: Vec<_> = outputs.iter().copied().chain([job_id]).collect();
+            let update =
+                Update { at, origin: Origin::Source(Source::openlineage()), job: Some(job_id) };
+            freshness::note(&mut self.write, &updated, &update).await?;
+        }
         let row = run::Model {
             job_id,
             run_id: run.id.clone(),
             began_at: run.first_event_at,
             run: JsonColumn(run.clone()),
+            outputs: JsonColumn(outputs),
         };
         put_row(self.db(), row).await?;
         Ok(run)

@@ -1,11 +1,13 @@
 //! Which asset a reported name means.
 
 use cadastre_model::{AssetId, AssetKind, AssetName, CaseRule, Source};
-use sea_orm::EntityTrait;
 
 use super::{Intake, outcome::Touch};
 use crate::{
-    Asset, CatalogError, asset::names, change::CatalogChange, error::Result, tables::name,
+    AsOf, Asset, CatalogError,
+    asset::names,
+    change::{CatalogChange, Cause},
+    error::Result,
 };
 
 impl Intake<'_> {
@@ -71,7 +73,7 @@ impl Intake<'_> {
                 self.link_topic(&asset).await?;
             }
         }
-        self.rename(&mut asset, name, source).await?;
+        self.rename(&mut asset, name, source.into()).await?;
         Ok(asset)
     }
 
@@ -89,10 +91,10 @@ impl Intake<'_> {
             created_at: self.write.at(),
             edit_revision: self.write.revision().next(),
             removed_at: None,
+            as_of: AsOf::NOW,
         };
-        let key = (asset.name.namespace.clone(), asset.name.name.clone(), kind.is_job());
         let taken_from =
-            name::Entity::find_by_id(key).one(self.db()).await?.map(|row| row.asset_id);
+            names::holder(self.db(), &asset.name, kind.is_job()).await?.map(|row| row.asset_id);
         self.record(CatalogChange::Created {
             asset: (&asset).into(),
             source: source.clone(),
@@ -109,14 +111,13 @@ impl Intake<'_> {
         &mut self,
         asset: &mut Asset,
         name: AssetName,
-        source: &Source,
+        cause: Cause,
     ) -> Result<()> {
         if asset.name == name {
             return Ok(());
         }
         let previous = std::mem::replace(&mut asset.name, name);
-        let source = source.clone();
-        self.record(CatalogChange::Renamed { asset: (&*asset).into(), source, previous }).await?;
+        self.record(CatalogChange::Renamed { asset: (&*asset).into(), cause, previous }).await?;
         if asset.kind == AssetKind::Topic {
             self.link_topic(asset).await?;
         }
@@ -132,8 +133,12 @@ impl Intake<'_> {
     ) -> Result<bool> {
         let alias = self.canonical(asset.kind, sent)?;
         let Some(other) = self.existing(asset.kind, &alias, &Source::lineage()).await? else {
-            let source = source.clone();
-            self.record(CatalogChange::Aliased { asset: (&*asset).into(), source, alias }).await?;
+            self.record(CatalogChange::Aliased {
+                asset: (&*asset).into(),
+                cause: source.into(),
+                alias,
+            })
+            .await?;
             return Ok(true);
         };
         // Sources that read both know better than a hint; and Flink jobs reuse their table names.
@@ -150,17 +155,17 @@ impl Intake<'_> {
         &mut self,
         asset: &mut Asset,
         removed: bool,
-        source: &Source,
+        cause: Cause,
     ) -> Result<()> {
         if asset.removed_at.is_some() == removed {
             return Ok(());
         }
         asset.removed_at = removed.then_some(self.write.at());
-        let (asset, source) = ((&*asset).into(), source.clone());
+        let asset = (&*asset).into();
         self.record(if removed {
-            CatalogChange::Removed { asset, source }
+            CatalogChange::Removed { asset, cause }
         } else {
-            CatalogChange::Restored { asset, source }
+            CatalogChange::Restored { asset, cause }
         })
         .await
     }

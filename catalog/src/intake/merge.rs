@@ -9,11 +9,21 @@ use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter};
 use super::{Clocks, Intake, PendingOutline, clocks::Part};
 use crate::{
     Asset, AssetOutline, Attribute, Attributes,
-    change::{AttributeChange, CatalogChange, EdgeChange},
+    change::{AttributeChange, CatalogChange, Cause, EdgeChange},
     edges,
     error::Result,
+    freshness,
     tables::{edge::Column, run},
 };
+
+/// Which of two assets has the newer word on what sources have said of both.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Newer {
+    /// The one that the times of events show, or else the survivor.
+    ByClocks,
+    /// The one that goes: it is the survivor under its new name.
+    Gone,
+}
 
 impl Intake<'_> {
     /// Returns the survivor: the one that a source has confirmed, or else the older.
@@ -26,27 +36,37 @@ impl Intake<'_> {
         let standing = |asset: &Asset| (!asset.source.confirms(), asset.id);
         let (mut kept, gone) =
             if standing(&one) < standing(&other) { (one, other) } else { (other, one) };
+        let clocks = self.absorb(&kept, &gone, Newer::ByClocks, source.into()).await?;
+        self.set_removed(&mut kept, clocks.is_dropped(), source.into()).await?;
+        Ok(kept)
+    }
+
+    /// Gives `kept` all that `gone` has, and returns their joined clocks.
+    pub(super) async fn absorb(
+        &mut self,
+        kept: &Asset,
+        gone: &Asset,
+        newer: Newer,
+        cause: Cause,
+    ) -> Result<Clocks> {
         let (mut ours, theirs) =
             (Clocks::load(self.db(), kept.id).await?, Clocks::load(self.db(), gone.id).await?);
-        let is_newer = |part: Part| theirs.is_newer_than(&ours, part);
-
-        self.carry_attributes(&gone, &kept, is_newer).await?;
-        self.carry_outline(&gone, &kept, is_newer(Part::Schema)).await?;
+        let is_newer = |part: Part| newer == Newer::Gone || theirs.is_newer_than(&ours, part);
+        self.carry_attributes(gone, kept, newer, is_newer).await?;
+        self.carry_outline(gone, kept, is_newer(Part::Schema)).await?;
         if gone.kind.is_job() {
             self.carry_job(gone.id, kept.id).await?;
         }
         self.carry_edges(gone.id, kept.id).await?;
-        let (asset, into) = ((&gone).into(), (&kept).into());
-        self.record(CatalogChange::Merged { asset, source: source.clone(), into }).await?;
+        self.record(CatalogChange::Merged { asset: gone.into(), cause, into: kept.into() }).await?;
+        freshness::carry(&mut self.write, gone, kept.id).await?;
         self.outcome.reported.remove(&gone.id);
-
         ours.absorb(theirs);
-        self.set_removed(&mut kept, ours.is_dropped(), source).await?;
-        ours.save(self.db(), kept.id).await?;
+        ours.clone().save(self.db(), kept.id).await?;
         if kept.kind == AssetKind::Topic {
-            self.link_topic(&kept).await?;
+            self.link_topic(kept).await?;
         }
-        Ok(kept)
+        Ok(ours)
     }
 
     /// Where both have a value from one origin, the survivor's stays, unless events say otherwise
@@ -55,6 +75,7 @@ impl Intake<'_> {
         &mut self,
         gone: &Asset,
         kept: &Asset,
+        newer: Newer,
         is_newer: impl Fn(Part) -> bool,
     ) -> Result<()> {
         let (ours, theirs) = (
@@ -74,7 +95,7 @@ impl Intake<'_> {
                     Part::Attribute(&key)
                 })
             } else {
-                held.is_none()
+                held.is_none() || (newer == Newer::Gone && origin != Origin::Person)
             };
             let value = joined.unwrap_or(value);
             if wins && held != Some(&value) {
@@ -111,7 +132,7 @@ impl Intake<'_> {
     async fn carry_job(&mut self, gone: AssetId, kept: AssetId) -> Result<()> {
         let own = || run::Column::JobId.eq(gone);
         for row in run::Entity::find().filter(own()).all(self.db()).await? {
-            self.run(kept, &row.run.0).await?;
+            self.run(kept, &row.run.0, row.outputs.0).await?;
         }
         run::Entity::delete_many().filter(own()).exec(self.db()).await?;
         let mut ledger = self.ledger(kept).await?;

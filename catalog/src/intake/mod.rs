@@ -6,6 +6,7 @@
 mod aliases;
 mod claims;
 mod clocks;
+mod curation;
 mod edges;
 mod events;
 mod identity;
@@ -32,7 +33,7 @@ use crate::{Catalog, Settings, change::CatalogChange, error::Result};
 
 /// One write to the catalog, and what it has done so far.
 pub(crate) struct Intake<'a> {
-    write: Write<'a>,
+    pub write: Write<'a>,
     settings: &'a Settings,
     outcome: Outcome,
     /// Outlines that have won, but must be registered before they are pinned.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use cadastre_model::{AssetKind, AssetName, Listing, Source};
+use cadastre_model::{AssetKind, AssetName, Listing, Origin, Source};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
 use super::{
@@ -13,6 +13,7 @@ use super::{
 use crate::{
     Asset,
     error::Result,
+    freshness::{self, Update},
     tables::asset::{self, Column},
 };
 
@@ -26,7 +27,7 @@ impl Intake<'_> {
         let before = self.write.revision();
         let mut asset = self.identify(seen.kind, &seen.name, source).await?;
         if source.is_first_hand() || !asset.source.is_first_hand() {
-            self.set_removed(&mut asset, false, source).await?;
+            self.set_removed(&mut asset, false, source.into()).await?;
         }
         if self.write.revision() > before {
             self.witness(&asset).await?;
@@ -39,6 +40,14 @@ impl Intake<'_> {
         self.claim(&asset, source, claims, Extent::Everything).await?;
         if let Some(schema) = &seen.schema {
             self.offer_outline(&asset, source, schema).await?;
+        }
+        if let Some(at) = seen.updated_at {
+            freshness::note(
+                &mut self.write,
+                &[asset.id],
+                &Update { at, origin: Origin::Source(source.clone()), job: None },
+            )
+            .await?;
         }
         self.define(asset.id, source, &seen.inputs).await
     }
@@ -84,14 +93,14 @@ impl Intake<'_> {
     async fn remove(&mut self, mut asset: Asset, source: &Source) -> Result<()> {
         self.outcome.reported.insert(asset.id);
         if asset.removed_at.is_none() {
-            self.set_removed(&mut asset, true, source).await?;
+            self.set_removed(&mut asset, true, source.into()).await?;
             self.witness(&asset).await?;
         }
         self.define(asset.id, source, &[]).await
     }
 
     /// Notes that the asset was seen to exist, or not, just now, so that older events cannot undo it.
-    async fn witness(&self, asset: &Asset) -> Result<()> {
+    pub(super) async fn witness(&self, asset: &Asset) -> Result<()> {
         let (mut clocks, now) = (Clocks::load(self.db(), asset.id).await?, self.write.at());
         match asset.removed_at {
             Some(_) => clocks.dropped = clocks.dropped.take().max(Some((now, None))),

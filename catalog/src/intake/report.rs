@@ -33,16 +33,13 @@ pub(super) struct Seen {
     pub claims: Claims,
     pub schema: Option<Outline>,
     pub inputs: Vec<Input>,
+    pub updated_at: Option<Timestamp>,
 }
 
 impl Report {
     pub fn event(event: Event) -> Result<Self, Invalid> {
         // The newest event wins, so one from the far future would silence all that follow it.
-        if event.time > Timestamp::now().plus(MAX_CLOCK_SKEW) {
-            return Err(
-                Invalid(format!("{} is over a day in the future", event.time)).at("eventTime")
-            );
-        }
+        check_not_future(event.time).map_err(|error| error.at("eventTime"))?;
         let flows = event.job.iter().flat_map(|job| &job.flows);
         let nodes: std::collections::HashSet<_> =
             flows.flat_map(|flow| [&flow.from, &flow.to]).collect();
@@ -86,9 +83,11 @@ impl Seen {
             attributes,
             field_attributes,
             inputs,
+            updated_at,
         } = sent;
         let name = AssetName { namespace, name };
         name.check()?;
+        updated_at.map(check_not_future).transpose().map_err(|error| error.at("updatedAt"))?;
         check_named(aliases.len() + inputs.len())?;
         aliases.iter().try_for_each(AssetName::check).map_err(|error| error.at("aliases"))?;
         for input in &inputs {
@@ -107,8 +106,15 @@ impl Seen {
                 claims.set_on_field(field.clone(), key, redacted(value))?;
             }
         }
-        Ok(Self { source, kind, name, aliases, claims, schema, inputs })
+        Ok(Self { source, kind, name, aliases, claims, schema, inputs, updated_at })
     }
+}
+
+fn check_not_future(time: Timestamp) -> Result<(), Invalid> {
+    if time > Timestamp::now().plus(MAX_CLOCK_SKEW) {
+        return Err(Invalid(format!("{time} is over a day in the future")));
+    }
+    Ok(())
 }
 
 fn check_named(count: usize) -> Result<(), Invalid> {

@@ -12,7 +12,7 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
 use super::{Intake, claims::Extent};
 use crate::{
-    Asset, AssetOutline, Attributes, Catalog, asset::names, error::Result, filter::term,
+    AsOf, Asset, AssetOutline, Attributes, Catalog, asset::names, error::Result, filter::term,
     tables::filter_term,
 };
 
@@ -52,7 +52,7 @@ impl Intake<'_> {
         match state {
             SubjectState::Live { subject, version, outline, description } => {
                 let mut asset = self.identify(AssetKind::Schema, &name, source).await?;
-                self.set_removed(&mut asset, false, source).await?;
+                self.set_removed(&mut asset, false, source.into()).await?;
                 let pin = SchemaPin { registry: registry.to_owned(), subject, version };
                 self.set_outline(&asset, source, Some(pin), outline).await?;
                 let mut claims = Claims::default();
@@ -62,7 +62,7 @@ impl Intake<'_> {
             }
             SubjectState::Deleted { .. } => {
                 if let Some(mut asset) = self.existing(AssetKind::Schema, &name, source).await? {
-                    self.set_removed(&mut asset, true, source).await?;
+                    self.set_removed(&mut asset, true, source.into()).await?;
                 }
             }
         }
@@ -77,6 +77,7 @@ impl Intake<'_> {
         let mut topics = names::distinct(&names::alike(self.db(), None, &stem).await?);
         let linked = filter_term::Entity::find()
             .filter(filter_term::Column::AttributeKey.eq(AttributeKey::SchemaSubject.to_string()))
+            .filter(AsOf::NOW.holds())
             .filter(filter_term::Column::Term.eq(term(&subject.into())))
             .all(self.db())
             .await?;

@@ -189,7 +189,7 @@ impl Profile {
         facets
     }
 
-    /// Orders equal matches: live before removed, data before what makes or describes it, and
+    /// Orders equal matches: live before deprecated and removed, data before what makes or describes it, and
     /// described, owned and much used before bare.
     fn standing(&self) -> u64 {
         let is_data = !matches!(self.asset.kind, AssetKind::Job | AssetKind::Schema);
@@ -199,7 +199,9 @@ impl Profile {
             .is_some_and(|text| !text.is_empty());
         let care = u64::from(described) + u64::from(!self.attributes.owners().is_empty());
         let usage = u64::from((self.readers + 1).ilog2());
-        u64::from(self.asset.removed_at.is_none()) << 9
+        let is_current = self.attributes.values(None, &AttributeKey::Deprecation).is_empty();
+        u64::from(self.asset.removed_at.is_none()) << 10
+            | u64::from(is_current) << 9
             | u64::from(is_data) << 8
             | (2 * care + usage)
     }
@@ -213,14 +215,14 @@ impl Terms {
         self.0.extend(terms.into_iter().filter(|term| !term.is_empty()).map(|term| (field, term)));
     }
 
-    /// Descriptions, tags and owners' names, and the custom values that people have set.
+    /// Descriptions, tags, terms and owners' names, and the custom values that people have set.
     fn add_prose(&mut self, attributes: &Attributes) {
         for winner in attributes.winners() {
             let by_person = winner.origin == Origin::Person;
             let texts: Vec<&str> = match (&winner.key, &winner.value) {
                 (AttributeKey::Description, Value::String(text)) => vec![text],
                 (AttributeKey::Custom(_), Value::String(text)) if by_person => vec![text],
-                (AttributeKey::Tags, Value::Array(tags)) => {
+                (AttributeKey::Tags | AttributeKey::Terms, Value::Array(tags)) => {
                     tags.iter().filter_map(Value::as_str).collect()
                 }
                 (AttributeKey::Owner, Value::Array(owners)) => owners

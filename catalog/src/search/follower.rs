@@ -13,7 +13,7 @@ use tokio::task::spawn_blocking;
 
 use super::{document::Profile, folder::IndexFolder};
 use crate::{
-    Asset, AssetOutline, Attributes, Catalog,
+    AsOf, Asset, AssetOutline, Attributes, Catalog,
     asset::names,
     change::CatalogChange,
     tables::{asset, edge},
@@ -136,7 +136,7 @@ impl Catalog {
     /// An asset that was merged into another has none.
     async fn profiles(&self, ids: &[AssetId]) -> Result<Vec<Profile>, DbErr> {
         let db = self.store.reader();
-        let mut names = names::of_assets(db, ids).await?;
+        let mut names = names::of_assets(db, ids, AsOf::NOW).await?;
         let mut attributes = Attributes::load_many(db, ids).await?;
         let mut outlines = AssetOutline::load_many(db, ids).await?;
         let readers: Vec<(AssetId, i64)> = edge::Entity::find()

@@ -7,10 +7,10 @@ mod follower;
 mod query;
 mod words;
 
-use std::{cmp::Reverse, sync::Arc, time::Duration};
+use std::{cmp::Reverse, collections::HashMap, sync::Arc, time::Duration};
 
 use cadastre_auth::{Actor, Right};
-use cadastre_model::{AssetId, Revision};
+use cadastre_model::{AssetId, Revision, Timestamp};
 pub use query::SearchText;
 use tantivy::{
     DocId, Score, Searcher, SegmentReader,
@@ -18,9 +18,10 @@ use tantivy::{
     query::Query,
 };
 use tokio::sync::{Notify, watch};
+pub(crate) use words::split_words;
 
 use self::document::{FACETS, ID_HALVES, STANDING};
-use crate::{Catalog, CatalogError, Filter, error::Result};
+use crate::{Catalog, CatalogError, Filter, Freshness, FreshnessStatus, error::Result};
 
 /// How long a search waits for an index that is being opened or rebuilt.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -94,12 +95,47 @@ impl Catalog {
             .ok()
             .and_then(|state| state.ok()?.clone())
             .ok_or(CatalogError::SearchUnavailable)?;
+        let mut query = query::filtered(text.query(), &conditions);
+        if !filter.freshness.is_empty() {
+            query = query::with_freshness(query, &filter.freshness, &self.statuses().await?);
+        }
         Ok(SearchResults {
             index: Arc::clone(&self.index),
             searcher,
             unfiltered: text.query().into(),
-            query: query::filtered(text.query(), &conditions).into(),
+            query: query.into(),
         })
+    }
+
+    /// How many of the hits have each status, without those that none has.
+    pub async fn freshness_facet(&self, results: &SearchResults) -> Result<Vec<(String, u64)>> {
+        let timed = self.statuses().await?;
+        results
+            .run(move |searcher, query| {
+                let mut counts = Vec::new();
+                for status in
+                    [FreshnessStatus::Fresh, FreshnessStatus::Stale, FreshnessStatus::Unknown]
+                {
+                    counts.push((
+                        status.to_string(),
+                        query::with_freshness(query.box_clone(), &[status], &timed)
+                            .count(searcher)? as u64,
+                    ));
+                }
+                counts.retain(|(_, count)| *count > 0);
+                counts.sort_by_key(|(_, count)| Reverse(*count));
+                Ok(counts)
+            })
+            .await
+    }
+
+    async fn statuses(&self) -> Result<HashMap<AssetId, FreshnessStatus>> {
+        let now = Timestamp::now();
+        Ok(Freshness::load_timed(self.store.reader())
+            .await?
+            .into_iter()
+            .map(|(id, timed)| (id, timed.status(now)))
+            .collect())
     }
 }
 

@@ -3,23 +3,26 @@
 //! A hit's score is the best tier that it reaches, not a sum, so no amount of weak evidence can
 //! outrank an exact name.
 
-use cadastre_model::{Invalid, Outline};
+use std::collections::HashMap;
+
+use cadastre_model::{AssetId, Invalid, Outline};
 use tantivy::{
     Term,
     query::{
         AllQuery, BooleanQuery, ConstScoreQuery, DisjunctionMaxQuery, FuzzyTermQuery, Occur, Query,
-        TermQuery,
+        TermQuery, TermSetQuery,
     },
     schema::{Field, IndexRecordOption},
 };
 
 use super::{
     document::{
-        FIELDS, MIN_INFIX_CHARS, REMOVED, attribute_term, kind_term, length_term, namespace_term,
+        FIELDS, MIN_INFIX_CHARS, REMOVED, attribute_term, id_term, kind_term, length_term,
+        namespace_term,
     },
     words::{Run, key, literal, runs, tails, words},
 };
-use crate::filter::Conditions;
+use crate::{FreshnessStatus, filter::Conditions};
 
 const MAX_BYTES: usize = 2000;
 /// Words beyond these narrow nothing that an exact name would not.
@@ -118,12 +121,14 @@ impl SearchText {
         if is_finished { exact(field, word) } else { prefix(field, word) }
     }
 
+    /// Whether each typed word starts a word of `text`.
+    pub(crate) fn is_found_in(&self, text: &str) -> bool {
+        let words: Vec<_> = words(text).collect();
+        self.is_blank || (!self.runs.is_empty() && self.runs.iter().all(|run| has(&words, run)))
+    }
+
     /// The fields that explain a hit on the asset called `name`, the best first.
     pub fn matched_fields(&self, name: &str, outline: &Outline) -> Vec<String> {
-        let has = |words: &[String], run: &Run| {
-            let starts = |typed: &String| words.iter().any(|word| word.starts_with(typed));
-            starts(&run.whole) || run.parts.iter().all(starts)
-        };
         let name: Vec<_> = words(name).collect();
         let unexplained: Vec<_> = self.runs.iter().filter(|run| !has(&name, run)).collect();
         let ranked = outline.fields.iter().filter(|_| !self.runs.is_empty()).filter_map(|field| {
@@ -142,6 +147,29 @@ impl SearchText {
         let shown = ranked.into_iter().take_while(|(rank, _)| *rank <= cutoff);
         shown.take(MAX_MATCHED_FIELDS).map(|(_, path)| path.to_owned()).collect()
     }
+}
+
+fn has(words: &[String], run: &Run) -> bool {
+    let starts = |typed: &String| words.iter().any(|word| word.starts_with(typed));
+    starts(&run.whole) || run.parts.iter().all(starts)
+}
+
+/// Freshness changes with the clock, so it is not in the index. `timed` has the fresh and the stale.
+pub(super) fn with_freshness(
+    query: Boxed,
+    wanted: &[FreshnessStatus],
+    timed: &HashMap<AssetId, FreshnessStatus>,
+) -> Boxed {
+    let keeps_unknown = wanted.contains(&FreshnessStatus::Unknown);
+    let named = timed
+        .iter()
+        .filter(|(_, status)| wanted.contains(status) != keeps_unknown)
+        .map(|(id, _)| id_term(*id));
+    let named: Boxed = Box::new(ConstScoreQuery::new(Box::new(TermSetQuery::new(named)), 0.0));
+    Box::new(BooleanQuery::new(vec![
+        (Occur::Must, query),
+        (if keeps_unknown { Occur::MustNot } else { Occur::Must }, named),
+    ]))
 }
 
 /// Narrows a query without changing its scores.

@@ -100,6 +100,11 @@ fn starts_word(run: &[(char, Class)], index: usize) -> bool {
     }
 }
 
+/// The parts alone, in order.
+pub(crate) fn split_words(text: &str) -> Vec<String> {
+    runs(text).into_iter().flat_map(|run| run.parts).collect()
+}
+
 /// Every run and every part of one.
 pub(super) fn words(text: &str) -> impl Iterator<Item = String> {
     runs(text).into_iter().flat_map(|run| run.parts.into_iter().chain([run.whole]))

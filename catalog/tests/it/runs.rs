@@ -1,4 +1,4 @@
-use cadastre_catalog::{Page, Report};
+use cadastre_catalog::{AsOf, Page, Report};
 use cadastre_lineage::openlineage::Event;
 use cadastre_testdb::{TestDatabase, on_both_databases};
 use serde_json::json;
@@ -18,7 +18,8 @@ async fn pruning_keeps_the_newest_runs_whatever_order_they_came_in(db: TestDatab
     let (outcome, _) = catalog.take_in(&admin(), &reports, false).await.unwrap();
     let job = outcome.assets().next().unwrap();
     catalog.keep_newest_runs(2).await.unwrap();
-    let runs = catalog.runs(&admin(), &[job], &Page { after: None, limit: 9 }).await.unwrap();
+    let runs =
+        catalog.runs(&admin(), &[job], &Page { after: None, limit: 9 }, AsOf::NOW).await.unwrap();
     assert_eq!(runs[&job].iter().map(|run| &run.id).collect::<Vec<_>>(), ["run 5", "run 4"]);
 }
 

@@ -1,6 +1,6 @@
 use std::{
-    io::{self, Read, Write},
-    path::{Path, PathBuf},
+    io::{self, Write},
+    path::PathBuf,
     process::ExitCode,
 };
 
@@ -9,11 +9,18 @@ use cadastre_model::{SchemaType, text};
 use cadastre_registry_client::Reference;
 use serde_json::json;
 
-use super::{Connection, review::Review};
+use super::{
+    Connection,
+    document::Document,
+    impact::{self, Reporting},
+    read_input,
+    review::Review,
+};
 
 const QUERY: &str = "query($input: SchemaChangeInput!) { checkSchemaChange(input: $input) {
     compatible compatibility enforcement problems { ...problem } warnings { ...problem }
     diff { changes { kind path before after } patch }
+        impact { ...impact }
 } }
 fragment problem on CompatibilityProblem {
     version direction rule path message fix witness { json base64 outcome }
@@ -35,6 +42,8 @@ pub struct Options {
     #[arg(long, env = "CADASTRE_REGISTRY", value_name = "NAME")]
     registry: Option<String>,
     #[command(flatten)]
+    reporting: Reporting,
+    #[command(flatten)]
     connection: Connection,
 }
 
@@ -51,8 +60,9 @@ fn reference(text: &str) -> Result<Reference, &'static str> {
 }
 
 pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
-    let Options { subject, file, schema_type, reference, registry, connection } = options;
-    let schema = read(&file).with_context(|| format!("cannot read {}", file.display()))?;
+    let Options { subject, file, schema_type, reference, registry, reporting, connection } =
+        options;
+    let schema = text::decode(&read_input(&file)?);
     let by_extension = match file.extension().and_then(|extension| extension.to_str()) {
         Some("avsc") => Some(SchemaType::Avro),
         Some("proto") => Some(SchemaType::Protobuf),
@@ -69,25 +79,27 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
         "subject": subject, "registry": registry, "schema": schema, "type": schema_type.or(by_extension).or(by_content),
         "references": Some(reference).filter(|given| !given.is_empty()),
     });
-    let answer = connection.gateway()?.data(QUERY, json!({"input": input})).await;
-    let answer =
-        answer.with_context(|| format!("cannot check {}", file.display()))?["checkSchemaChange"]
-            .take();
-    let review: Review = serde_json::from_value(answer.clone())?;
+    let answer = connection
+        .gateway()?
+        .field(
+            &format!("{QUERY} {}", impact::FRAGMENT),
+            json!({"input": input}),
+            "checkSchemaChange",
+        )
+        .await;
+    let answer = answer.with_context(|| format!("cannot check {}", file.display()))?;
+    let mut review: Review = serde_json::from_value(answer.clone())?;
+    review.impact.iter_mut().for_each(impact::Impact::set_own_topics_apart);
     if connection.json {
         writeln!(io::stdout(), "{answer}")?;
     } else {
-        review.print(&subject, &mut io::stdout().lock())?;
+        let mut document = Document::new(reporting.markdown);
+        review.write(&subject, &mut document);
+        document.print()?;
     }
-    Ok(if review.compatible { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-}
-
-fn read(file: &Path) -> anyhow::Result<String> {
-    let mut bytes = Vec::new();
-    if file == "-" {
-        io::stdin().read_to_end(&mut bytes)?;
+    Ok(if review.compatible && reporting.passes(review.impact.as_ref()) {
+        ExitCode::SUCCESS
     } else {
-        bytes = std::fs::read(file)?;
-    }
-    Ok(text::decode(&bytes))
+        ExitCode::FAILURE
+    })
 }

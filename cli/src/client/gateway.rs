@@ -1,7 +1,11 @@
-use std::time::Duration;
+use std::{
+    io::{self, Write},
+    path::Path,
+    time::Duration,
+};
 
 use anyhow::{Context, anyhow, bail};
-use reqwest::{StatusCode, header::RETRY_AFTER};
+use reqwest::{Method, RequestBuilder, Response, StatusCode, header::RETRY_AFTER};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
@@ -30,19 +34,19 @@ impl Gateway {
         Ok(Self { http: cadastre_registry_client::http_client(&base)?, base, token })
     }
 
-    /// Tries again while the server says that it is busy, which intake routes make safe.
-    pub async fn post<T: DeserializeOwned>(
-        &self,
-        route: &str,
-        body: &impl Serialize,
-    ) -> anyhow::Result<T> {
-        let mut retries = 0;
-        loop {
-            let mut request = self.http.post(self.base.join(route)?).timeout(TIMEOUT).json(body);
-            if let Some(token) = &self.token {
-                request = request.bearer_auth(token.expose_secret().trim());
-            }
-            let response = request.send().await.map_err(|error| {
+    pub fn request(&self, method: Method, route: &str) -> anyhow::Result<RequestBuilder> {
+        let request = self.http.request(method, self.base.join(route)?).timeout(TIMEOUT);
+        Ok(match &self.token {
+            Some(token) => request.bearer_auth(token.expose_secret().trim()),
+            None => request,
+        })
+    }
+
+    /// Tries again while the server says that it is busy, which means that it did nothing.
+    pub async fn send(&self, request: RequestBuilder) -> anyhow::Result<Response> {
+        for retries in 1.. {
+            let Some(attempt) = request.try_clone() else { break };
+            let response = attempt.send().await.map_err(|error| {
                 let cause = anyhow!(error.without_url());
                 anyhow!(
                     "cannot reach Cadastre at {} ({}); is it running? See --url",
@@ -50,36 +54,76 @@ impl Gateway {
                     cause.root_cause()
                 )
             })?;
-            let status = response.status();
-            if status.is_success() {
-                return response
-                    .json()
-                    .await
-                    .with_context(|| format!("{} does not answer as Cadastre does", self.base));
+            if response.status() == StatusCode::UNAUTHORIZED && self.token.is_none() {
+                bail!("the server needs a token: give it with --token or CADASTRE_TOKEN");
+            }
+            if !matches!(
+                response.status(),
+                StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE
+            ) || retries > RETRIES
+            {
+                return Ok(response);
             }
             let pause = response
                 .headers()
                 .get(RETRY_AFTER)
                 .and_then(|value| value.to_str().ok()?.parse().ok());
-            let is_busy =
-                matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE);
-            if status == StatusCode::UNAUTHORIZED && self.token.is_none() {
-                bail!("the server needs a token: give it with --token or CADASTRE_TOKEN");
-            }
-            if !is_busy || retries == RETRIES {
-                let reason = first_error(&response.json().await.unwrap_or_default());
-                bail!(
-                    "the server refused ({status}){}",
-                    reason.map(|reason| format!(": {reason}")).unwrap_or_default()
-                );
-            }
-            retries += 1;
             let backoff = Duration::from_millis(250) * retries;
             tokio::time::sleep(
                 pause.map_or(backoff, Duration::from_secs).max(backoff).min(LONGEST_PAUSE),
             )
             .await;
         }
+        bail!("the request cannot be made: check --token for characters that a header cannot hold")
+    }
+
+    pub async fn post<T: DeserializeOwned>(
+        &self,
+        route: &str,
+        body: &impl Serialize,
+    ) -> anyhow::Result<T> {
+        let response =
+            accepted(self.send(self.request(Method::POST, route)?.json(body)).await?).await?;
+        response
+            .json()
+            .await
+            .with_context(|| format!("{} does not answer as Cadastre does", self.base))
+    }
+
+    /// Writes a file that the server gives, or prints it. A download that fails leaves no part of one.
+    pub async fn download(
+        &self,
+        route: &str,
+        parameters: &[(&str, String)],
+        file: Option<&Path>,
+    ) -> anyhow::Result<()> {
+        let response =
+            accepted(self.send(self.request(Method::GET, route)?.query(parameters)).await?).await?;
+        let bytes = response.bytes().await.context("the download broke off")?;
+        match file.filter(|path| *path != "-") {
+            Some(path) => std::fs::write(path, bytes)
+                .with_context(|| format!("cannot write {}", path.display())),
+            None => Ok(io::stdout().write_all(&bytes)?),
+        }
+    }
+
+    pub async fn asset_id(&self, namespace: Option<&str>, name: &str) -> anyhow::Result<String> {
+        let find = "query($namespace: String, $name: String) { asset(namespace: $namespace, name: $name) { id } }";
+        let found = self.data(find, json!({"namespace": namespace, "name": name})).await?;
+        let missing =
+            || format!("there is no asset named {name}; `cadastre search` finds its whole name");
+        found["asset"]["id"].as_str().map(Into::into).with_context(missing)
+    }
+
+    /// One field of the answer. A part of it that failed is null, and only warned of.
+    pub async fn field(&self, query: &str, variables: Value, name: &str) -> anyhow::Result<Value> {
+        let mut answer = self.graphql(query, variables).await?;
+        match first_error(&answer) {
+            Some(reason) if answer["data"][name].is_null() => bail!(reason),
+            Some(reason) => eprintln!("warning: {reason}"),
+            None => {}
+        }
+        Ok(answer["data"][name].take())
     }
 
     /// The whole answer, errors and all.
@@ -93,6 +137,22 @@ impl Gateway {
         first_error(&answer)
             .map_or_else(|| Ok(answer["data"].take()), |reason| Err(anyhow!(reason)))
     }
+}
+
+async fn accepted(response: Response) -> anyhow::Result<Response> {
+    let status = response.status();
+    if status.is_success() {
+        Ok(response)
+    } else {
+        Err(refusal(status, &response.json().await.unwrap_or_default()))
+    }
+}
+
+pub fn refusal(status: StatusCode, reply: &Value) -> anyhow::Error {
+    anyhow!(
+        "the server refused ({status}){}",
+        first_error(reply).map(|reason| format!(": {reason}")).unwrap_or_default()
+    )
 }
 
 fn first_error(answer: &Value) -> Option<String> {

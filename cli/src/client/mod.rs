@@ -1,15 +1,25 @@
 //! The commands that talk to a running server.
 
+pub mod audit;
 pub mod check;
 pub mod crawl;
+mod document;
+pub mod export;
 mod gateway;
+pub mod impact;
+pub mod import;
+pub mod lock;
 mod progress;
 pub mod query;
 pub mod registry;
 mod review;
 pub mod search;
 mod tally;
+pub mod tokens;
 
+use std::{io::Read, path::Path};
+
+use anyhow::Context;
 use clap::builder::BoolishValueParser;
 pub use gateway::Gateway;
 use secrecy::SecretString;
@@ -44,6 +54,17 @@ impl Connection {
     fn gateway(&self) -> anyhow::Result<Gateway> {
         Gateway::new(&self.url, self.token.clone())
     }
+}
+
+/// A file, or for `-` standard input.
+fn read_input(file: &Path) -> anyhow::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = if file == "-" {
+        std::io::stdin().read_to_end(&mut bytes).map(|_| bytes)
+    } else {
+        std::fs::read(file)
+    };
+    read.with_context(|| format!("cannot read {}", file.display()))
 }
 
 /// Text from a source or the server, made safe to print on a terminal.

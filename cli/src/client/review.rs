@@ -1,12 +1,10 @@
 //! A schema review, as a person reads it.
 
-use std::io::{self, Write};
-
 use cadastre_registry_client::{ChangeKind, Compatibility, Enforcement, FieldChange, Problem};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::printable;
+use super::{document::Document, impact::Impact};
 
 const MAX_SHOWN_CHARS: usize = 300;
 
@@ -18,6 +16,8 @@ pub struct Review {
     problems: Vec<Problem>,
     warnings: Vec<Problem>,
     diff: Option<Changes>,
+    /// `None` when lineage could not be read.
+    pub impact: Option<Impact>,
 }
 
 #[derive(Deserialize)]
@@ -26,12 +26,22 @@ struct Changes {
 }
 
 impl Review {
-    pub fn print(&self, subject: &str, out: &mut impl Write) -> io::Result<()> {
-        writeln!(out, "{}", printable(&self.headline(subject)))?;
-        for (title, problems) in [("Problems", &self.problems), ("Warnings", &self.warnings)] {
-            section(out, title, problems.iter().flat_map(problem_lines))?;
+    pub fn write(&self, subject: &str, document: &mut Document) {
+        document.title(&self.headline(subject));
+        for (heading, problems) in [("Problems", &self.problems), ("Warnings", &self.warnings)] {
+            if !problems.is_empty() {
+                document.heading(heading);
+                document.list(problems.iter().map(problem_item));
+            }
         }
-        section(out, "Changes", self.diff.iter().flat_map(|diff| &diff.changes).map(change_line))
+        let Some(diff) = self.diff.as_ref().filter(|diff| !diff.changes.is_empty()) else { return };
+        document.heading("Changes");
+        document.list(diff.changes.iter().map(|change| (change_line(change), Vec::new())));
+        document.heading("Impact");
+        match &self.impact {
+            Some(impact) => impact.write(document),
+            None => document.paragraph("Lineage could not be read, so who is affected is unknown."),
+        }
     }
 
     fn headline(&self, subject: &str) -> String {
@@ -50,36 +60,19 @@ impl Review {
     }
 }
 
-fn section(
-    out: &mut impl Write,
-    title: &str,
-    lines: impl Iterator<Item = String>,
-) -> io::Result<()> {
-    for (index, line) in lines.enumerate() {
-        if index == 0 {
-            writeln!(out, "\n{title}")?;
-        }
-        writeln!(out, "  {}", printable(&line))?;
-    }
-    Ok(())
-}
-
-fn problem_lines(problem: &Problem) -> Vec<String> {
+fn problem_item(problem: &Problem) -> (String, Vec<String>) {
     let Some((version, direction)) = problem.version.zip(problem.direction) else {
-        return vec![problem.message.clone()];
+        return (problem.message.clone(), Vec::new());
     };
     let place = problem.path.as_deref().unwrap_or("The schema as a whole");
     let rule = problem.rule.as_ref().map(|rule| format!(", {rule}")).unwrap_or_default();
-    let mut lines = vec![
-        format!("{place} ({direction} with version {version}{rule})"),
-        format!("  {}", problem.message),
-    ];
-    lines.extend(problem.fix.iter().map(|fix| format!("  Fix: {fix}")));
+    let mut details = vec![problem.message.clone()];
+    details.extend(problem.fix.iter().map(|fix| format!("Fix: {fix}")));
     if let Some(witness) = &problem.witness {
-        lines.push(format!("  Witness: {}", shortened(witness.json.to_string())));
-        lines.push(format!("  Reading it: {}", shortened(witness.outcome.clone())));
+        details.push(format!("Witness: {}", shortened(witness.json.to_string())));
+        details.push(format!("Reading it: {}", shortened(witness.outcome.clone())));
     }
-    lines
+    (format!("{place} ({direction} with version {version}{rule})"), details)
 }
 
 fn change_line(FieldChange { kind, path, before, after }: &FieldChange) -> String {

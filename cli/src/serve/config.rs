@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use cadastre_auth::{Authenticator, SharedSecret};
+use cadastre_auth::{Credentials, Provider, RoleGrant, SharedSecret};
 use cadastre_http::Exposure;
 use cadastre_model::{NamespaceAlias, Naming};
 use cadastre_store::Database;
@@ -15,6 +15,7 @@ use serde::Deserialize;
 
 use super::{
     federation::{self, Federation},
+    oidc::Oidc,
     options::{LogFormat, Options, Plane},
 };
 use crate::Usage;
@@ -32,6 +33,12 @@ pub struct File {
     port: Option<u16>,
     registry_port: Option<u16>,
     jwt_secret: Option<SecretString>,
+    oidc_issuer: Option<String>,
+    oidc_audience: Option<String>,
+    oidc_name_claim: Option<String>,
+    oidc_roles_claim: Option<String>,
+    oidc_groups_claim: Option<String>,
+    oidc_role: Vec<RoleGrant>,
     allow_anonymous: Option<bool>,
     log_level: Option<String>,
     log_format: Option<LogFormat>,
@@ -73,7 +80,8 @@ pub struct Config {
     pub gateway_port: Option<u16>,
     pub registry: RegistryPlace,
     pub federation: Federation,
-    pub authenticator: Authenticator,
+    /// `None` without authentication.
+    pub credentials: Option<Credentials>,
     pub exposure: Exposure,
     pub has_weak_secret: bool,
     pub catalog: cadastre_catalog::Settings,
@@ -112,7 +120,28 @@ impl Config {
         let host = front.host.or(file.host).unwrap_or_else(|| "127.0.0.1".into());
         let secret = front.jwt_secret.or(file.jwt_secret);
         let allow_anonymous = front.allow_anonymous.or(file.allow_anonymous).unwrap_or(false);
-        let (authenticator, exposure) = access(&host, secret.as_ref(), allow_anonymous)?;
+        let File {
+            oidc_issuer,
+            oidc_audience,
+            oidc_name_claim,
+            oidc_roles_claim,
+            oidc_groups_claim,
+            oidc_role,
+            ..
+        } = file;
+        let provider = options.oidc.provider(Oidc {
+            oidc_issuer,
+            oidc_audience,
+            oidc_name_claim,
+            oidc_roles_claim,
+            oidc_groups_claim,
+            oidc_role,
+        })?;
+        if provider.is_some() && secret.is_none() && matches!(registry, RegistryPlace::Apart { .. })
+        {
+            return Err(Usage("a gateway and a registry that run apart need one --jwt-secret, for the gateway's own calls".into()));
+        }
+        let (credentials, exposure) = access(&host, secret.as_ref(), provider, allow_anonymous)?;
 
         let aliases = if options.alias.is_empty() { file.alias } else { options.alias };
         let naming = Naming::new(&aliases).map_err(|error| Usage(format!("--alias: {error}")))?;
@@ -132,7 +161,7 @@ impl Config {
             gateway_port: (only != Some(Plane::Registry))
                 .then(|| front.port.or(file.port).unwrap_or(8080)),
             registry,
-            authenticator,
+            credentials,
             exposure,
             has_weak_secret: secret
                 .is_some_and(|secret| secret.expose_secret().len() < SharedSecret::ADVISED_BYTES),
@@ -147,21 +176,23 @@ impl Config {
 fn access(
     host: &str,
     secret: Option<&SecretString>,
+    provider: Option<Provider>,
     allow_anonymous: bool,
-) -> Result<(Authenticator, Exposure), Usage> {
-    match secret {
-        Some(secret) => {
-            let secret =
-                Box::new(SharedSecret::new(secret).map_err(|error| Usage(error.to_string()))?);
-            let exposure =
-                if allow_anonymous { Exposure::Anonymous } else { Exposure::Authenticated };
-            Ok((Authenticator::Tokens { secret, allow_anonymous }, exposure))
-        }
-        None if allow_anonymous => Ok((Authenticator::Open, Exposure::Anonymous)),
-        None if Exposure::is_loopback(host) => Ok((Authenticator::Open, Exposure::Loopback)),
-        None => Err(Usage(format!(
-            "without authentication the server listens on loopback only, and {host} is not: \
-             set --jwt-secret, or --allow-anonymous to let anyone on the network change anything"
-        ))),
+) -> Result<(Option<Credentials>, Exposure), Usage> {
+    if secret.is_some() || provider.is_some() {
+        let secret = secret
+            .map_or_else(SharedSecret::ephemeral, SharedSecret::new)
+            .map_err(|error| Usage(error.to_string()))?;
+        let exposure = if allow_anonymous { Exposure::Anonymous } else { Exposure::Authenticated };
+        Ok((Some(Credentials { secret, provider, allow_anonymous }), exposure))
+    } else if allow_anonymous {
+        Ok((None, Exposure::Anonymous))
+    } else if Exposure::is_loopback(host) {
+        Ok((None, Exposure::Loopback))
+    } else {
+        Err(Usage(format!(
+            "without authentication the server listens on loopback only, and {host} is not: set --jwt-secret \
+             or --oidc-issuer, or --allow-anonymous to let anyone on the network change anything"
+        )))
     }
 }

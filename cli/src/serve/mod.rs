@@ -1,6 +1,7 @@
 mod config;
 mod federation;
 mod logging;
+mod oidc;
 mod options;
 mod port;
 mod server;

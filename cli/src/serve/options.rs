@@ -10,6 +10,8 @@ use clap::{Args, ValueEnum, builder::BoolishValueParser};
 use secrecy::SecretString;
 use serde::Deserialize;
 
+use super::oidc::Oidc;
+
 #[derive(Args, Default)]
 pub struct Options {
     /// A file of settings, which flags and the environment override [default: cadastre.toml, if it exists]
@@ -61,6 +63,8 @@ pub struct Options {
     /// How many intake requests may wait before more are turned away [default: 256]
     #[arg(long, env = "CADASTRE_INGEST_QUEUE", value_name = "REQUESTS")]
     pub ingest_queue: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub oidc: Oidc,
 }
 
 /// What the server shows to the outside. The demo takes these too.
@@ -82,7 +86,7 @@ pub struct Front {
     #[arg(long, env = "CADASTRE_JWT_SECRET", value_name = "SECRET", hide_env_values = true)]
     pub jwt_secret: Option<SecretString>,
 
-    /// With a secret, let callers without a token read; without one, let anyone on the network do anything
+    /// With authentication, let callers without a token read; without it, let anyone on the network do anything
     #[arg(long, env = "CADASTRE_ALLOW_ANONYMOUS", value_name = "BOOL", num_args = 0..=1, require_equals = true,
           default_missing_value = "true", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     pub allow_anonymous: Option<bool>,

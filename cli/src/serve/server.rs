@@ -85,7 +85,9 @@ impl Server {
             http_metrics,
             starting: Arc::clone(&starting),
         };
-        let authenticator = Arc::new(config.authenticator);
+        let authenticator = Arc::new(Authenticator::open(config.credentials, store.clone()).await?);
+        let (mut background, maintained) = (JoinSet::new(), Arc::clone(&authenticator));
+        background.spawn(async move { maintained.maintain().await });
         let mut server = Self {
             authenticator,
             registry_url,
@@ -93,7 +95,7 @@ impl Server {
             starting,
             gateway: None,
             registry: None,
-            background: JoinSet::new(),
+            background,
         };
 
         if let Some(port) = registry_port {

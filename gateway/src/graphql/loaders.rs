@@ -1,12 +1,15 @@
 //! Every read that a resolver makes once per object, made once per batch instead.
 
-use std::{collections::HashMap, hash::Hash, sync::Arc};
+use std::{collections::HashMap, sync::Arc};
 
 use async_graphql::dataloader::Loader;
 use cadastre_auth::Actor;
-use cadastre_catalog::{Asset, AssetOutline, Attributes, AuditEntry, Page, RunCursor};
-use cadastre_lineage::{ColumnEdge, Run, Walk, Walked};
-use cadastre_model::{AssetId, AssetName, Revision};
+use cadastre_catalog::{
+    AsOf, Asset, AssetOutline, Attributes, AuditEntry, AuditFilter, Freshness, Glossary, LockQueue,
+    Page, RunCursor,
+};
+use cadastre_lineage::{ColumnEdge, Run, Spread, Walk, Walked};
+use cadastre_model::{AssetId, AssetName, FieldPath, Revision, Sensitivity};
 
 use super::session::MAX_VALUES;
 use crate::{
@@ -19,58 +22,64 @@ pub(super) struct Sources {
     pub actor: Actor,
 }
 
-/// Declares a key type, and how a batch of its contents is fetched.
+/// Declares a key of two parts: what is asked for, and on what terms. All that is asked on the
+/// same terms is fetched at once.
 macro_rules! loader {
-    ($key:ident($inner:ty) -> $value:ty, |$this:ident, $keys:ident| $fetch:expr) => {
+    ($key:ident($item:ty, $terms_type:ty) -> $value:ty, |$catalog:ident, $actor:ident, $items:pat_param, $terms:pat_param| $fetch:expr) => {
         #[derive(Clone, PartialEq, Eq, Hash)]
-        pub(super) struct $key(pub $inner);
+        pub(super) struct $key(pub $item, pub $terms_type);
 
         impl Loader<$key> for Sources {
             type Value = Arc<$value>;
             type Error = ApiError;
 
             async fn load(&self, keys: &[$key]) -> Result<HashMap<$key, Self::Value>> {
-                let ($this, $keys) =
-                    (self, keys.iter().map(|key| key.0.clone()).collect::<Vec<_>>());
-                Ok($fetch.into_iter().map(|(key, value)| ($key(key), Arc::new(value))).collect())
+                let (mut batches, mut found) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
+                for $key(item, terms) in keys.iter().cloned() {
+                    batches.entry(terms).or_default().push(item);
+                }
+                for (terms, items) in batches {
+                    let ($catalog, $actor, $items, $terms) =
+                        (&self.services.catalog, &self.actor, items, terms.clone());
+                    found.extend(
+                        $fetch
+                            .into_iter()
+                            .map(|(item, value)| ($key(item, terms.clone()), Arc::from(value))),
+                    );
+                }
+                Ok(found)
             }
         }
     };
 }
 
-loader!(AssetById(AssetId) -> Asset, |s, ids| s.services.catalog.assets(&s.actor, &ids).await?);
-loader!(AssetNamed(AssetName) -> Asset, |s, names| s.services.catalog.named(&s.actor, &names).await?);
-loader!(NamesOf(AssetId) -> Vec<AssetName>, |s, ids| s.services.catalog.names(&s.actor, &ids).await?);
-loader!(AttributesOf(AssetId) -> Attributes, |s, ids| s.services.catalog.attributes(&s.actor, &ids).await?);
-loader!(OutlineOf(AssetId) -> AssetOutline, |s, ids| s.services.catalog.outlines(&s.actor, &ids).await?);
-loader!(ColumnEdgesInto(AssetId) -> Vec<ColumnEdge>, |s, ids| s.services.catalog.column_edges(&s.actor, ids).await?);
-loader!(WalkOf(Walk) -> Walked, |s, walks| s.services.catalog.walks(&s.actor, walks, MAX_VALUES).await?);
-loader!(AuditOf((AssetId, Page<Revision>)) -> Vec<AuditEntry>, |s, keys| {
-    let mut logs = Vec::new();
-    for (page, ids) in by_page(keys) {
-        logs.extend(with_page(s.services.catalog.audit_logs(&s.actor, &ids, &page).await?, page));
-    }
-    logs
+loader!(AssetById(AssetId, AsOf) -> Asset, |catalog, actor, ids, as_of| catalog.assets(actor, &ids, as_of).await?);
+loader!(AssetNamed(AssetName, AsOf) -> Asset, |catalog, actor, names, as_of| catalog.named(actor, &names, as_of).await?);
+loader!(NamesOf(AssetId, AsOf) -> Vec<AssetName>, |catalog, actor, ids, as_of| catalog.names(actor, &ids, as_of).await?);
+loader!(AttributesOf(AssetId, AsOf) -> Attributes, |catalog, actor, ids, as_of| catalog.attributes(actor, &ids, as_of).await?);
+loader!(OutlineOf(AssetId, AsOf) -> AssetOutline, |catalog, actor, ids, as_of| catalog.outlines(actor, &ids, as_of).await?);
+loader!(ColumnEdgesInto(AssetId, AsOf) -> Vec<ColumnEdge>, |catalog, actor, ids, as_of| catalog.column_edges(actor, ids, as_of).await?);
+loader!(WalkOf(Walk, AsOf) -> Walked, |catalog, actor, walks, as_of| catalog.walks(actor, walks, MAX_VALUES, as_of).await?);
+loader!(FreshnessOf(AssetId, ()) -> Freshness, |catalog, actor, ids, ()| catalog.freshness(actor, &ids).await?);
+loader!(CausesOf(AssetId, ()) -> Vec<AssetId>, |catalog, actor, ids, ()| catalog.causes(actor, ids).await?);
+loader!(LockQueueOf(AssetId, ()) -> LockQueue, |catalog, actor, ids, ()| catalog.lock_queues(actor, &ids).await?);
+loader!(WholeGlossary((), AsOf) -> Glossary, |catalog, actor, _, as_of| [((), catalog.glossary(actor, as_of).await?)]);
+loader!(LinksTo(String, AsOf) -> Vec<(Asset, Option<FieldPath>)>, |catalog, actor, _, as_of| catalog.term_links(actor, as_of).await?);
+loader!(
+    RunsOf(AssetId, (Page<RunCursor>, AsOf)) -> Vec<Run>,
+    |catalog, actor, ids, (page, as_of)| { catalog.runs(actor, &ids, &page, as_of).await? }
+);
+loader!(AuditOf(AssetId, (AuditFilter, Page<Revision>, AsOf)) -> Vec<AuditEntry>, |catalog,
+                                                                                   actor,
+                                                                                   ids,
+                                                                                   (
+    filter,
+    page,
+    as_of,
+)| {
+    catalog.audit_logs(actor, &ids, &filter, &page, as_of).await?
 });
-loader!(RunsOf((AssetId, Page<RunCursor>)) -> Vec<Run>, |s, keys| {
-    let mut runs = Vec::new();
-    for (page, ids) in by_page(keys) {
-        runs.extend(with_page(s.services.catalog.runs(&s.actor, &ids, &page).await?, page));
-    }
-    runs
+loader!(SensitivityOf(AssetId, AsOf) -> Spread<Sensitivity>, |catalog, actor, ids, as_of| {
+    let spread = Arc::new(catalog.sensitivity(actor, ids.clone(), as_of).await?);
+    ids.into_iter().map(move |id| (id, Arc::clone(&spread)))
 });
-
-fn by_page<P: Eq + Hash>(keys: Vec<(AssetId, P)>) -> HashMap<P, Vec<AssetId>> {
-    let mut grouped = HashMap::<_, Vec<_>>::new();
-    for (id, page) in keys {
-        grouped.entry(page).or_default().push(id);
-    }
-    grouped
-}
-
-fn with_page<P: Clone, T>(
-    lists: HashMap<AssetId, T>,
-    page: P,
-) -> impl Iterator<Item = ((AssetId, P), T)> {
-    lists.into_iter().map(move |(id, list)| ((id, page.clone()), list))
-}

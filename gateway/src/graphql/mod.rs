@@ -1,5 +1,6 @@
 mod batching;
 mod guard;
+mod ids;
 mod loaders;
 mod mutation;
 mod paging;
@@ -37,7 +38,7 @@ pub fn sdl() -> String {
 
 impl Api {
     pub fn new() -> Self {
-        let schema = Schema::build(Query, Mutation, EmptySubscription)
+        let schema = Schema::build(Query::default(), Mutation::default(), EmptySubscription)
             .limit_directives(MAX_DIRECTIVES)
             .finish();
         Self { field_types: FieldTypes::of(&schema.sdl()), schema }

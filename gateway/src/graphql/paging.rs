@@ -45,6 +45,18 @@ impl<C: Serialize + DeserializeOwned + Clone> Paging<C> {
         Page { after: self.after.clone(), limit: self.size + 1 }
     }
 
+    /// The page of a whole list, which is in the order of its cursors.
+    pub fn cut_whole<T>(&self, items: Vec<T>, cursor: impl Fn(&T) -> C) -> (Vec<T>, PageInfo)
+    where
+        C: Ord,
+    {
+        let start = self
+            .after
+            .as_ref()
+            .map_or(0, |last| items.partition_point(|item| cursor(item) <= *last));
+        self.cut(items.into_iter().skip(start).take(self.size + 1).collect(), cursor)
+    }
+
     /// Cuts what [`Self::request`] gave down to the page.
     pub fn cut<T>(&self, mut items: Vec<T>, cursor: impl Fn(&T) -> C) -> (Vec<T>, PageInfo) {
         let has_next_page = items.len() > self.size;

@@ -17,7 +17,7 @@ use super::{
 use crate::error::{ApiError, Code, Result};
 
 /// A registry that hangs must not hold up the rest of an answer for long.
-const READ_TIMEOUT: Duration = Duration::from_secs(4);
+pub(super) const READ_TIMEOUT: Duration = Duration::from_secs(4);
 
 /// A registry, as one caller may use it.
 pub(super) struct Registry {

@@ -70,6 +70,14 @@ pub(super) trait Resolving {
 
     /// Charges the budget for text that can be long.
     fn afford_text(&self, bytes: usize) -> Result<()>;
+
+    /// Charges the budget for items that were worked out, whether or not they are returned.
+    fn afford_work(&self, items: usize) -> Result<()>;
+
+    /// Charges the budget for a pass over the whole catalog, of which a request may make a few.
+    fn afford_scan(&self) -> Result<()> {
+        self.afford_work(MAX_VALUES / 20)
+    }
 }
 
 pub(super) trait Key: Send + Sync + Hash + Eq + Clone + 'static {}
@@ -124,5 +132,9 @@ impl Resolving for Context<'_> {
 
     fn afford_text(&self, bytes: usize) -> Result<()> {
         spend(self, bytes / BYTES_PER_VALUE)
+    }
+
+    fn afford_work(&self, items: usize) -> Result<()> {
+        spend(self, items)
     }
 }

@@ -49,7 +49,8 @@ impl<T: DeserializeOwned> FromRequest<App> for Admitted<T> {
     async fn from_request(request: Request, app: &App) -> Result<Self, Response> {
         let (parts, body) = request.into_parts();
         let bad_input = |reason: String| ApiError::new(Code::BadInput, reason).into_response();
-        let actor = app.services.authenticator.bearer(cadastre_http::authorization(&parts.headers));
+        let actor =
+            app.services.authenticator.bearer(cadastre_http::authorization(&parts.headers)).await;
         let actor = actor.map_err(|error| ApiError::from(error).into_response())?;
         let Query(Options { dry_run }) =
             Query::try_from_uri(&parts.uri).map_err(|error| bad_input(error.to_string()))?;

@@ -2,6 +2,7 @@ mod graphiql;
 mod graphql;
 mod intake;
 mod refusal;
+mod sheets;
 
 use std::sync::Arc;
 
@@ -25,6 +26,7 @@ pub fn router(services: Services, operations: &Operations) -> Router {
         .routes(routes!(graphiql::asset))
         .routes(routes!(graphiql::home))
         .merge(intake::routes())
+        .merge(sheets::routes())
         .with_state(App { services, api: Arc::new(Api::new()) });
     operations.wrap("gateway", api, Arc::new(move || catalog.waiting_for()), refusal::with_status)
 }
@@ -35,6 +37,8 @@ impl FromRequestParts<App> for Caller {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
-        Ok(Self(app.services.authenticator.bearer(cadastre_http::authorization(&parts.headers))?))
+        Ok(Self(
+            app.services.authenticator.bearer(cadastre_http::authorization(&parts.headers)).await?,
+        ))
     }
 }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use cadastre_auth::Actor;
-use cadastre_catalog::{Catalog, Filter, Page, SubjectState};
+use cadastre_catalog::{AsOf, Catalog, Filter, Page, SubjectState};
 use cadastre_model::AssetName;
 use cadastre_registry_client::{RegistryClient, SchemaVersion, VersionKey};
 
@@ -50,8 +50,10 @@ impl Poller {
         };
         let (mut subjects, mut after) = (Mirrored::new(), None);
         loop {
-            let page =
-                self.catalog.list(&self.service, &filter, Page { after, limit: PAGE }).await?;
+            let page = self
+                .catalog
+                .list(&self.service, &filter, Page { after, limit: PAGE }, AsOf::NOW)
+                .await?;
             let Some(last) = page.last() else { return Ok(subjects) };
             after = Some(last.cursor());
             subjects.extend(page.into_iter().map(|asset| (asset.name.name, None)));

@@ -8,7 +8,7 @@ use super::{Graph, Heading, walk::Trail};
 use crate::Asserter;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Part<'a> {
+pub(super) enum Part<'a> {
     Field(&'a FieldPath),
     /// Reached through a column that affects every row, such as a filter's.
     Whole,
@@ -50,23 +50,34 @@ impl Graph {
 }
 
 /// Where the links lead from `field`, or from the whole asset.
-///
-/// A field takes the links of the fields nested in it. It takes those of a record around it only
-/// if it has none of its own, since they say less.
-fn follow<'a>(
+pub(super) fn follow<'a>(
     links: &'a [ColumnLink],
     field: Option<&FieldPath>,
     heading: Heading,
     exact_case: bool,
 ) -> Vec<Part<'a>> {
+    let far_end = |link: &'a ColumnLink| heading.along(Some(&link.from), link.to.as_ref()).1;
+    links_of(links, field, heading, exact_case)
+        .into_iter()
+        .map(|link| far_end(link).map_or(Part::Whole, Part::Field))
+        .collect()
+}
+
+/// A field takes the links of the fields nested in it. It takes those of a record around it only
+/// if it has none of its own, since they say less.
+pub(super) fn links_of<'a>(
+    links: &'a [ColumnLink],
+    field: Option<&FieldPath>,
+    heading: Heading,
+    exact_case: bool,
+) -> Vec<&'a ColumnLink> {
     let (mut own, mut around, mut whole) = (Vec::new(), Vec::new(), Vec::new());
     for link in links {
-        let (near, far) = heading.along(Some(&link.from), link.to.as_ref());
-        let far = far.map_or(Part::Whole, Part::Field);
+        let (near, _) = heading.along(Some(&link.from), link.to.as_ref());
         match near.zip(field) {
-            None => whole.push(far),
-            Some((near, field)) if lies_in(near, field, exact_case) => own.push(far),
-            Some((near, field)) if lies_in(field, near, exact_case) => around.push(far),
+            None => whole.push(link),
+            Some((near, field)) if lies_in(near, field, exact_case) => own.push(link),
+            Some((near, field)) if lies_in(field, near, exact_case) => around.push(link),
             Some(_) => {}
         }
     }
@@ -75,7 +86,7 @@ fn follow<'a>(
 }
 
 /// Whether `inner` is `outer` or nested in it.
-fn lies_in(inner: &FieldPath, outer: &FieldPath, exact_case: bool) -> bool {
+pub(super) fn lies_in(inner: &FieldPath, outer: &FieldPath, exact_case: bool) -> bool {
     let Some((start, rest)) = inner.as_str().split_at_checked(outer.as_str().len()) else {
         return false;
     };

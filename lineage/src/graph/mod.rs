@@ -1,14 +1,20 @@
+mod blind;
+mod causes;
 mod field_walk;
+mod impact;
+mod spread;
 mod walk;
 
 use std::collections::{HashMap, HashSet};
 
 use cadastre_model::{AssetId, ColumnLink};
+pub use impact::{Impact, Impacted};
 use petgraph::{
     Direction,
     stable_graph::{EdgeIndex, NodeIndex, StableDiGraph},
     visit::EdgeRef,
 };
+pub use spread::{Marks, Spread, Step};
 pub use walk::{Heading, Reached, Walk, Walked, WalkedEdge};
 
 use crate::{Asserter, Edge};
@@ -85,6 +91,26 @@ impl Graph {
         }
         edges.sort();
         edges
+    }
+
+    /// The assets, and all that lies upstream of them.
+    pub fn ancestry(&self, assets: &[AssetId]) -> HashSet<AssetId> {
+        let (mut found, mut open) = (HashSet::from_iter(assets.iter().copied()), assets.to_vec());
+        while let Some(asset) = open.pop() {
+            open.extend(
+                self.neighbours(asset, Heading::Upstream)
+                    .map(|(from, _)| from)
+                    .filter(|from| found.insert(*from)),
+            );
+        }
+        found
+    }
+
+    /// The assets one table edge away.
+    pub fn adjacent(&self, asset: AssetId, heading: Heading) -> impl Iterator<Item = AssetId> {
+        self.neighbours(asset, heading)
+            .filter(|(_, assertion)| assertion.columns.is_empty())
+            .map(|(other, _)| other)
     }
 
     fn node(&mut self, asset: AssetId) -> NodeIndex {

@@ -22,6 +22,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(batch_versions))
         .routes(routes!(batch_subjects))
         .routes(routes!(batch_diffs))
+        .routes(routes!(breaches))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -108,6 +109,29 @@ async fn batch_diffs(call: Call, Body(keys): Body<Vec<DiffKey>>) -> Reply<Vec<Op
             .map(|found| found.map(|(to, diff)| DiffReply::new(Some(to), diff)))
             .collect(),
     ))
+}
+
+#[derive(Serialize, ToSchema)]
+struct BreachReply {
+    subject: String,
+    version: i32,
+    #[schema(value_type = String)]
+    compatibility: Compatibility,
+    /// The first thing that is wrong.
+    problem: String,
+}
+
+/// Lists the subjects whose latest version does not meet the level that they have now.
+#[utoipa::path(get, path = "/v1/breaches", responses((status = 200, body = [BreachReply])))]
+async fn breaches(call: Call) -> Reply<Vec<BreachReply>> {
+    let replies =
+        call.registry.breaches(&call.actor).await?.into_iter().map(|breach| BreachReply {
+            subject: breach.subject.to_string(),
+            version: breach.version,
+            compatibility: breach.level,
+            problem: breach.problem,
+        });
+    Ok(Json(replies.collect()))
 }
 
 fn check_size(items: usize) -> Result<(), RegistryError> {

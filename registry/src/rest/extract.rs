@@ -33,9 +33,20 @@ impl FromRequestParts<App> for Call {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
-        let actor =
-            (app.authenticator.bearer_or_basic(cadastre_http::authorization(&parts.headers)))
-                .map_err(|error| ApiError::http(StatusCode::UNAUTHORIZED, error))?;
+        let actor = app
+            .authenticator
+            .bearer_or_basic(cadastre_http::authorization(&parts.headers))
+            .await
+            .map_err(|error| {
+                ApiError::http(
+                    if error.is_transient() {
+                        StatusCode::SERVICE_UNAVAILABLE
+                    } else {
+                        StatusCode::UNAUTHORIZED
+                    },
+                    error,
+                )
+            })?;
         let path = RawPathParams::from_request_parts(parts, app).await.map_err(bad_request)?;
         let context = parts
             .extensions

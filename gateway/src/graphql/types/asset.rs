@@ -1,25 +1,31 @@
 use std::{collections::HashMap, sync::Arc};
 
 use async_graphql::{Context, ID, Object, SimpleObject};
-use cadastre_catalog::{AssetOutline, Attributes, CatalogError, Cursor, Filter};
+use cadastre_auth::Right;
+use cadastre_catalog::{AsOf, AssetOutline, Attributes, CatalogError};
 use cadastre_lineage::Heading;
 use cadastre_model::{AssetId, AttributeKey};
 
 use super::{
-    attribute::{self, Attribute, Owner},
-    audit::AuditConnection,
+    attribute::{self, Attribute, Deprecation, Owner},
+    audit::{AuditConnection, AuditFilter},
     enums::{AssetKind, Sensitivity},
     field::{Field, ForeignKey},
+    freshness::Freshness,
+    impact::Impact,
     lineage::{ColumnEdge, Lineage, WalkArguments},
+    lock::LockRequest,
     run::RunConnection,
     scalars::{DateTime, Revision},
     schema::SchemaVersion,
+    sensitivity::EffectiveSensitivity,
+    vocabulary::Term,
 };
 use crate::{
     error::Result,
     graphql::{
-        loaders::{AssetById, AttributesOf, NamesOf, OutlineOf},
-        paging::{PageInfo, Paging},
+        loaders::{AssetById, AttributesOf, LockQueueOf, NamesOf, OutlineOf},
+        paging::Paging,
         session::Resolving,
     },
 };
@@ -34,24 +40,47 @@ impl From<cadastre_catalog::Asset> for Asset {
 }
 
 impl Asset {
-    pub(crate) async fn load(ctx: &Context<'_>, id: AssetId) -> Result<Self> {
-        Ok(Self(ctx.load(AssetById(id)).await?.ok_or(CatalogError::NotFound(id))?))
+    pub(crate) async fn load(ctx: &Context<'_>, id: AssetId, as_of: AsOf) -> Result<Self> {
+        Ok(Self(ctx.load(AssetById(id, as_of)).await?.ok_or(CatalogError::NotFound(id))?))
+    }
+
+    pub(crate) async fn load_optional(
+        ctx: &Context<'_>,
+        id: Option<AssetId>,
+        as_of: AsOf,
+    ) -> Result<Option<Self>> {
+        let Some(id) = id else { return Ok(None) };
+        Ok(ctx.load(AssetById(id, as_of)).await?.map(Self))
     }
 
     pub(crate) async fn load_all(
         ctx: &Context<'_>,
         ids: impl IntoIterator<Item = AssetId>,
+        as_of: AsOf,
     ) -> Result<HashMap<AssetId, Self>> {
-        let found = ctx.load_all(ids.into_iter().map(AssetById).collect()).await?;
-        Ok(found.into_iter().map(|(AssetById(id), asset)| (id, Self(asset))).collect())
+        let found = ctx.load_all(ids.into_iter().map(|id| AssetById(id, as_of)).collect()).await?;
+        Ok(found.into_iter().map(|(AssetById(id, _), asset)| (id, Self(asset))).collect())
+    }
+
+    /// In the order given.
+    pub(crate) async fn load_list(ctx: &Context<'_>, ids: Vec<AssetId>) -> Result<Vec<Self>> {
+        let mut found = Self::load_all(ctx, ctx.afford(ids.clone())?, AsOf::NOW).await?;
+        Ok(ids.iter().filter_map(|id| found.remove(id)).collect())
     }
 
     async fn values(&self, ctx: &Context<'_>) -> Result<Arc<Attributes>> {
-        Ok(ctx.load(AttributesOf(self.0.id)).await?.unwrap_or_default())
+        Ok(ctx.load(AttributesOf(self.0.id, self.0.as_of)).await?.unwrap_or_default())
     }
 
     pub(crate) async fn outline(&self, ctx: &Context<'_>) -> Result<Option<Arc<AssetOutline>>> {
-        ctx.load(OutlineOf(self.0.id)).await
+        ctx.load(OutlineOf(self.0.id, self.0.as_of)).await
+    }
+
+    async fn locks(&self, ctx: &Context<'_>) -> Result<Option<Arc<cadastre_catalog::LockQueue>>> {
+        if self.0.as_of.is_past() {
+            return Ok(None);
+        }
+        Ok(Some(ctx.load(LockQueueOf(self.0.id, ())).await?.unwrap_or_default()))
     }
 }
 
@@ -80,7 +109,7 @@ impl Asset {
 
     /// The other names that lead to it: symlinks, former names, and its partitions'.
     async fn aliases(&self, ctx: &Context<'_>) -> Result<Vec<QualifiedName>> {
-        let names = ctx.load(NamesOf(self.0.id)).await?.unwrap_or_default();
+        let names = ctx.load(NamesOf(self.0.id, self.0.as_of)).await?.unwrap_or_default();
         ctx.afford(
             names
                 .iter()
@@ -111,6 +140,23 @@ impl Asset {
         self.0.removed_at.map(DateTime)
     }
 
+    /// The time in the past that this is a picture of. Null for the present.
+    async fn as_of(&self) -> Option<DateTime> {
+        self.0.as_of.time().map(DateTime)
+    }
+
+    /// Whether the caller may edit it: a steward, or one of its owners. Nobody may edit the past.
+    async fn can_edit(&self, ctx: &Context<'_>) -> Result<bool> {
+        Ok(!self.0.as_of.is_past()
+            && (ctx.actor().may(Right::Govern)
+                || ctx.actor().is_among(&self.values(ctx).await?.owners())))
+    }
+
+    /// Null unless it should no longer be used.
+    async fn deprecation(&self, ctx: &Context<'_>) -> Result<Option<Deprecation>> {
+        Ok(Deprecation::of(&*self.values(ctx).await?, self.0.as_of))
+    }
+
     /// What it holds: a person's words, or else the most trusted source's.
     async fn description(&self, ctx: &Context<'_>) -> Result<Option<String>> {
         attribute::description(ctx, &*self.values(ctx).await?)
@@ -131,6 +177,24 @@ impl Asset {
         Ok(attribute::sensitivity(&*self.values(ctx).await?))
     }
 
+    /// The highest of its own, its fields' and what flows in along lineage. Null if there is none.
+    async fn effective_sensitivity(
+        &self,
+        ctx: &Context<'_>,
+    ) -> Result<Option<EffectiveSensitivity>> {
+        EffectiveSensitivity::load(ctx, self, None).await
+    }
+
+    /// A steward's reason why no sensitivity flows into it. Null if it does.
+    async fn sensitivity_stop(&self, ctx: &Context<'_>) -> Result<Option<String>> {
+        attribute::sensitivity_stop(ctx, &*self.values(ctx).await?)
+    }
+
+    /// The glossary's terms that apply to it, without its fields'.
+    async fn terms(&self, ctx: &Context<'_>) -> Result<Vec<Term>> {
+        Term::linked(ctx, &*self.values(ctx).await?, self.0.as_of).await
+    }
+
     /// How many days its data may be kept. Null if nobody has said.
     async fn retention_days(&self, ctx: &Context<'_>) -> Result<Option<i32>> {
         Ok(self.values(ctx).await?.get(&AttributeKey::RetentionDays))
@@ -139,6 +203,24 @@ impl Asset {
     /// How many minutes old its data may be. Null if it has no SLA.
     async fn sla_freshness_minutes(&self, ctx: &Context<'_>) -> Result<Option<i32>> {
         Ok(self.values(ctx).await?.get(&AttributeKey::SlaFreshnessMinutes))
+    }
+
+    /// When its data last changed, against its SLA. Null under `asOf`: updates have no history.
+    async fn freshness(&self, ctx: &Context<'_>) -> Result<Option<Freshness>> {
+        Freshness::load(ctx, self).await
+    }
+
+    /// The DDL locks that are held or waited for, first come first. Null under `asOf`.
+    async fn lock_queue(&self, ctx: &Context<'_>) -> Result<Option<Vec<LockRequest>>> {
+        self.locks(ctx)
+            .await?
+            .map(|queue| ctx.afford(queue.requests.iter().cloned().map(LockRequest).collect()))
+            .transpose()
+    }
+
+    /// Starts at 0, and rises in the transaction in which an exclusive lock ends. Null under `asOf`.
+    async fn lock_version(&self, ctx: &Context<'_>) -> Result<Option<i64>> {
+        Ok(self.locks(ctx).await?.map(|queue| queue.version))
     }
 
     /// Every value from every origin, by key, the winner of each key first.
@@ -150,16 +232,24 @@ impl Asset {
     async fn audit_log(
         &self,
         ctx: &Context<'_>,
+        filter: Option<AuditFilter>,
         first: Option<i32>,
         after: Option<String>,
     ) -> Result<Option<AuditConnection>> {
-        AuditConnection::load(ctx, self.0.id, &Paging::new(first, after)?).await.map(Some)
+        AuditConnection::of_asset(
+            ctx,
+            self,
+            filter.unwrap_or_default().into(),
+            &Paging::new(first, after)?,
+        )
+        .await
+        .map(Some)
     }
 
     /// In the schema's order, each parent before its children. For a topic, those of its value schema.
     async fn fields(&self, ctx: &Context<'_>) -> Result<Vec<Field>> {
         let (outline, values) = futures::try_join!(self.outline(ctx), self.values(ctx))?;
-        ctx.afford(outline.map(|outline| Field::list(&outline, &values)).unwrap_or_default())
+        ctx.afford(outline.map(|outline| Field::list(self, &outline, &values)).unwrap_or_default())
     }
 
     /// The paths of the fields that identify a row, in the key's order.
@@ -178,7 +268,7 @@ impl Asset {
     async fn foreign_keys(&self, ctx: &Context<'_>) -> Result<Vec<ForeignKey>> {
         let outline = self.outline(ctx).await?;
         let keys = outline.iter().flat_map(|known| &known.outline.foreign_keys);
-        ctx.afford(keys.map(|key| ForeignKey::new(&self.0.name.namespace, key)).collect())
+        ctx.afford(keys.map(|key| ForeignKey::new(self, key)).collect())
     }
 
     /// The fields or expressions by which it is partitioned.
@@ -194,9 +284,7 @@ impl Asset {
     /// From the registry. For a topic, its value schema. Null if it has none, or with an error if the registry is away.
     async fn schema(&self, ctx: &Context<'_>) -> Result<Option<SchemaVersion>> {
         match self.outline(ctx).await?.as_ref().and_then(|known| known.pin.as_ref()) {
-            Some(pin) => {
-                SchemaVersion::load(ctx, &pin.registry, &pin.subject, Some(pin.version)).await
-            }
+            Some(pin) => SchemaVersion::pinned(ctx, pin, self.0.as_of).await,
             None => Ok(None),
         }
     }
@@ -227,9 +315,19 @@ impl Asset {
             .map(Some)
     }
 
+    /// Who would be hit if these fields were removed, renamed or retyped, or without `fields` the whole asset. `limit` bounds the nodes, 50,000 by default.
+    async fn impact(
+        &self,
+        ctx: &Context<'_>,
+        fields: Option<Vec<String>>,
+        limit: Option<i32>,
+    ) -> Result<Option<Impact>> {
+        Impact::of_fields(ctx, self, fields, limit).await.map(Some)
+    }
+
     /// The columns of other datasets that feed this one in a single step.
     async fn column_edges(&self, ctx: &Context<'_>) -> Result<Option<Vec<ColumnEdge>>> {
-        ColumnEdge::into_asset(ctx, self.0.id).await.map(Some)
+        ColumnEdge::feeding(ctx, self).await.map(Some)
     }
 
     /// A job's runs, newest first. Other assets have none.
@@ -239,7 +337,7 @@ impl Asset {
         first: Option<i32>,
         after: Option<String>,
     ) -> Result<Option<RunConnection>> {
-        RunConnection::load(ctx, self.0.id, &Paging::new(first, after)?).await.map(Some)
+        RunConnection::load(ctx, self, &Paging::new(first, after)?).await.map(Some)
     }
 }
 
@@ -255,42 +353,5 @@ pub struct QualifiedName {
 impl From<cadastre_model::AssetName> for QualifiedName {
     fn from(name: cadastre_model::AssetName) -> Self {
         Self { namespace: name.namespace, name: name.name }
-    }
-}
-
-pub struct AssetConnection {
-    filter: Filter,
-    nodes: Vec<Asset>,
-    page_info: PageInfo,
-}
-
-impl AssetConnection {
-    pub(crate) async fn load(
-        ctx: &Context<'_>,
-        filter: Filter,
-        paging: &Paging<Cursor>,
-    ) -> Result<Self> {
-        let assets = ctx.catalog().list(ctx.actor(), &filter, paging.request()).await?;
-        let (assets, page_info) = paging.cut(assets, cadastre_catalog::Asset::cursor);
-        Ok(Self { filter, nodes: assets.into_iter().map(Asset::from).collect(), page_info })
-    }
-}
-
-/// A page of assets.
-#[Object]
-impl AssetConnection {
-    /// The assets on this page.
-    async fn nodes(&self, ctx: &Context<'_>) -> Result<Vec<Asset>> {
-        ctx.afford(self.nodes.clone())
-    }
-
-    /// Where the page ends.
-    async fn page_info(&self) -> &PageInfo {
-        &self.page_info
-    }
-
-    /// How many pass the filter, on all pages.
-    async fn total_count(&self, ctx: &Context<'_>) -> Result<u64> {
-        Ok(ctx.catalog().count(ctx.actor(), &self.filter).await?)
     }
 }

@@ -1,8 +1,9 @@
-use async_graphql::{Context, Enum, SimpleObject};
-use cadastre_catalog::Attributes;
-use cadastre_model::{AttributeKey, Origin, json};
+use async_graphql::{ComplexObject, Context, Enum, SimpleObject};
+use cadastre_catalog::{AsOf, Attributes};
+use cadastre_model::{AssetId, AttributeKey, Origin, json};
 
 use super::{
+    asset::Asset,
     enums::{OwnerKind, Sensitivity},
     scalars::{DateTime, Json},
 };
@@ -15,6 +16,46 @@ pub(super) fn description(ctx: &Context<'_>, values: &Attributes) -> Result<Opti
 
 pub(super) fn sensitivity(values: &Attributes) -> Option<Sensitivity> {
     values.get::<cadastre_model::Sensitivity>(&AttributeKey::SensitivityClass).map(Into::into)
+}
+
+pub(super) fn sensitivity_stop(ctx: &Context<'_>, values: &Attributes) -> Result<Option<String>> {
+    let reason = values.sensitivity_stop();
+    ctx.afford_text(reason.map_or(0, str::len)).map(|()| reason.map(Into::into))
+}
+
+/// Says that an asset should no longer be used.
+#[derive(SimpleObject)]
+#[graphql(complex)]
+pub struct Deprecation {
+    /// Why, and what its users should do.
+    note: Option<String>,
+    /// The caller who said so.
+    set_by: String,
+    /// When they did.
+    set_at: DateTime,
+    #[graphql(skip)]
+    replacement: (Option<AssetId>, AsOf),
+}
+
+impl Deprecation {
+    pub(super) fn of(values: &Attributes, as_of: AsOf) -> Option<Self> {
+        let winner = values.winners().find(|winner| winner.key == AttributeKey::Deprecation)?;
+        let cadastre_model::Deprecation { note, replacement } = values.get(&winner.key)?;
+        Some(Self {
+            note,
+            set_by: winner.set_by.clone(),
+            set_at: DateTime(winner.set_at),
+            replacement: (replacement, as_of),
+        })
+    }
+}
+
+#[ComplexObject]
+impl Deprecation {
+    /// What to use instead. Null if nothing was named.
+    async fn replacement(&self, ctx: &Context<'_>) -> Result<Option<Asset>> {
+        Asset::load_optional(ctx, self.replacement.0, self.replacement.1).await
+    }
 }
 
 /// Written as `user:NAME` or `group:NAME`. A bare name is a user when it holds an @, else a group.

@@ -151,3 +151,71 @@ pub enum FieldChangeKind {
     /// `before` and `after` are its descriptions.
     DocChanged,
 }
+
+/// How an asset stands against its SLA.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "cadastre_catalog::FreshnessStatus")]
+pub enum FreshnessStatus {
+    /// Its last update is within its SLA.
+    Fresh,
+    /// Its last update is older.
+    Stale,
+    /// No SLA, or no update seen yet.
+    Unknown,
+}
+
+/// Whom a DDL lock shuts out.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "cadastre_catalog::LockMode")]
+pub enum LockMode {
+    /// Exclusive holders alone. For work that needs the schema to stay as it is.
+    Shared,
+    /// All others. For changing the schema.
+    Exclusive,
+}
+
+/// Where a request for a lock stands.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "cadastre_catalog::LockState")]
+pub enum LockState {
+    /// In the queue. It must be renewed meanwhile.
+    Waiting,
+    /// Held, until `expiresAt`.
+    Granted,
+    /// Given up.
+    Released,
+    /// Its lease ran out.
+    Expired,
+}
+
+/// What a custom key's values are.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "cadastre_catalog::KeyType")]
+pub enum AttributeType {
+    /// Text.
+    String,
+    /// A whole number.
+    Integer,
+    /// Any number.
+    Number,
+    /// True or false.
+    Boolean,
+    /// Text like `2026-03-31`.
+    Date,
+    /// A list of texts.
+    List,
+}
+
+/// What a caller may do.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "cadastre_auth::Role")]
+pub enum Role {
+    /// Reads.
+    Viewer,
+    /// Also registers schemas, and sends lineage and crawls.
+    Producer,
+    /// Also edits any asset's governance.
+    Steward,
+    /// Does all.
+    Admin,
+}

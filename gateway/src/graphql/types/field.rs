@@ -1,11 +1,13 @@
 use async_graphql::{ComplexObject, Context, Object, SimpleObject};
-use cadastre_catalog::{AssetOutline, Attributes};
+use cadastre_catalog::{AsOf, AssetOutline, Attributes, Suggestion};
 use cadastre_model::{AssetName, AttributeKey};
 
 use super::{
     asset::Asset,
     attribute::{self, Attribute},
     enums::Sensitivity,
+    sensitivity::EffectiveSensitivity,
+    vocabulary::Term,
 };
 use crate::{
     error::Result,
@@ -13,14 +15,15 @@ use crate::{
 };
 
 pub struct Field {
+    asset: Asset,
     field: cadastre_model::Field,
     values: Attributes,
 }
 
 impl Field {
-    pub(super) fn list(known: &AssetOutline, stored: &Attributes) -> Vec<Self> {
+    pub(super) fn list(asset: &Asset, known: &AssetOutline, stored: &Attributes) -> Vec<Self> {
         let fields = known.outline.fields.iter().cloned().zip(known.field_attributes(stored));
-        fields.map(|(field, values)| Self { field, values }).collect()
+        fields.map(|(field, values)| Self { asset: asset.clone(), field, values }).collect()
     }
 }
 
@@ -58,6 +61,29 @@ impl Field {
         attribute::sensitivity(&self.values)
     }
 
+    /// The highest of its own level, or else its asset's, and what flows in along lineage. Null if there is none.
+    async fn effective_sensitivity(
+        &self,
+        ctx: &Context<'_>,
+    ) -> Result<Option<EffectiveSensitivity>> {
+        EffectiveSensitivity::load(ctx, &self.asset, Some(&self.field.path)).await
+    }
+
+    /// A steward's reason why no sensitivity flows into it. Null if it does.
+    async fn sensitivity_stop(&self, ctx: &Context<'_>) -> Result<Option<String>> {
+        attribute::sensitivity_stop(ctx, &self.values)
+    }
+
+    /// The level that its name suggests, if that looks like personal data and none is declared.
+    async fn suggested_sensitivity(&self) -> Option<Sensitivity> {
+        Suggestion::of(&self.field, &self.values).map(|suggestion| suggestion.level.into())
+    }
+
+    /// The glossary's terms that apply to it.
+    async fn terms(&self, ctx: &Context<'_>) -> Result<Vec<Term>> {
+        Term::linked(ctx, &self.values, self.asset.0.as_of).await
+    }
+
     /// Every value from every origin, by key, the winner of each key first.
     async fn attributes(&self, ctx: &Context<'_>) -> Result<Vec<Attribute>> {
         Attribute::list(ctx, &self.values)
@@ -73,15 +99,15 @@ pub struct ForeignKey {
     /// The paths in the other, in the same order.
     referenced_fields: Vec<String>,
     #[graphql(skip)]
-    target: AssetName,
+    target: (AssetName, AsOf),
 }
 
 impl ForeignKey {
-    pub(super) fn new(namespace: &str, key: &cadastre_model::ForeignKey) -> Self {
+    pub(super) fn new(asset: &Asset, key: &cadastre_model::ForeignKey) -> Self {
         Self {
             fields: key.fields.iter().map(ToString::to_string).collect(),
             referenced_fields: key.referenced_fields.iter().map(ToString::to_string).collect(),
-            target: AssetName::new(namespace, &key.references),
+            target: (AssetName::new(&asset.0.name.namespace, &key.references), asset.0.as_of),
         }
     }
 }
@@ -90,6 +116,6 @@ impl ForeignKey {
 impl ForeignKey {
     /// The other table. Null if the catalog does not have it.
     async fn references(&self, ctx: &Context<'_>) -> Result<Option<Asset>> {
-        Ok(ctx.load(AssetNamed(self.target.clone())).await?.map(Asset))
+        Ok(ctx.load(AssetNamed(self.target.0.clone(), self.target.1)).await?.map(Asset))
     }
 }

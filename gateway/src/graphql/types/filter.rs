@@ -2,7 +2,7 @@ use async_graphql::InputObject;
 use cadastre_catalog::Filter;
 
 use super::{
-    enums::{AssetKind, Sensitivity},
+    enums::{AssetKind, FreshnessStatus, Sensitivity},
     scalars::Json,
 };
 
@@ -21,6 +21,8 @@ pub struct AssetFilter {
     tags: Option<Vec<String>>,
     /// As declared on the asset, not inherited.
     sensitivities: Option<Vec<Sensitivity>>,
+    /// How they stand against their SLAs now. It cannot go with `asOf`.
+    freshness: Option<Vec<FreshnessStatus>>,
     /// All must hold.
     attributes: Option<Vec<AttributeFilter>>,
     /// Also assets that their source no longer has.
@@ -46,6 +48,7 @@ impl From<AssetFilter> for Filter {
             unowned: filter.unowned,
             tags: filter.tags.unwrap_or_default(),
             sensitivities: filter.sensitivities.into_iter().flatten().map(Into::into).collect(),
+            freshness: filter.freshness.into_iter().flatten().map(Into::into).collect(),
             attributes: attributes
                 .map(|test| (test.key, test.equals.map(|value| value.0)))
                 .collect(),

@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
 use async_graphql::{Context, Object, SimpleObject};
+use cadastre_catalog::AsOf;
 use cadastre_lineage::{Asserter, Heading, Walk, Walked};
-use cadastre_model::{AssetId, FieldPath, Source};
+use cadastre_model::{FieldPath, Source};
 
 use super::{asset::Asset, enums::Influence};
 use crate::{
@@ -15,7 +16,7 @@ use crate::{
 };
 
 const DEFAULT_LIMIT: usize = 10_000;
-const MAX_LIMIT: usize = 200_000;
+pub(super) const MAX_LIMIT: usize = 200_000;
 
 pub(super) struct WalkArguments {
     pub depth: Option<i32>,
@@ -23,7 +24,7 @@ pub(super) struct WalkArguments {
     pub field: Option<String>,
 }
 
-pub struct Lineage(Arc<Walked>);
+pub struct Lineage(Arc<Walked>, AsOf);
 
 impl Lineage {
     pub(super) async fn walk(
@@ -40,7 +41,10 @@ impl Lineage {
             limit: count("limit", sent.limit)?.unwrap_or(DEFAULT_LIMIT).min(MAX_LIMIT),
             field: field.transpose().map_err(ApiError::invalid("field"))?,
         };
-        ctx.load(WalkOf(walk)).await?.map(Self).ok_or_else(too_large)
+        ctx.load(WalkOf(walk, start.0.as_of))
+            .await?
+            .map(|walked| Self(walked, start.0.as_of))
+            .ok_or_else(too_large)
     }
 }
 
@@ -51,7 +55,8 @@ impl Lineage {
     async fn nodes(&self, ctx: &Context<'_>) -> Result<Vec<LineageNode>> {
         let reached = ctx.afford(self.0.nodes.iter().collect())?;
         let assets =
-            Asset::load_all(ctx, reached.iter().map(|node| node.asset).collect::<Vec<_>>()).await?;
+            Asset::load_all(ctx, reached.iter().map(|node| node.asset).collect::<Vec<_>>(), self.1)
+                .await?;
         let nodes = reached.into_iter().filter_map(|node| {
             let fields = node.fields.iter().map(ToString::to_string).collect();
             Some(LineageNode {
@@ -69,6 +74,7 @@ impl Lineage {
         let assets = Asset::load_all(
             ctx,
             crossed.iter().flat_map(|edge| [edge.from, edge.to]).collect::<Vec<_>>(),
+            self.1,
         )
         .await?;
         let edges = crossed.into_iter().filter_map(|edge| {
@@ -154,11 +160,15 @@ pub struct Transformation {
 }
 
 impl ColumnEdge {
-    pub(super) async fn into_asset(ctx: &Context<'_>, asset: AssetId) -> Result<Vec<Self>> {
-        let edges =
-            ctx.afford(ctx.load(ColumnEdgesInto(asset)).await?.unwrap_or_default().to_vec())?;
+    pub(super) async fn feeding(ctx: &Context<'_>, asset: &Asset) -> Result<Vec<Self>> {
+        let edges = ctx.afford(
+            ctx.load(ColumnEdgesInto(asset.0.id, asset.0.as_of))
+                .await?
+                .unwrap_or_default()
+                .to_vec(),
+        )?;
         let ids = edges.iter().flat_map(|edge| [Some(edge.from), edge.asserter.job()]).flatten();
-        let assets = Asset::load_all(ctx, ids.collect::<Vec<_>>()).await?;
+        let assets = Asset::load_all(ctx, ids.collect::<Vec<_>>(), asset.0.as_of).await?;
         let edges = edges.into_iter().filter_map(|edge| {
             let transformations =
                 edge.link.transformations.into_iter().map(|done| Transformation {

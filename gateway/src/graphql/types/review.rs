@@ -9,8 +9,9 @@ use cadastre_registry_client::{Error, NewSchema, Problem, Reference, Review, Ver
 use super::{
     diff::SchemaDiff,
     enums::{Compatibility, CompatibilityDirection, Enforcement, SchemaType},
+    impact::Impact,
     scalars::Json,
-    schema::{SchemaReference, SchemaVersion},
+    schema::{SchemaReference, SchemaVersion, Subject},
 };
 use crate::{
     error::{ApiError, Code, Result},
@@ -45,7 +46,7 @@ impl SchemaChangeInput {
         let review = self
             .submit(ctx, &registry, |schema| async move { client.review(subject, &schema).await })
             .await?;
-        Ok(SchemaChangeReview(review))
+        Ok(SchemaChangeReview { review, registry: registry.name, subject: self.subject })
     }
 
     pub(crate) async fn register(self, ctx: &Context<'_>) -> Result<RegisterSchemaPayload> {
@@ -64,13 +65,9 @@ impl SchemaChangeInput {
         let registered = self
             .submit(ctx, &registry, |schema| async move { client.register(subject, &schema).await })
             .await?;
-        let version = SchemaVersion::load(
-            ctx,
-            &registry.name,
-            registered.subject.as_ref().unwrap_or(subject),
-            registered.version,
-        )
-        .await?;
+        let version = Subject::new(registry.name, registered.subject.unwrap_or(self.subject))
+            .load_version(ctx, registered.version)
+            .await?;
         Ok(RegisterSchemaPayload {
             version: version
                 .ok_or_else(|| ApiError::new(Code::Conflict, "the version was deleted at once"))?,
@@ -128,39 +125,54 @@ pub struct RegisterSchemaPayload {
     version: SchemaVersion,
 }
 
-pub struct SchemaChangeReview(Review);
+pub struct SchemaChangeReview {
+    review: Review,
+    registry: String,
+    subject: String,
+}
 
 /// What a proposed schema would do.
 #[Object]
 impl SchemaChangeReview {
     /// Whether it meets the subject's compatibility level.
     async fn compatible(&self) -> bool {
-        self.0.compatible
+        self.review.compatible
     }
 
     /// That level. Null in a federated registry.
     async fn compatibility(&self) -> Option<Compatibility> {
-        self.0.compatibility.map(Into::into)
+        self.review.compatibility.map(Into::into)
     }
 
     /// What would become of it if it is incompatible. Null in a federated registry.
     async fn enforcement(&self) -> Option<Enforcement> {
-        self.0.enforcement.map(Into::into)
+        self.review.enforcement.map(Into::into)
     }
 
     /// Why it is incompatible with the newest version that it fails against.
     async fn problems(&self, ctx: &Context<'_>) -> Result<Vec<CompatibilityProblem>> {
-        CompatibilityProblem::list(ctx, &self.0.problems)
+        CompatibilityProblem::list(ctx, &self.review.problems)
     }
 
     /// Changes that pass, as they do in Confluent's registry, but can hurt data.
     async fn warnings(&self, ctx: &Context<'_>) -> Result<Vec<CompatibilityProblem>> {
-        CompatibilityProblem::list(ctx, &self.0.warnings)
+        CompatibilityProblem::list(ctx, &self.review.warnings)
+    }
+
+    /// The assets that a removed, renamed or retyped field reaches, whether or not the change is compatible. Null when lineage cannot be read.
+    async fn impact(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The most nodes to give; 50,000 by default.")] limit: Option<i32>,
+    ) -> Result<Option<Impact>> {
+        Impact::of_change(ctx, &self.registry, &self.subject, self.review.diff.as_ref(), limit)
+            .await
+            .map(Some)
     }
 
     /// From the latest version. Null if the subject has none.
     async fn diff(&self) -> Option<SchemaDiff> {
-        self.0.diff.clone().map(|diff| SchemaDiff(Arc::new(diff)))
+        self.review.diff.clone().map(|diff| SchemaDiff(Arc::new(diff)))
     }
 }
 

@@ -1,8 +1,11 @@
 use async_graphql::{Context, Object, SimpleObject};
 use cadastre_catalog::RunCursor;
-use cadastre_model::AssetId;
 
-use super::{asset::QualifiedName, enums::RunState, scalars::DateTime};
+use super::{
+    asset::{Asset, QualifiedName},
+    enums::RunState,
+    scalars::DateTime,
+};
 use crate::{
     error::Result,
     graphql::{
@@ -84,10 +87,11 @@ pub struct RunConnection {
 impl RunConnection {
     pub(super) async fn load(
         ctx: &Context<'_>,
-        job: AssetId,
+        job: &Asset,
         paging: &Paging<RunCursor>,
     ) -> Result<Self> {
-        let runs = ctx.load(RunsOf((job, paging.request()))).await?.unwrap_or_default();
+        let runs =
+            ctx.load(RunsOf(job.0.id, (paging.request(), job.0.as_of))).await?.unwrap_or_default();
         let (runs, page_info) = paging.cut(runs.to_vec(), RunCursor::of);
         Ok(Self { nodes: ctx.afford(runs)?.into_iter().map(Run).collect(), page_info })
     }

@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
 use async_graphql::{Context, InputObject, Object, SimpleObject};
+use cadastre_catalog::AsOf;
 use cadastre_model::{AssetName, SchemaPin, Timestamp};
-use cadastre_registry_client::{DiffKey, VersionKey};
+use cadastre_registry_client::{DiffKey, SubjectSummary, VersionKey};
 
 use super::{
     asset::Asset,
@@ -20,9 +21,50 @@ use crate::{
     },
 };
 
+#[derive(Clone)]
 pub struct Subject {
-    pub registry: String,
-    pub name: String,
+    registry: String,
+    name: String,
+    as_of: AsOf,
+    /// In the past: the version that was the latest then.
+    newest: Option<i32>,
+}
+
+impl Subject {
+    pub(crate) fn new(registry: String, name: String) -> Self {
+        Self { registry, name, as_of: AsOf::NOW, newest: None }
+    }
+
+    /// A subject's settings have no history, so there are none in the past.
+    async fn settings(&self, ctx: &Context<'_>) -> Result<Option<Arc<SubjectSummary>>> {
+        if self.as_of.is_past() {
+            Ok(None)
+        } else {
+            ask(ctx, &self.registry, self.name.clone()).await
+        }
+    }
+
+    fn had(&self, number: i32) -> bool {
+        self.newest.is_none_or(|newest| number <= newest)
+    }
+
+    pub(crate) async fn load_version(
+        &self,
+        ctx: &Context<'_>,
+        number: Option<i32>,
+    ) -> Result<Option<SchemaVersion>> {
+        let found = ask(
+            ctx,
+            &self.registry,
+            VersionKey { subject: self.name.clone(), version: number.or(self.newest) },
+        )
+        .await?;
+        let found = found.filter(|found| self.had(found.version));
+        Ok(found.map(|found| SchemaVersion {
+            subject: Self { name: found.subject.clone(), ..self.clone() },
+            found,
+        }))
+    }
 }
 
 /// A line of versions of one schema, in a registry.
@@ -38,27 +80,29 @@ impl Subject {
         &self.name
     }
 
-    /// The level in force, its own or inherited.
+    /// The level in force, its own or inherited. Null under `asOf`.
     async fn compatibility(&self, ctx: &Context<'_>) -> Result<Option<Compatibility>> {
-        let summary = ask(ctx, &self.registry, self.name.clone()).await?;
-        Ok(summary.and_then(|summary| summary.compatibility).map(Into::into))
+        Ok(self.settings(ctx).await?.and_then(|summary| summary.compatibility).map(Into::into))
     }
 
-    /// What becomes of an incompatible schema. Null in a federated registry.
+    /// What becomes of an incompatible schema. Null in a federated registry, and under `asOf`.
     async fn enforcement(&self, ctx: &Context<'_>) -> Result<Option<Enforcement>> {
-        let summary = ask(ctx, &self.registry, self.name.clone()).await?;
-        Ok(summary.and_then(|summary| summary.enforcement).map(Into::into))
+        Ok(self.settings(ctx).await?.and_then(|summary| summary.enforcement).map(Into::into))
     }
 
     /// The subject as an asset, or the table whose schema it keeps. Null for a moment after a first registration.
     async fn asset(&self, ctx: &Context<'_>) -> Result<Option<Asset>> {
-        let found =
-            match self.name.strip_prefix(SchemaPin::TABLE_CONTEXT).and_then(|id| id.parse().ok()) {
-                Some(table) => ctx.load(AssetById(table)).await?,
-                None => {
-                    ctx.load(AssetNamed(AssetName::of_subject(&self.registry, &self.name))).await?
-                }
-            };
+        let found = match self
+            .name
+            .strip_prefix(SchemaPin::TABLE_CONTEXT)
+            .and_then(|id| id.parse().ok())
+        {
+            Some(table) => ctx.load(AssetById(table, self.as_of)).await?,
+            None => {
+                ctx.load(AssetNamed(AssetName::of_subject(&self.registry, &self.name), self.as_of))
+                    .await?
+            }
+        };
         Ok(found.map(Asset))
     }
 
@@ -68,8 +112,9 @@ impl Subject {
         ctx: &Context<'_>,
         number: Option<i32>,
     ) -> Result<Option<SchemaVersion>> {
-        let version = SchemaVersion::load(ctx, &self.registry, &self.name, number).await?;
-        Ok(version.filter(|version| !version.found.deleted))
+        let version = self.load_version(ctx, number).await?;
+        Ok(version
+            .filter(|version| !version.found.deleted || Some(version.found.version) == self.newest))
     }
 
     /// Newest first, without deleted ones.
@@ -81,14 +126,16 @@ impl Subject {
     ) -> Result<Option<SchemaVersionConnection>> {
         let paging = Paging::<i32>::new(first, after)?;
         let summary = ask(ctx, &self.registry, self.name.clone()).await?;
-        let all = summary.as_ref().map_or(&[][..], |summary| &summary.versions);
+        let all: Vec<_> = summary
+            .iter()
+            .flat_map(|summary| summary.versions.clone())
+            .filter(|number| self.had(*number))
+            .collect();
         let older =
             all.iter().rev().filter(|number| paging.after.is_none_or(|last| **number < last));
         let (numbers, page_info) = paging.cut(older.copied().collect(), |number| *number);
-        let loads = ctx
-            .afford(numbers)?
-            .into_iter()
-            .map(|number| SchemaVersion::load(ctx, &self.registry, &self.name, Some(number)));
+        let loads =
+            ctx.afford(numbers)?.into_iter().map(|number| self.load_version(ctx, Some(number)));
         let nodes = futures::future::try_join_all(loads).await?.into_iter().flatten();
         Ok(Some(SchemaVersionConnection {
             nodes: nodes.collect(),
@@ -99,19 +146,23 @@ impl Subject {
 }
 
 pub struct SchemaVersion {
-    registry: String,
+    subject: Subject,
     found: Arc<cadastre_registry_client::SchemaVersion>,
 }
 
 impl SchemaVersion {
-    pub(crate) async fn load(
+    pub(super) async fn pinned(
         ctx: &Context<'_>,
-        registry: &str,
-        subject: &str,
-        version: Option<i32>,
+        pin: &SchemaPin,
+        as_of: AsOf,
     ) -> Result<Option<Self>> {
-        let found = ask(ctx, registry, VersionKey { subject: subject.to_owned(), version }).await?;
-        Ok(found.map(|found| Self { registry: registry.to_owned(), found }))
+        let subject = Subject {
+            registry: pin.registry.clone(),
+            name: pin.subject.clone(),
+            as_of,
+            newest: as_of.is_past().then_some(pin.version),
+        };
+        subject.load_version(ctx, Some(pin.version)).await
     }
 }
 
@@ -119,8 +170,8 @@ impl SchemaVersion {
 #[Object]
 impl SchemaVersion {
     /// The subject that it belongs to.
-    async fn subject(&self) -> Subject {
-        Subject { registry: self.registry.clone(), name: self.found.subject.clone() }
+    async fn subject(&self) -> &Subject {
+        &self.subject
     }
 
     /// Its number within the subject, from 1.
@@ -163,7 +214,7 @@ impl SchemaVersion {
     /// From the version before, or from `from`. Null for a first version.
     async fn diff(&self, ctx: &Context<'_>, from: Option<i32>) -> Result<Option<SchemaDiff>> {
         let key = DiffKey { subject: self.found.subject.clone(), to: self.found.version, from };
-        match (ask(ctx, &self.registry, key).await?, from) {
+        match (ask(ctx, &self.subject.registry, key).await?, from) {
             (None, Some(number)) => Err(ApiError::new(
                 Code::NotFound,
                 format!("{} has no version {number}", self.found.subject),

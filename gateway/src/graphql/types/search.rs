@@ -4,7 +4,7 @@ use async_graphql::{Context, Object, SimpleObject};
 use cadastre_catalog::{Facet, Filter, SearchResults, SearchText};
 use cadastre_model::AssetId;
 
-use super::asset::Asset;
+use super::{asset::Asset, vocabulary::Term};
 use crate::{
     error::{ApiError, Result},
     graphql::{
@@ -45,8 +45,7 @@ impl SearchConnection {
 impl SearchConnection {
     /// The hits on this page, best first.
     async fn nodes(&self, ctx: &Context<'_>) -> Result<Vec<SearchHit>> {
-        let mut assets = Asset::load_all(ctx, ctx.afford(self.hits.clone())?).await?;
-        let hits = self.hits.iter().filter_map(|id| assets.remove(id));
+        let hits = Asset::load_list(ctx, self.hits.clone()).await?.into_iter();
         Ok(hits.map(|asset| SearchHit { asset, text: Arc::clone(&self.text) }).collect())
     }
 
@@ -63,6 +62,11 @@ impl SearchConnection {
     /// How many more assets match the words, but are hidden by the filter or by being removed.
     async fn hidden_count(&self) -> Result<usize> {
         Ok(self.results.hidden().await?)
+    }
+
+    /// The glossary's terms that match the words, up to 10.
+    async fn terms(&self, ctx: &Context<'_>) -> Result<Vec<Term>> {
+        ctx.afford(Term::matching(ctx, &self.text).await?.into_iter().take(10).collect())
     }
 
     /// Counts over all the hits, to narrow them by.
@@ -128,6 +132,17 @@ impl SearchFacets {
     /// By tag.
     async fn tags(&self) -> Result<Vec<FacetCount>> {
         self.count(Facet::Tag).await
+    }
+
+    /// By how they stand against their SLAs.
+    async fn freshness(&self, ctx: &Context<'_>) -> Result<Vec<FacetCount>> {
+        Ok(ctx
+            .catalog()
+            .freshness_facet(&self.0)
+            .await?
+            .into_iter()
+            .map(|(value, count)| FacetCount { value, count })
+            .collect())
     }
 
     /// By declared sensitivity.

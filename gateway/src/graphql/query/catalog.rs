@@ -1,30 +1,30 @@
 use async_graphql::{Context, ID, Object};
-use cadastre_catalog::Lookup;
+use cadastre_catalog::{AsOf, Lookup};
 use cadastre_model::Invalid;
 
-use super::{
-    loaders::AssetById,
+use crate::error::{ApiError, Result};
+use crate::graphql::{
     paging::Paging,
     registries::ask,
     session::Resolving,
     types::{
-        asset::{Asset, AssetConnection},
+        asset::Asset,
+        asset_list::AssetConnection,
         change::ChangeConnection,
         enums::AssetKind,
         filter::AssetFilter,
         review::{SchemaChangeInput, SchemaChangeReview},
-        scalars::Revision,
+        scalars::{DateTime, Revision},
         schema::Subject,
         search::SearchConnection,
     },
 };
-use crate::error::{ApiError, Result};
 
-pub(crate) struct Query;
+#[derive(Default)]
+pub(super) struct CatalogQueries;
 
-/// Reads. Any role may make them.
 #[Object]
-impl Query {
+impl CatalogQueries {
     /// One asset, by id or by any of its names; null if there is none. A name that fits several is an AMBIGUOUS error that lists them.
     async fn asset(
         &self,
@@ -34,12 +34,15 @@ impl Query {
         namespace: Option<String>,
         #[graphql(desc = "Like `shop.public.orders`.")] name: Option<String>,
         kind: Option<AssetKind>,
+        #[graphql(desc = "A time in the past. It holds for everything selected below.")]
+        as_of: Option<DateTime>,
     ) -> Result<Option<Asset>> {
+        let as_of = ctx.catalog().as_of(ctx.actor(), as_of.map(|time| time.0)).await?;
         match (id, name) {
-            (Some(id), None) => self.find_asset_by_id(ctx, id).await,
+            (Some(id), None) => by_id(ctx, &id, as_of).await,
             (None, Some(name)) => {
                 let lookup = Lookup { namespace, name, kind: kind.map(Into::into) };
-                Ok(ctx.catalog().find(ctx.actor(), &lookup).await?.map(Asset::from))
+                Ok(ctx.catalog().find(ctx.actor(), &lookup, as_of).await?.map(Asset::from))
             }
             _ => Err(ApiError::invalid("id")(Invalid("give either an id or a name".into()))),
         }
@@ -50,11 +53,21 @@ impl Query {
         &self,
         ctx: &Context<'_>,
         filter: Option<AssetFilter>,
+        #[graphql(
+            desc = "A time in the past. It holds for the filter, and for everything selected below."
+        )]
+        as_of: Option<DateTime>,
         #[graphql(desc = "50 by default. A page holds at most 1,000.")] first: Option<i32>,
         after: Option<String>,
     ) -> Result<AssetConnection> {
-        AssetConnection::load(ctx, filter.unwrap_or_default().into(), &Paging::new(first, after)?)
-            .await
+        let as_of = ctx.catalog().as_of(ctx.actor(), as_of.map(|time| time.0)).await?;
+        AssetConnection::load(
+            ctx,
+            filter.unwrap_or_default().into(),
+            &Paging::new(first, after)?,
+            as_of,
+        )
+        .await
     }
 
     /// Finds assets by name, column, description, tag or owner, best first. Null while the index is being rebuilt.
@@ -79,7 +92,7 @@ impl Query {
     ) -> Result<Option<Subject>> {
         let registry = ctx.sources().registry(registry.as_deref())?.name;
         let summary = ask(ctx, &registry, name.trim_start_matches(":.:").to_owned()).await?;
-        Ok(summary.map(|summary| Subject { registry, name: summary.subject.clone() }))
+        Ok(summary.map(|summary| Subject::new(registry, summary.subject.clone())))
     }
 
     /// The names of the schema registries: `default`, and then those that are federated.
@@ -88,7 +101,7 @@ impl Query {
         Ok([built_in].into_iter().chain(ctx.sources().services.federated.keys().cloned()).collect())
     }
 
-    /// What a proposed schema would change, and whether it may be registered. Writes nothing.
+    /// What a proposed schema would change, whether it may be registered, and whom it would break. Writes nothing.
     async fn check_schema_change(
         &self,
         ctx: &Context<'_>,
@@ -116,7 +129,10 @@ impl Query {
     /// An id that is malformed names no asset, so that it does not fail a whole batch of entities.
     #[graphql(entity)]
     async fn find_asset_by_id(&self, ctx: &Context<'_>, id: ID) -> Result<Option<Asset>> {
-        let Ok(id) = id.parse() else { return Ok(None) };
-        Ok(ctx.afford(Vec::from_iter(ctx.load(AssetById(id)).await?))?.pop().map(Asset))
+        by_id(ctx, &id, AsOf::NOW).await
     }
+}
+
+async fn by_id(ctx: &Context<'_>, id: &ID, as_of: AsOf) -> Result<Option<Asset>> {
+    Ok(ctx.afford(Vec::from_iter(Asset::load_optional(ctx, id.parse().ok(), as_of).await?))?.pop())
 }

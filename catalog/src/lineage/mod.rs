@@ -1,16 +1,19 @@
 //! The lineage graph in memory, kept up with the changelog; and the edges that people draw.
 
+mod past;
+
 use std::{sync::Arc, time::Duration};
 
 use cadastre_auth::{Actor, Right};
-use cadastre_lineage::{Asserter, ColumnEdge, Edge, Graph, Walk, Walked};
-use cadastre_model::{AssetId, Origin, Revision};
+use cadastre_lineage::{Asserter, ColumnEdge, Edge, Graph, Heading, Impact, Walk, Walked};
+use cadastre_model::{AssetId, FieldPath, Origin, Revision};
 use cadastre_store::{Follower, Store};
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 use tokio::sync::RwLock;
 
+pub(crate) use self::past::Reach;
 use crate::{
-    Asset, Attributes, Catalog, CatalogError,
+    AsOf, Asset, Attributes, Catalog, CatalogError,
     change::{CatalogChange, EdgeChange},
     edges,
     error::Result,
@@ -105,7 +108,7 @@ impl Catalog {
     }
 
     /// Works on a graph that has every write of this process, off the async threads.
-    async fn with_graph<T: Send + 'static>(
+    pub(crate) async fn with_graph<T: Send + 'static>(
         &self,
         actor: &Actor,
         work: impl FnOnce(&Graph) -> T + Send + 'static,
@@ -123,17 +126,40 @@ impl Catalog {
         actor: &Actor,
         walks: Vec<Walk>,
         budget: usize,
+        as_of: AsOf,
     ) -> Result<Vec<(Walk, Walked)>> {
-        self.with_graph(actor, move |graph| {
-            let mut spent = 0;
-            let walked = walks.into_iter().map_while(|walk| {
-                let walked = (spent <= budget).then(|| graph.walk(&walk))?;
-                spent += walked.nodes.len() + walked.edges.len();
-                Some((walk, walked))
-            });
-            walked.collect()
-        })
-        .await
+        let reach = walks
+            .iter()
+            .map(|walk| Reach { start: walk.start, heading: walk.heading, depth: walk.depth })
+            .collect();
+        self.graph_as_of(actor, as_of, reach)
+            .await?
+            .run(move |graph| {
+                let mut spent = 0;
+                let walked = walks.into_iter().map_while(|walk| {
+                    let walked = (spent <= budget).then(|| graph.walk(&walk))?;
+                    spent += walked.nodes.len() + walked.edges.len();
+                    Some((walk, walked))
+                });
+                walked.collect()
+            })
+            .await
+    }
+
+    /// Whom a change to these fields of an asset, or to the whole of it, would reach.
+    pub async fn impact(
+        &self,
+        actor: &Actor,
+        asset: &Asset,
+        fields: Option<Vec<FieldPath>>,
+        limit: usize,
+    ) -> Result<Impact> {
+        let start = asset.id;
+        let reach = vec![Reach { start, heading: Heading::Downstream, depth: usize::MAX }];
+        self.graph_as_of(actor, asset.as_of, reach)
+            .await?
+            .run(move |graph| graph.impact(start, fields.as_deref(), limit))
+            .await
     }
 
     /// The columns that feed each asset in one step.
@@ -141,11 +167,16 @@ impl Catalog {
         &self,
         actor: &Actor,
         ids: Vec<AssetId>,
+        as_of: AsOf,
     ) -> Result<Vec<(AssetId, Vec<ColumnEdge>)>> {
-        self.with_graph(actor, |graph| {
-            ids.into_iter().map(|id| (id, graph.column_edges(id))).collect()
-        })
-        .await
+        let reach = ids
+            .iter()
+            .map(|id| Reach { start: *id, heading: Heading::Upstream, depth: 0 })
+            .collect();
+        self.graph_as_of(actor, as_of, reach)
+            .await?
+            .run(|graph| ids.into_iter().map(|id| (id, graph.column_edges(id))).collect())
+            .await
     }
 
     /// Draws an edge by hand, or erases one that was. Returns its ends, and who asserts it now.

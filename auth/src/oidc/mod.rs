@@ -1,0 +1,198 @@
+//! Tokens from an OpenID Connect provider.
+
+mod claims;
+
+use std::{
+    sync::{Arc, PoisonError, RwLock},
+    time::Duration,
+};
+
+use cadastre_model::{Invalid, json};
+use jsonwebtoken::{
+    AlgorithmFamily, DecodingKey, Header, Validation,
+    jwk::{Jwk, PublicKeyUse},
+};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+use tokio::{sync::Mutex, time::Instant};
+use url::{Host, Url};
+
+pub use self::claims::{ClaimMapping, RoleGrant};
+use crate::{Actor, TokenError};
+
+/// How long a key that the provider has withdrawn may still be taken.
+const REFRESH_INTERVAL: Duration = Duration::from_secs(300);
+/// Forged key ids cannot make the provider be asked more often.
+const LEAST_PAUSE: Duration = Duration::from_secs(1);
+const RETRY: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_DOCUMENT_BYTES: usize = 1024 * 1024;
+const CLOCK_LEEWAY_SECONDS: u64 = 5;
+
+pub struct Provider {
+    issuer: String,
+    audience: String,
+    mapping: ClaimMapping,
+    http: reqwest::Client,
+    keys: RwLock<Arc<[Key]>>,
+    /// When the last fetch began, and whether it worked.
+    fetched: Mutex<Option<(Instant, bool)>>,
+}
+
+struct Key {
+    id: Option<String>,
+    key: DecodingKey,
+}
+
+impl Provider {
+    /// Asks the provider nothing yet, so that the server can start while it is away.
+    pub fn new(
+        issuer: &str,
+        audience: String,
+        mapping: ClaimMapping,
+        http: impl FnOnce(&Url) -> reqwest::Result<reqwest::Client>,
+    ) -> Result<Self, Invalid> {
+        let http = http(&trusted_url(issuer)?).map_err(|error| Invalid(error.to_string()))?;
+        let issuer = issuer.trim_end_matches('/').to_owned();
+        Ok(Self {
+            issuer,
+            audience,
+            mapping,
+            http,
+            keys: RwLock::default(),
+            fetched: Mutex::default(),
+        })
+    }
+
+    pub(crate) async fn maintain(&self) {
+        loop {
+            tokio::time::sleep(if self.refresh().await { REFRESH_INTERVAL } else { RETRY }).await;
+        }
+    }
+
+    pub(crate) async fn verify(&self, token: &str, header: &Header) -> Result<Actor, TokenError> {
+        let claims = match self.decode(token, header) {
+            Some(decoded) => decoded,
+            None if self.refresh().await => {
+                self.decode(token, header).unwrap_or(Err(TokenError::WrongSignature))
+            }
+            None => Err(TokenError::ProviderAway),
+        };
+        self.mapping.actor(&claims?, token)
+    }
+
+    /// `None` if no known key may be the token's.
+    fn decode(&self, token: &str, header: &Header) -> Option<Result<Value, TokenError>> {
+        let mut validation = Validation::new(header.alg);
+        validation.set_issuer(&[&self.issuer, &format!("{}/", self.issuer)]);
+        validation.set_audience(&[&self.audience]);
+        validation.set_required_spec_claims(&["exp", "iss", "aud"]);
+        validation.validate_nbf = true;
+        validation.leeway = CLOCK_LEEWAY_SECONDS;
+        let keys = Arc::clone(&self.keys.read().unwrap_or_else(PoisonError::into_inner));
+        let fitting = keys.iter().filter(|known| {
+            known.key.family() == header.alg.family()
+                && (header.kid.is_none() || header.kid == known.id)
+        });
+        let mut attempts =
+            fitting.map(|known| Ok(jsonwebtoken::decode(token, &known.key, &validation)?.claims));
+        attempts.find(|attempt| header.kid.is_some() || *attempt != Err(TokenError::WrongSignature))
+    }
+
+    /// Whether the keys are now the provider's. Callers who wait meanwhile share one fetch.
+    async fn refresh(&self) -> bool {
+        let asked = Instant::now();
+        let mut fetched = self.fetched.lock().await;
+        match *fetched {
+            Some((began, worked)) if began >= asked => return worked,
+            Some((began, _)) => tokio::time::sleep_until(began + LEAST_PAUSE).await,
+            None => {}
+        }
+        // Noted first, in case the caller hangs up.
+        let (_, worked) = fetched.insert((Instant::now(), false));
+        match self.fetch_keys().await {
+            Ok(keys) => {
+                *self.keys.write().unwrap_or_else(PoisonError::into_inner) = keys;
+                *worked = true;
+            }
+            Err(error) => {
+                tracing::warn!(issuer = self.issuer, %error, "the identity provider's keys cannot be read")
+            }
+        }
+        *worked
+    }
+
+    async fn fetch_keys(&self) -> Result<Arc<[Key]>, Invalid> {
+        #[derive(Deserialize)]
+        struct Discovery {
+            issuer: String,
+            jwks_uri: String,
+        }
+        #[derive(Deserialize)]
+        struct KeySet {
+            keys: Vec<Value>,
+        }
+
+        let discovery: Discovery =
+            self.get(&format!("{}/.well-known/openid-configuration", self.issuer)).await?;
+        if discovery.issuer.trim_end_matches('/') != self.issuer {
+            return Err(Invalid(format!("it calls itself {}", discovery.issuer)));
+        }
+        // One at a time, so that a key of an unknown kind costs no other.
+        let keys =
+            self.get::<KeySet>(&discovery.jwks_uri).await?.keys.into_iter().filter_map(|key| {
+                let jwk: Jwk = serde_json::from_value(key).ok()?;
+                let key = DecodingKey::from_jwk(&jwk)
+                    .ok()
+                    .filter(|key| key.family() != AlgorithmFamily::Hmac)?;
+                (jwk.common.public_key_use != Some(PublicKeyUse::Encryption))
+                    .then_some(Key { id: jwk.common.key_id, key })
+            });
+        Ok(keys.collect())
+    }
+
+    async fn get<T: DeserializeOwned>(&self, url: &str) -> Result<T, Invalid> {
+        let failed = |error: reqwest::Error| Invalid(error.to_string());
+        let response = self.http.get(trusted_url(url)?).timeout(TIMEOUT).send().await;
+        let (mut response, mut body) =
+            (response.and_then(reqwest::Response::error_for_status).map_err(failed)?, Vec::new());
+        while let Some(chunk) = response.chunk().await.map_err(failed)? {
+            body.extend_from_slice(&chunk);
+            if body.len() > MAX_DOCUMENT_BYTES {
+                return Err(Invalid(format!("{url} is over {MAX_DOCUMENT_BYTES} bytes long")));
+            }
+        }
+        json::parse(&body).map_err(|error| error.at(url))
+    }
+}
+
+/// Keys that came in the clear over a network could be anyone's.
+fn trusted_url(text: &str) -> Result<Url, Invalid> {
+    let is_loopback = |url: &Url| match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    };
+    let url = Url::parse(text)
+        .ok()
+        .filter(|url| url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url)));
+    url.ok_or_else(|| {
+        Invalid(format!("{text} is neither an https:// address nor http:// on loopback"))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::trusted_url;
+
+    #[test]
+    fn keys_come_over_tls_or_from_this_machine() {
+        for url in ["https://login.example/realm", "http://localhost:9000", "http://[::1]:1"] {
+            assert!(trusted_url(url).is_ok(), "{url}");
+        }
+        for url in ["http://login.example", "http://localhost.example", "file:///keys", "login"] {
+            assert!(trusted_url(url).is_err(), "{url}");
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! What people set.
+
+mod bulk;
+mod editor;
+mod restore;
+
+use std::collections::BTreeMap;
+
+use cadastre_auth::{Actor, Right};
+use cadastre_model::{AssetId, AttributeKey, FieldPath, Invalid, Revision};
+use serde_json::Value;
+
+pub use self::bulk::Selection;
+pub(crate) use self::editor::Editor;
+use crate::{Asset, Catalog, CatalogError, change::AttributeChange, error::Result, intake::Intake};
+
+const MAX_KEYS: usize = 200;
+const MAX_REASON_BYTES: usize = 4096;
+/// The most values that one transaction may change, which bounds how long other writers wait.
+pub(crate) const MAX_CHANGES: usize = 100_000;
+
+/// A person's change to an asset, or to one of its fields. It touches only the keys it names.
+#[derive(Debug, Clone, Default)]
+pub struct Edit {
+    pub field: Option<FieldPath>,
+    pub reason: Option<String>,
+    /// Refuse the edit unless this is still the asset's edit revision.
+    pub expected_revision: Option<Revision>,
+    intents: BTreeMap<AttributeKey, Intent>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+enum Intent {
+    Set(Value),
+    Clear,
+    Adjust { add: Vec<Value>, remove: Vec<Value> },
+}
+
+impl Edit {
+    pub fn set(&mut self, key: AttributeKey, value: Value) -> Result<(), Invalid> {
+        let value = key.normalize(value)?;
+        self.put(key, Intent::Set(value))
+    }
+
+    /// Removes the person's value, so that a source's shows again.
+    pub fn clear(&mut self, key: AttributeKey) -> Result<(), Invalid> {
+        self.put(key, Intent::Clear)
+    }
+
+    /// Changes some items of the list that shows, and keeps the others.
+    pub fn adjust(
+        &mut self,
+        key: AttributeKey,
+        add: Vec<String>,
+        remove: Vec<String>,
+    ) -> Result<(), Invalid> {
+        let items = |texts: Vec<String>| {
+            key.normalize(texts.into()).map(|list| list.as_array().cloned().unwrap_or_default())
+        };
+        let (add, remove) = (items(add)?, items(remove)?);
+        if add.is_empty() && remove.is_empty() {
+            Ok(())
+        } else {
+            self.put(key, Intent::Adjust { add, remove })
+        }
+    }
+
+    fn put(&mut self, key: AttributeKey, intent: Intent) -> Result<(), Invalid> {
+        if self.intents.get(&key).is_some_and(|other| *other != intent) {
+            return Err(Invalid(format!("the key {key} is given two different values")));
+        }
+        self.intents.insert(key, intent);
+        if self.intents.len() > MAX_KEYS {
+            return Err(Invalid(format!("an edit may name {MAX_KEYS} keys")));
+        }
+        Ok(())
+    }
+
+    fn changes(&self, editor: &Editor, asset: &Asset) -> Result<Vec<AttributeChange>> {
+        editor.authorize(asset)?;
+        if let Some(expected) = self.expected_revision.filter(|seen| *seen != asset.edit_revision) {
+            return Err(CatalogError::Stale { expected, current: asset.edit_revision });
+        }
+        let field =
+            self.field.as_ref().map(|path| editor.annotated_path(asset, path)).transpose()?;
+        let mut changes = Vec::new();
+        for (key, intent) in &self.intents {
+            let value = match intent {
+                Intent::Set(value) => Some(value.clone()),
+                Intent::Clear => None,
+                Intent::Adjust { add, remove } => {
+                    let shown = editor
+                        .shown(asset, field.as_ref(), key)
+                        .and_then(Value::as_array)
+                        .map_or(&[][..], Vec::as_slice);
+                    let kept = shown
+                        .iter()
+                        .filter(|item| !remove.iter().any(|gone| is_same_item(gone, item)));
+                    let new =
+                        add.iter().filter(|item| !shown.iter().any(|old| is_same_item(old, item)));
+                    let items: Vec<_> = kept.chain(new).cloned().collect();
+                    if items == shown {
+                        continue;
+                    }
+                    Some(key.normalize(items.into()).map_err(CatalogError::invalid("input"))?)
+                }
+            };
+            changes.extend(editor.change(asset, field.clone(), key.clone(), value)?);
+        }
+        Ok(changes)
+    }
+}
+
+/// Owners and terms are matched whatever their case, so lists are too.
+fn is_same_item(one: &Value, other: &Value) -> bool {
+    one.as_str()
+        .zip(other.as_str())
+        .is_some_and(|(one, other)| one.to_lowercase() == other.to_lowercase())
+}
+
+pub(crate) fn check_reason(reason: Option<&str>) -> Result<()> {
+    if reason.is_some_and(|reason| reason.len() > MAX_REASON_BYTES) {
+        return Err(CatalogError::bad("reason", format!("it may have {MAX_REASON_BYTES} bytes")));
+    }
+    Ok(())
+}
+
+impl Intake<'_> {
+    pub(crate) async fn apply_edits(
+        &mut self,
+        changes: Vec<AttributeChange>,
+        reason: Option<&str>,
+    ) -> Result<()> {
+        check_reason(reason)?;
+        check_size(changes.len())?;
+        self.set_attributes(
+            changes
+                .into_iter()
+                .map(|change| AttributeChange { reason: reason.map(Into::into), ..change })
+                .collect(),
+        )
+        .await
+    }
+}
+
+pub(crate) fn check_size(changes: usize) -> Result<()> {
+    if changes > MAX_CHANGES {
+        return Err(CatalogError::TooLarge(format!(
+            "one edit may change {MAX_CHANGES} values; split it"
+        )));
+    }
+    Ok(())
+}
+
+impl Catalog {
+    /// Stewards may edit any asset, and owners their own.
+    pub async fn edit(&self, actor: &Actor, id: AssetId, edit: Edit) -> Result<Asset> {
+        actor.require(Right::Read)?;
+        let mut intake = Intake::begin(self, actor).await?;
+        let asset = Asset::load(intake.db(), id).await?;
+        let changes =
+            edit.changes(&Editor::for_edit(intake.db(), actor, &[asset.id], &edit).await?, &asset)?;
+        intake.apply_edits(changes, edit.reason.as_deref()).await?;
+        intake.finish(asset.id).await
+    }
+}

@@ -1,0 +1,81 @@
+use std::collections::BTreeMap;
+
+use cadastre_auth::Actor;
+use cadastre_model::{AssetId, AttributeKey, Origin, Timestamp};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
+
+use super::Editor;
+use crate::{
+    AsOf, Asset, Attributes, Catalog, CatalogError, Glossary, error::Result, intake::Intake,
+    tables::asset,
+};
+
+impl Catalog {
+    /// Puts back what people had set at `time`, as new changes. What sources say stays as it is.
+    pub async fn restore(
+        &self,
+        actor: &Actor,
+        id: AssetId,
+        time: Timestamp,
+        reason: Option<String>,
+    ) -> Result<Asset> {
+        let as_of = self.as_of(actor, Some(time)).await?;
+        let mut intake = Intake::begin(self, actor).await?;
+        let (db, asset) = (intake.db(), Asset::load(intake.db(), id).await?);
+        let mut editor = Editor::load(db, actor, &[asset.id]).await?;
+        editor.authorize(&asset)?;
+
+        // What was set on an asset that has since been merged in belongs to this one's past too.
+        let merged = asset::Entity::find()
+            .filter(asset::Column::MergedInto.eq(asset.id))
+            .order_by_asc(asset::Column::AssetId)
+            .all(db)
+            .await?;
+        let selves: Vec<_> =
+            [asset.id].into_iter().chain(merged.iter().map(|row| row.asset_id)).collect();
+        let standing = Asset::load_as_of(db, &selves, as_of).await?;
+        if standing.is_empty() {
+            return Err(CatalogError::bad(
+                "asOf",
+                format!("the catalog first heard of the asset at {}", asset.created_at),
+            ));
+        }
+        let past = Attributes::load_as_of(db, &selves, as_of).await?;
+        let apart = selves.iter().filter(|id| standing.get(id).is_some_and(|then| then.id == **id));
+        let mut wanted = BTreeMap::new();
+        for old in apart
+            .filter_map(|id| past.get(id))
+            .flat_map(Attributes::all)
+            .filter(|old| old.origin == Origin::Person)
+        {
+            let slot = wanted
+                .entry((old.field.clone(), old.key.clone()))
+                .or_insert_with(|| Some(old.value.clone()));
+            *slot = slot.take().map(|held| old.key.join(&held, &old.value).unwrap_or(held));
+        }
+        for now in editor.stored(&asset).all().iter().filter(|now| now.origin == Origin::Person) {
+            wanted.entry((now.field.clone(), now.key.clone())).or_insert(None);
+        }
+
+        let (then, today) =
+            (Glossary::load(db, as_of).await?, Glossary::load(db, AsOf::NOW).await?);
+        let deprecations: Vec<_> = wanted
+            .iter()
+            .filter(|((_, key), _)| *key == AttributeKey::Deprecation)
+            .filter_map(|(_, value)| value.as_ref())
+            .collect();
+        editor.load_replacements(db, deprecations).await?;
+        editor.load_glossary(db).await?;
+        let mut changes = Vec::new();
+        for ((field, key), value) in wanted {
+            let value = value.map(|value| {
+                if key == AttributeKey::Terms { today.translate(&value, &then) } else { value }
+            });
+            changes.extend(editor.change(&asset, field, key, value)?);
+        }
+        intake
+            .apply_edits(changes, Some(&reason.unwrap_or_else(|| format!("Restored to {time}."))))
+            .await?;
+        intake.finish(asset.id).await
+    }
+}

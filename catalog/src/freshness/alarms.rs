@@ -1,0 +1,213 @@
+//! One change when an asset turns late, and one when it recovers.
+//!
+//! An update that is overdue on arrival arms no alarm, so loading old runs announces nothing.
+
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
+
+use cadastre_model::{AssetId, AttributeKey, Owner, Timestamp};
+use cadastre_store::{Change, Stamp, Write, put_row, put_rows, select_in};
+use sea_orm::{
+    ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, QueryOrder, QuerySelect,
+};
+use serde::{Deserialize, Serialize};
+
+use super::Update;
+use crate::{
+    AsOf, Asset, Attributes, Catalog,
+    catalog::CLOCK,
+    change::AssetRef,
+    error::Result,
+    tables::{
+        breach,
+        update::{self, Column},
+    },
+};
+
+const BREACHES_PER_COMMIT: u64 = 500;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "type", content = "data")]
+enum SlaChange {
+    #[serde(rename = "cadastre.sla.breached")]
+    Breached(Notice),
+    /// Also when the SLA is eased or lifted.
+    #[serde(rename = "cadastre.sla.recovered")]
+    Recovered(Notice),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Notice {
+    asset: AssetRef,
+    owners: Vec<Owner>,
+    sla_freshness_minutes: Option<u64>,
+    last_updated_at: Timestamp,
+    due_at: Option<Timestamp>,
+}
+
+impl Change for SlaChange {
+    fn target(&self) -> String {
+        let (Self::Breached(notice) | Self::Recovered(notice)) = self;
+        notice.asset.id.to_string()
+    }
+
+    async fn apply(&self, db: &DatabaseTransaction, stamp: &Stamp) -> Result<(), DbErr> {
+        match self {
+            Self::Breached(notice) => {
+                put_row(db, breach::Model { asset_id: notice.asset.id, since: stamp.at }).await
+            }
+            Self::Recovered(notice) => {
+                breach::Entity::delete_by_id(notice.asset.id).exec(db).await.map(drop)
+            }
+        }
+    }
+}
+
+/// The SLAs and owners of some assets, and which of them have an open breach.
+struct Standing {
+    attributes: HashMap<AssetId, Attributes>,
+    breached: HashSet<AssetId>,
+}
+
+impl Standing {
+    async fn load(db: &DatabaseTransaction, rows: &[update::Model]) -> Result<Self, DbErr> {
+        let ids: Vec<_> = rows.iter().map(|row| row.asset_id).collect();
+        let attributes = Attributes::load_keys(
+            db,
+            &[AttributeKey::SlaFreshnessMinutes, AttributeKey::Owner],
+            Some(&ids),
+            AsOf::NOW,
+        )
+        .await?;
+        let breached = select_in(db, breach::Entity::find(), breach::Column::AssetId, &ids).await?;
+        Ok(Self { attributes, breached: breached.into_iter().map(|row| row.asset_id).collect() })
+    }
+
+    fn sla(&self, asset: AssetId) -> Option<u64> {
+        self.attributes.get(&asset)?.get(&AttributeKey::SlaFreshnessMinutes)
+    }
+
+    fn notice(&self, asset: &Asset, row: &update::Model) -> Notice {
+        Notice {
+            asset: asset.into(),
+            owners: self.attributes.get(&asset.id).map(Attributes::owners).unwrap_or_default(),
+            sla_freshness_minutes: self.sla(asset.id),
+            last_updated_at: row.updated_at,
+            due_at: row.due_at,
+        }
+    }
+}
+
+/// Notes the update of each asset for which it is the newest.
+pub(crate) async fn note(write: &mut Write<'_>, ids: &[AssetId], update: &Update) -> Result<()> {
+    let ids = Vec::from_iter(
+        Asset::load_many(write.db(), ids)
+            .await?
+            .into_values()
+            .map(|asset| asset.id)
+            .collect::<HashSet<_>>(),
+    );
+    let stored: HashMap<_, _> =
+        stored(write, &ids).await?.into_iter().map(|row| (row.asset_id, row)).collect();
+    // A producer's clock may be ahead, which must not buy time.
+    let updated_at = update.at.min(write.at());
+    let rows = ids
+        .into_iter()
+        .filter(|id| stored.get(id).is_none_or(|row| row.updated_at < updated_at))
+        .map(|asset_id| update::Model {
+            asset_id,
+            updated_at,
+            origin: update.origin.clone(),
+            job_id: update.job,
+            due_at: None,
+            armed: stored.get(&asset_id).is_some_and(|row| row.armed),
+        });
+    settle(write, rows.collect()).await
+}
+
+/// An SLA that is broken from the moment it is set is news too.
+pub(crate) async fn follow_slas(write: &mut Write<'_>, ids: &[AssetId]) -> Result<()> {
+    let rows = stored(write, ids)
+        .await?
+        .into_iter()
+        .map(|row| update::Model { armed: true, ..row })
+        .collect();
+    settle(write, rows).await
+}
+
+/// After a merge the newer update counts, and only the survivor can be late.
+pub(crate) async fn carry(write: &mut Write<'_>, gone: &Asset, kept: AssetId) -> Result<()> {
+    let rows = stored(write, &[gone.id, kept]).await?;
+    let standing = Standing::load(write.db(), &rows).await?;
+    if let Some(row) =
+        rows.iter().find(|row| row.asset_id == gone.id && standing.breached.contains(&gone.id))
+    {
+        write.record(&SlaChange::Recovered(standing.notice(gone, row))).await?;
+    }
+    update::Entity::delete_by_id(gone.id).exec(write.db()).await?;
+    let newest = rows
+        .into_iter()
+        .max_by_key(|row| row.updated_at)
+        .map(|row| update::Model { asset_id: kept, ..row });
+    settle(write, Vec::from_iter(newest)).await
+}
+
+async fn stored(write: &Write<'_>, ids: &[AssetId]) -> Result<Vec<update::Model>, DbErr> {
+    select_in(write.db(), update::Entity::find(), Column::AssetId, ids).await
+}
+
+/// Stores the rows with their deadlines, and announces the recoveries among them.
+async fn settle(write: &mut Write<'_>, mut rows: Vec<update::Model>) -> Result<()> {
+    let standing = Standing::load(write.db(), &rows).await?;
+    for row in &mut rows {
+        row.due_at = standing
+            .sla(row.asset_id)
+            .map(|minutes| row.updated_at.plus(Duration::from_secs(60 * minutes)));
+        let is_late = row.due_at.is_some_and(|due| due < write.at());
+        row.armed = row.due_at.is_some() && (row.armed || !is_late);
+        if !is_late && standing.breached.contains(&row.asset_id) {
+            let asset = Asset::load(write.db(), row.asset_id).await?;
+            write.record(&SlaChange::Recovered(standing.notice(&asset, row))).await?;
+        }
+    }
+    Ok(put_rows(write.db(), rows).await?)
+}
+
+impl Catalog {
+    /// Announces the SLAs that have been breached since this was last called.
+    pub async fn announce_breaches(&self) -> Result<()> {
+        let overdue = |now: Timestamp| {
+            update::Entity::find()
+                .filter(Column::Armed.eq(true))
+                .filter(Column::DueAt.lt(now))
+                .order_by_asc(Column::DueAt)
+        };
+        while overdue(Timestamp::now()).one(self.store.poller()).await?.is_some() {
+            let mut write = self.store.write(CLOCK).await?;
+            let rows = overdue(write.at()).limit(BREACHES_PER_COMMIT).all(write.db()).await?;
+            let standing = Standing::load(write.db(), &rows).await?;
+            let assets = Asset::load_many(
+                write.db(),
+                &rows.iter().map(|row| row.asset_id).collect::<Vec<_>>(),
+            )
+            .await?;
+            for row in rows.iter().filter(|row| !standing.breached.contains(&row.asset_id)) {
+                if let Some(asset) =
+                    assets.get(&row.asset_id).filter(|asset| asset.removed_at.is_none())
+                {
+                    write.record(&SlaChange::Breached(standing.notice(asset, row))).await?;
+                }
+            }
+            put_rows(
+                write.db(),
+                rows.into_iter().map(|row| update::Model { armed: false, ..row }).collect(),
+            )
+            .await?;
+            write.commit().await?;
+        }
+        Ok(())
+    }
+}

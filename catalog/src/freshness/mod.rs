@@ -1,0 +1,145 @@
+//! When data last changed, against its SLA. Times are operational data; only a breach and its
+//! recovery are changes.
+
+mod alarms;
+
+use std::collections::{HashMap, HashSet};
+
+use cadastre_auth::{Actor, Right};
+use cadastre_lineage::RunState;
+use cadastre_model::{AssetId, Origin, Timestamp};
+use cadastre_store::select_in;
+use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter};
+
+pub(crate) use self::alarms::{carry, follow_slas, note};
+use crate::{AsOf, Asset, Attributes, Catalog, CatalogError, Page, error::Result, tables::update};
+
+/// How far back to look for a job's last run that has ended.
+const RECENT_RUNS: usize = 5;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "UPPERCASE")]
+pub enum FreshnessStatus {
+    Fresh,
+    Stale,
+    Unknown,
+}
+
+/// That an asset's data changed, and how this is known.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Update {
+    pub at: Timestamp,
+    pub origin: Origin,
+    pub job: Option<AssetId>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Freshness {
+    pub last: Option<Update>,
+    /// The last update plus the SLA.
+    pub due_at: Option<Timestamp>,
+}
+
+impl Freshness {
+    pub fn status(&self, now: Timestamp) -> FreshnessStatus {
+        match self.due_at {
+            Some(due) if due < now => FreshnessStatus::Stale,
+            Some(_) => FreshnessStatus::Fresh,
+            None => FreshnessStatus::Unknown,
+        }
+    }
+
+    /// Of every asset that has both an SLA and an update.
+    pub(crate) async fn load_timed(
+        db: &impl ConnectionTrait,
+    ) -> Result<HashMap<AssetId, Self>, DbErr> {
+        Ok(update::Entity::find()
+            .filter(update::Column::DueAt.is_not_null())
+            .all(db)
+            .await?
+            .into_iter()
+            .map(Self::entry)
+            .collect())
+    }
+
+    fn entry(row: update::Model) -> (AssetId, Self) {
+        (
+            row.asset_id,
+            Self {
+                last: Some(Update { at: row.updated_at, origin: row.origin, job: row.job_id }),
+                due_at: row.due_at,
+            },
+        )
+    }
+}
+
+impl Catalog {
+    /// An asset that was never updated is left out.
+    pub async fn freshness(
+        &self,
+        actor: &Actor,
+        ids: &[AssetId],
+    ) -> Result<HashMap<AssetId, Freshness>> {
+        let rows =
+            select_in(self.reader(actor)?, update::Entity::find(), update::Column::AssetId, ids)
+                .await?;
+        Ok(rows.into_iter().map(Freshness::entry).collect())
+    }
+
+    /// For each asset, the furthest upstream of the failed jobs and late datasets that feed it.
+    pub async fn causes(
+        &self,
+        actor: &Actor,
+        ids: Vec<AssetId>,
+    ) -> Result<Vec<(AssetId, Vec<AssetId>)>> {
+        let starts = ids.clone();
+        let upstream =
+            Vec::from_iter(self.with_graph(actor, move |graph| graph.ancestry(&starts)).await?);
+        let (mut troubled, mut sound, now) = (HashSet::new(), HashSet::new(), Timestamp::now());
+        for (id, freshness) in self.freshness(actor, &upstream).await? {
+            match freshness.status(now) {
+                FreshnessStatus::Stale => troubled.insert(id),
+                FreshnessStatus::Fresh => sound.insert(id),
+                FreshnessStatus::Unknown => continue,
+            };
+        }
+        for (job, runs) in self
+            .runs(actor, &upstream, &Page { after: None, limit: RECENT_RUNS }, AsOf::NOW)
+            .await?
+        {
+            if runs
+                .iter()
+                .filter_map(|run| run.state())
+                .find(|state| state.is_final())
+                .is_some_and(|state| state != RunState::Complete)
+            {
+                sound.remove(&job);
+                troubled.insert(job);
+            }
+        }
+        self.with_graph(actor, move |graph| {
+            ids.into_iter().map(|id| (id, graph.causes(id, &troubled, &sound))).collect()
+        })
+        .await
+    }
+
+    /// For loaders that send no lineage. A time before the last known update changes nothing.
+    pub async fn record_update(
+        &self,
+        actor: &Actor,
+        id: AssetId,
+        at: Option<Timestamp>,
+    ) -> Result<Asset> {
+        actor.require(Right::Read)?;
+        let at = at.map(Timestamp::check_past).transpose().map_err(CatalogError::invalid("at"))?;
+        let mut write = self.store.write(&actor.name).await?;
+        let asset = Asset::load(write.db(), id).await?;
+        if !Attributes::load(write.db(), asset.id).await?.is_owned_by(actor) {
+            actor.require(Right::Operate)?;
+        }
+        let update = Update { at: at.unwrap_or(write.at()), origin: Origin::Person, job: None };
+        note(&mut write, &[asset.id], &update).await?;
+        write.commit().await?;
+        Ok(asset)
+    }
+}

@@ -1,0 +1,144 @@
+//! What people say about which asset is which.
+
+use cadastre_auth::{Actor, Right};
+use cadastre_model::{AssetId, AssetKind, AssetName, Origin, Source};
+
+use super::{Intake, merge::Newer};
+use crate::{
+    Asset, Catalog, CatalogError,
+    change::{CatalogChange, Cause},
+    edit::check_reason,
+    error::Result,
+};
+
+impl Catalog {
+    /// Where the asset was removed and another has appeared under the new name, the two become one.
+    pub async fn rename(
+        &self,
+        actor: &Actor,
+        id: AssetId,
+        namespace: Option<String>,
+        name: String,
+        reason: Option<String>,
+    ) -> Result<Asset> {
+        let (mut intake, mut asset, cause) = self.curate(actor, id, reason).await?;
+        let name = intake.canonical(
+            asset.kind,
+            &AssetName::new(namespace.unwrap_or_else(|| asset.name.namespace.clone()), name),
+        )?;
+        match intake
+            .existing(asset.kind, &name, &Source::lineage())
+            .await?
+            .filter(|other| other.id != asset.id)
+        {
+            Some(other) if asset.removed_at.is_some() => {
+                intake.join(&mut asset, &other, Newer::Gone, &cause).await?
+            }
+            Some(other) => {
+                return Err(CatalogError::Conflict(format!(
+                    "{name} is the name of the asset {}; if the two are one, merge them",
+                    other.id
+                )));
+            }
+            None => {}
+        }
+        intake.rename(&mut asset, name, cause).await?;
+        intake.finish(asset.id).await
+    }
+
+    /// `into` keeps its name, and gains the other's names, edits, lineage and history.
+    pub async fn merge(
+        &self,
+        actor: &Actor,
+        from: AssetId,
+        into: AssetId,
+        reason: Option<String>,
+    ) -> Result<Asset> {
+        let (mut intake, mut kept, cause) = self.curate(actor, into, reason).await?;
+        let gone = Asset::load(intake.db(), from).await?;
+        if gone.id != kept.id {
+            intake.join(&mut kept, &gone, Newer::ByClocks, &cause).await?;
+        }
+        intake.finish(kept.id).await
+    }
+
+    /// An asset that has the name already is merged into this one.
+    pub async fn add_alias(
+        &self,
+        actor: &Actor,
+        id: AssetId,
+        alias: &AssetName,
+        reason: Option<String>,
+    ) -> Result<Asset> {
+        let (mut intake, mut asset, cause) = self.curate(actor, id, reason).await?;
+        let alias = intake.canonical(asset.kind, alias)?;
+        match intake.existing(asset.kind, &alias, &Source::lineage()).await? {
+            Some(other) if other.id == asset.id => {}
+            Some(other) => intake.join(&mut asset, &other, Newer::ByClocks, &cause).await?,
+            None => {
+                intake
+                    .record(CatalogChange::Aliased { asset: (&asset).into(), cause, alias })
+                    .await?
+            }
+        }
+        intake.finish(asset.id).await
+    }
+
+    async fn curate(
+        &self,
+        actor: &Actor,
+        id: AssetId,
+        reason: Option<String>,
+    ) -> Result<(Intake<'_>, Asset, Cause)> {
+        actor.require(Right::Curate)?;
+        check_reason(reason.as_deref())?;
+        let intake = Intake::begin(self, actor).await?;
+        let asset = Asset::load(intake.db(), id).await?;
+        refuse_subject(&asset)?;
+        Ok((intake, asset, Cause { origin: Origin::Person, reason }))
+    }
+}
+
+impl Intake<'_> {
+    async fn join(
+        &mut self,
+        kept: &mut Asset,
+        gone: &Asset,
+        newer: Newer,
+        cause: &Cause,
+    ) -> Result<()> {
+        refuse_subject(gone)?;
+        if kept.kind.is_job() != gone.kind.is_job() {
+            return Err(CatalogError::Conflict("a job and a dataset cannot be one".into()));
+        }
+        let (kept_exists, gone_exists) = (kept.removed_at.is_none(), gone.removed_at.is_none());
+        if kept_exists && gone_exists && kept.source == gone.source && kept.source.is_first_hand() {
+            return Err(CatalogError::Conflict(format!(
+                "{} reports both {} and {}, so its next crawl would part them again; for two names of one server, start Cadastre with --alias",
+                kept.source, kept.name, gone.name
+            )));
+        }
+        self.absorb(kept, gone, newer, cause.clone()).await?;
+        // A mention in lineage is no proof that a dropped table is back.
+        if gone_exists && !kept_exists && (gone.source.confirms() || !kept.source.confirms()) {
+            self.set_removed(kept, false, cause.clone()).await?;
+        }
+        self.witness(kept).await
+    }
+
+    /// Commits, and gives the asset as it then is.
+    pub(crate) async fn finish(self, id: AssetId) -> Result<Asset> {
+        let asset = Asset::load(self.db(), id).await?;
+        self.commit().await.map(|()| asset)
+    }
+}
+
+fn refuse_subject(asset: &Asset) -> Result<()> {
+    if asset.kind == AssetKind::Schema && asset.source == Source::registry() {
+        return Err(CatalogError::Conflict(format!(
+            "{} is a subject, which only its registry names",
+            asset.name
+        )));
+    }
+    Ok(())
+}

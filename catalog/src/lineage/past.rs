@@ -1,0 +1,121 @@
+//! Lineage as it stood: the part that a question needs is read from the tables into a graph of its own.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use cadastre_auth::Actor;
+use cadastre_lineage::{Graph, Heading};
+use cadastre_model::{AssetId, Revision};
+use cadastre_store::select_in;
+use sea_orm::{ColumnTrait, DatabaseConnection, EntityTrait, QueryFilter};
+
+use crate::{
+    AsOf, Catalog, CatalogError,
+    change::EdgeChange,
+    edges,
+    error::Result,
+    tables::{
+        edge::{self, Column},
+        outline,
+    },
+};
+
+const MAX_EDGES: usize = 500_000;
+
+/// How far from an asset some work may go. It also sees the edges on either side of all that it reaches.
+pub(crate) struct Reach {
+    pub start: AssetId,
+    pub heading: Heading,
+    pub depth: usize,
+}
+
+/// The graph of one moment.
+pub(crate) enum GraphAsOf<'a> {
+    Now(&'a Catalog, &'a Actor),
+    Past(Arc<Graph>),
+}
+
+impl GraphAsOf<'_> {
+    /// Off the async threads.
+    pub async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Graph) -> T + Send + 'static,
+    ) -> Result<T> {
+        match self {
+            Self::Now(catalog, actor) => catalog.with_graph(actor, work).await,
+            Self::Past(graph) => {
+                let graph = Arc::clone(graph);
+                Ok(tokio::task::spawn_blocking(move || work(&graph)).await?)
+            }
+        }
+    }
+}
+
+impl Catalog {
+    pub(crate) async fn graph_as_of<'a>(
+        &'a self,
+        actor: &'a Actor,
+        as_of: AsOf,
+        reach: Vec<Reach>,
+    ) -> Result<GraphAsOf<'a>> {
+        if !as_of.is_past() {
+            return Ok(GraphAsOf::Now(self, actor));
+        }
+        Ok(GraphAsOf::Past(Arc::new(load(self.reader(actor)?, as_of, &reach).await?)))
+    }
+}
+
+async fn load(db: &DatabaseConnection, as_of: AsOf, reach: &[Reach]) -> Result<Graph> {
+    let held = || edge::Entity::find().filter(as_of.holds());
+    let (mut rows, mut assets) = (HashMap::<Revision, edge::Model>::new(), Vec::new());
+    for (heading, near, far) in [
+        (Heading::Upstream, Column::ToAsset, Column::FromAsset),
+        (Heading::Downstream, Column::FromAsset, Column::ToAsset),
+    ] {
+        let own = || reach.iter().filter(|reach| reach.heading == heading);
+        let mut seen: HashSet<_> = own().map(|reach| reach.start).collect();
+        let mut frontier = Vec::from_iter(seen.iter().copied());
+        for _ in 0..=own().map(|reach| reach.depth).max().unwrap_or(0) {
+            let onward = select_in(db, held(), near, &frontier).await?;
+            assets.append(&mut frontier);
+            frontier.extend(
+                onward
+                    .iter()
+                    .flat_map(|row| [row.from_asset, row.to_asset])
+                    .filter(|asset| seen.insert(*asset)),
+            );
+            rows.extend(onward.into_iter().map(|row| (row.valid_from, row)));
+            if rows.len() > MAX_EDGES {
+                return Err(CatalogError::TooLarge(format!(
+                    "a walk in the past may read {MAX_EDGES} edges; give it a depth"
+                )));
+            }
+            if frontier.is_empty() {
+                break;
+            }
+        }
+        // What column lineage clears depends on the column edges beside the way.
+        let beside = select_in(
+            db,
+            held().filter(Column::ColumnLinks.is_not_null()),
+            far,
+            &Vec::from_iter(seen),
+        )
+        .await?;
+        rows.extend(beside.into_iter().map(|row| (row.valid_from, row)));
+    }
+    let mut graph = Graph::default();
+    for row in rows.into_values() {
+        let EdgeChange { asserted_by, edge } = edges::decode(row)?;
+        graph.insert(asserted_by, edge);
+    }
+    let case_sensitive = outline::Entity::find()
+        .filter(as_of.holds())
+        .filter(outline::Column::CaseSensitive.eq(true));
+    for row in select_in(db, case_sensitive, outline::Column::AssetId, &assets).await? {
+        graph.set_case_sensitive(row.asset_id, true);
+    }
+    Ok(graph)
+}

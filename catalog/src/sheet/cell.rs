@@ -1,0 +1,201 @@
+//! Values as the text of a cell, and back.
+
+use cadastre_model::{AttributeKey, Invalid};
+use serde_json::Value;
+
+use super::CLEAR;
+use crate::KeyType;
+
+const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+const ITEM_SEPARATORS: [char; 4] = [';', ',', '\n', '\r'];
+
+/// Apostrophes in front are looked past, so that text which has one keeps it on the way back.
+fn needs_escape(text: &str) -> bool {
+    let text = text.trim_start_matches('\'');
+    text.starts_with(['\t', '\r'])
+        || text.trim_start().starts_with(FORMULA_STARTS)
+        || is_clear(text)
+}
+
+pub(super) fn escape(text: &str) -> String {
+    if needs_escape(text) { format!("'{text}") } else { text.to_owned() }
+}
+
+pub(super) fn unescape(cell: &str) -> &str {
+    cell.trim_start().strip_prefix('\'').filter(|text| needs_escape(text)).unwrap_or(cell)
+}
+
+pub(super) fn is_clear(cell: &str) -> bool {
+    cell.trim().eq_ignore_ascii_case(CLEAR)
+}
+
+/// Without the differences that saving a file makes.
+pub(super) fn tidy(text: &str) -> String {
+    text.trim().replace("\r\n", "\n")
+}
+
+/// A list is its items with semicolons between them, unless that could be misread.
+pub(super) fn show(value: &Value) -> String {
+    let is_plain = |item: &&str| {
+        !item.is_empty()
+            && item.trim() == *item
+            && !item.contains(ITEM_SEPARATORS)
+            && !item.starts_with('[')
+    };
+    let plain_items = |items: &'_ [Value]| {
+        Some(
+            items
+                .iter()
+                .map(|item| item.as_str().filter(is_plain))
+                .collect::<Option<Vec<_>>>()?
+                .join("; "),
+        )
+    };
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => plain_items(items).unwrap_or_else(|| value.to_string()),
+        other => other.to_string(),
+    }
+}
+
+/// A custom key without a declared type takes that of the value that it has, and is else text.
+pub(super) fn read(
+    text: &str,
+    key: &AttributeKey,
+    declared: Option<KeyType>,
+    present: Option<&Value>,
+) -> Result<Value, Invalid> {
+    let value = match (key, declared, present) {
+        (AttributeKey::RetentionDays | AttributeKey::SlaFreshnessMinutes, ..)
+        | (_, Some(KeyType::Integer | KeyType::Number), _) => number(text)?,
+        (AttributeKey::Deprecation, ..) => cadastre_model::json::parse(text.as_bytes())?,
+        (_, Some(KeyType::Boolean), _) => boolean(text).unwrap_or_else(|| text.into()),
+        _ if key.is_list() || declared == Some(KeyType::List) => list(text),
+        (AttributeKey::Custom(_), None, Some(Value::Number(_)))
+            if text.contains(|c: char| c.is_ascii_digit())
+                && !text.contains(char::is_alphabetic) =>
+        {
+            number(text)?
+        }
+        (AttributeKey::Custom(_), None, Some(Value::Bool(_))) => {
+            boolean(text).unwrap_or_else(|| text.into())
+        }
+        (AttributeKey::Custom(_), None, Some(Value::Array(_))) => list(text),
+        (AttributeKey::Custom(_), None, Some(Value::Object(_) | Value::Number(_))) => {
+            serde_json::from_str(text).unwrap_or_else(|_| text.into())
+        }
+        _ => text.into(),
+    };
+    key.normalize(value)
+}
+
+fn list(text: &str) -> Value {
+    let as_json = serde_json::from_str(text).ok().filter(Value::is_array);
+    as_json.unwrap_or_else(|| {
+        text.split(ITEM_SEPARATORS).map(str::trim).filter(|item| !item.is_empty()).collect()
+    })
+}
+
+fn boolean(text: &str) -> Option<Value> {
+    match text.to_lowercase().as_str() {
+        "true" | "yes" => Some(true.into()),
+        "false" | "no" => Some(false.into()),
+        _ => None,
+    }
+}
+
+/// Takes a decimal point or a decimal comma, and grouped thousands where they cannot be either.
+fn number(text: &str) -> Result<Value, Invalid> {
+    let not_a_number = || Invalid(format!("{text:.60?} is not a number"));
+    let marks: Vec<_> = text.match_indices(['.', ',']).collect();
+    let (whole, fraction) = match marks[..] {
+        [(at, _)]
+            if text.len() - at == 4
+                && matches!(
+                    text[..at].trim_start_matches('-').as_bytes(),
+                    [b'1'..=b'9'] | [b'1'..=b'9', _] | [b'1'..=b'9', _, _]
+                ) =>
+        {
+            return Err(Invalid(format!(
+                "{text} is ambiguous: its mark may group thousands or start decimals, so write it without"
+            )));
+        }
+        [.., (_, before), (_, last)] if before == last => (text, "0"),
+        [.., (at, _)] => (&text[..at], &text[at + 1..]),
+        [] => (text, "0"),
+    };
+    let groups: Vec<_> = whole.split(['.', ',', ' ', '\u{a0}', '\u{202f}', '\'']).collect();
+    if groups[1..].iter().any(|group| group.len() != 3) {
+        return Err(not_a_number());
+    }
+    let whole = groups.concat();
+    match whole.parse::<i64>() {
+        Ok(integer) if fraction.bytes().all(|digit| digit == b'0') => Ok(integer.into()),
+        _ => format!("{whole}.{fraction}")
+            .parse()
+            .ok()
+            .and_then(serde_json::Number::from_f64)
+            .map(Value::from)
+            .ok_or_else(not_a_number),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn numbers_are_read_as_spreadsheets_write_them() {
+        for (text, expected) in [
+            ("30", json!(30)),
+            ("30.0", json!(30)),
+            ("30,00", json!(30)),
+            ("1 440", json!(1440)),
+            ("1,440.00", json!(1440)),
+            ("1.440,0", json!(1440)),
+            ("1,000,000", json!(1_000_000)),
+            ("-2,5", json!(-2.5)),
+            ("0.125", json!(0.125)),
+            ("3.0E+01", json!(30.0)),
+        ] {
+            assert_eq!(number(text), Ok(expected), "{text}");
+        }
+        for (text, cause) in [
+            ("1,440", "ambiguous"),
+            ("30.000", "ambiguous"),
+            ("30 days", "not a number"),
+            ("1.2.3", "not a number"),
+            ("NaN", "not a number"),
+        ] {
+            assert!(number(text).unwrap_err().0.contains(cause), "{text}");
+        }
+    }
+
+    #[test]
+    fn no_text_runs_as_a_formula_and_all_comes_back() {
+        for text in [
+            "=1+1", "+x", "-5", "@a", " =1", "\t1", "'=1", "''-", "'tis", "(clear)", "'(Clear)",
+            "plain", "",
+        ] {
+            let cell = escape(text);
+            assert!(
+                !cell.trim_start().starts_with(FORMULA_STARTS)
+                    && !cell.starts_with('\t')
+                    && !is_clear(&cell),
+                "{cell}"
+            );
+            assert_eq!(unescape(&cell), text);
+        }
+    }
+
+    #[test]
+    fn lists_come_back_whatever_their_items_hold() {
+        for items in
+            [json!(["a", "b c"]), json!(["a,b", "c"]), json!(["[1]"]), json!([1, 2]), json!([])]
+        {
+            assert_eq!(list(&show(&items)), items);
+        }
+    }
+}

@@ -1,0 +1,107 @@
+use std::collections::{BTreeSet, HashSet};
+
+use cadastre_auth::Actor;
+use cadastre_model::{AttributeKey, Origin};
+use cadastre_store::SQL_BATCH;
+use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter, QuerySelect};
+
+use super::{Writer, cell, columns::Column};
+use crate::{
+    AsOf, AssetOutline, Attributes, Catalog, Filter, KeyDefinition, error::Result,
+    tables::attribute,
+};
+
+const ALWAYS: [AttributeKey; 6] = [
+    AttributeKey::Owner,
+    AttributeKey::Description,
+    AttributeKey::SensitivityClass,
+    AttributeKey::RetentionDays,
+    AttributeKey::SlaFreshnessMinutes,
+    AttributeKey::Tags,
+];
+
+#[derive(Debug, Clone, Default)]
+pub struct Export {
+    pub filter: Filter,
+    /// Also the fields that have no value yet.
+    pub all_fields: bool,
+}
+
+/// The keys that are defined, or that a person has set anywhere, beyond those of every export.
+pub(super) async fn further_keys(db: &impl ConnectionTrait) -> Result<Vec<AttributeKey>, DbErr> {
+    let used = attribute::Entity::find()
+        .select_only()
+        .column(attribute::Column::AttributeKey)
+        .distinct()
+        .filter(AsOf::NOW.holds())
+        .filter(attribute::Column::Origin.eq(Origin::Person));
+    let mut keys = BTreeSet::from_iter(used.into_tuple::<AttributeKey>().all(db).await?);
+    keys.extend(KeyDefinition::load_all(db).await?.into_keys());
+    Ok(keys.into_iter().filter(|key| !ALWAYS.contains(key)).collect())
+}
+
+impl Catalog {
+    /// The values that show, whoever gave them.
+    pub async fn export(&self, actor: &Actor, export: &Export) -> Result<Vec<u8>> {
+        let db = self.reader(actor)?;
+        let keys = [&ALWAYS[..], &further_keys(db).await?].concat();
+        let assets = self.passing(db, &export.filter).await?;
+        let everything =
+            self.passing(db, &Filter { include_removed: true, ..Filter::default() }).await?;
+        let mut names = HashSet::new();
+        let shared: HashSet<_> = everything
+            .iter()
+            .map(|asset| &asset.name)
+            .filter(|name| !names.insert(*name))
+            .collect();
+        let needs_kind = assets.iter().any(|asset| shared.contains(&asset.name));
+
+        let headings = ["namespace", "name", "field"]
+            .map(String::from)
+            .into_iter()
+            .chain(keys.iter().map(Column::heading));
+        let mut writer = Writer::with_header(headings.chain(needs_kind.then(|| "kind".into())));
+        for batch in assets.chunks(SQL_BATCH) {
+            let ids: Vec<_> = batch.iter().map(|asset| asset.id).collect();
+            let (mut attributes, outlines) =
+                (Attributes::load_many(db, &ids).await?, AssetOutline::load_many(db, &ids).await?);
+            for asset in batch {
+                let mut row = |field: &str, values: &Attributes, even_if_blank: bool| {
+                    let cells: Vec<_> = keys
+                        .iter()
+                        .map(|key| {
+                            values
+                                .values(None, key)
+                                .first()
+                                .map(|winner| cell::show(&winner.value))
+                                .unwrap_or_default()
+                        })
+                        .collect();
+                    if even_if_blank || cells.iter().any(|cell| !cell.is_empty()) {
+                        let place = [
+                            asset.name.namespace.clone(),
+                            asset.name.name.clone(),
+                            field.to_owned(),
+                        ];
+                        writer.row(
+                            place
+                                .into_iter()
+                                .chain(cells)
+                                .chain(needs_kind.then(|| asset.kind.to_string())),
+                        );
+                    }
+                };
+                let stored = attributes.remove(&asset.id).unwrap_or_default();
+                row("", &stored, true);
+                if let Some(known) = outlines.get(&asset.id) {
+                    for (field, values) in
+                        known.outline.fields.iter().zip(known.field_attributes(&stored))
+                    {
+                        row(field.path.as_str(), &values, export.all_fields);
+                    }
+                }
+            }
+        }
+        Ok(writer.finish())
+    }
+}

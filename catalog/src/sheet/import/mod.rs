@@ -1,0 +1,110 @@
+//! A file of edits, made whole or not at all. A dry run and an import make the same plan.
+
+mod plan;
+
+use cadastre_auth::{Actor, Right};
+use cadastre_model::{AssetId, AttributeKey, Digest, FieldPath};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Remark, encoding, table::Table};
+use crate::{
+    Catalog, CatalogError,
+    edit::{check_reason, check_size},
+    error::Result,
+    intake::Intake,
+};
+
+#[derive(Debug, Clone, Default)]
+pub struct ImportOptions {
+    pub dry_run: bool,
+    pub reason: Option<String>,
+    /// Refuse unless the plan is still the one with this digest.
+    pub expect: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Import {
+    /// How many rows of data the file has.
+    pub rows: usize,
+    pub changes: Vec<CellChange>,
+    /// Stands for `changes`.
+    pub digest: String,
+    pub warnings: Vec<Remark>,
+    /// With any, nothing is written.
+    #[serde(skip)]
+    pub errors: Vec<Remark>,
+    pub applied: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CellChange {
+    pub row: usize,
+    pub column: String,
+    pub asset_id: AssetId,
+    pub namespace: String,
+    pub name: String,
+    pub field: Option<FieldPath>,
+    pub key: AttributeKey,
+    /// What shows now, and what will.
+    pub before: Option<Value>,
+    pub after: Option<Value>,
+}
+
+impl Catalog {
+    /// It takes the right to edit only those assets that it changes.
+    pub async fn import(
+        &self,
+        actor: &Actor,
+        file: Vec<u8>,
+        options: &ImportOptions,
+    ) -> Result<Import> {
+        actor.require(Right::Read)?;
+        check_reason(options.reason.as_deref())?;
+        let read = move || {
+            encoding::decode(&file).and_then(|(text, warning)| Ok((Table::read(&text)?, warning)))
+        };
+        let (table, warning) = match tokio::task::spawn_blocking(read).await? {
+            Ok(read) => read,
+            Err(fault) => return Ok(Import { errors: vec![fault], ..Import::default() }),
+        };
+        // A plan that comes to nothing never takes the write lock; one that was made without it
+        // holds only if nothing has been written since.
+        let seen = self.store.head();
+        let (mut import, mut changes) =
+            plan::make(self.store.reader(), self.naming(), actor, &table).await?;
+        let mut intake = None;
+        if !options.dry_run && import.errors.is_empty() && !changes.is_empty() {
+            let intake = intake.insert(Intake::begin(self, actor).await?);
+            if intake.write.revision() != seen {
+                (import, changes) = plan::make(intake.db(), self.naming(), actor, &table).await?;
+            }
+        }
+        check_size(changes.len())?;
+        import.warnings.splice(..0, warning);
+        let effects = import.changes.iter().map(|change| {
+            (change.asset_id, &change.field, &change.key, &change.before, &change.after)
+        });
+        import.digest = Digest::of(&effects.collect::<Vec<_>>()).to_string();
+        if import.errors.is_empty()
+            && options.expect.as_ref().is_some_and(|expected| *expected != import.digest)
+        {
+            return Err(CatalogError::Conflict(
+                "the file or the catalog has changed since that dry run; make another".into(),
+            ));
+        }
+        import.applied = !options.dry_run && import.errors.is_empty();
+        if let Some(mut intake) = intake.filter(|_| import.applied) {
+            intake
+                .apply_edits(
+                    changes,
+                    Some(options.reason.as_deref().unwrap_or("Imported from a spreadsheet.")),
+                )
+                .await?;
+            intake.commit().await?;
+        }
+        Ok(import)
+    }
+}

@@ -1,0 +1,157 @@
+//! A file's header and rows, wherever in it they start and whatever parts their cells.
+
+use super::{Remark, columns::folded};
+
+const DELIMITERS: [u8; 4] = *b",;\t|";
+/// How many titles and notes may stand above the header.
+const MAX_PREAMBLE_ROWS: usize = 50;
+const MAX_ROWS: usize = 1_000_000;
+
+pub(super) struct Table {
+    pub header: Row,
+    /// Without those that are blank.
+    pub rows: Vec<Row>,
+}
+
+pub(super) struct Row {
+    /// As a spreadsheet numbers it.
+    pub number: usize,
+    pub cells: csv::StringRecord,
+}
+
+impl Table {
+    pub fn read(text: &str) -> Result<Self, Remark> {
+        if text.trim().is_empty() {
+            return Err(Remark::on_file("the file is empty"));
+        }
+        let headers = DELIMITERS.into_iter().filter_map(|delimiter| {
+            let mut rest = Rows::new(text, delimiter);
+            let header = rest.by_ref().take(MAX_PREAMBLE_ROWS).flatten().find(is_header)?;
+            Some((header, rest))
+        });
+        let no_header = || {
+            Remark::on_file(
+                "no header was found: the file needs a row of column names, with name and at least one more",
+            )
+        };
+        let (header, rest) = headers
+            .min_by_key(|(header, _)| (header.number, usize::MAX - header.cells.len()))
+            .ok_or_else(no_header)?;
+        let filled = rest.filter(|row| {
+            !row.as_ref().is_ok_and(|row| row.cells.iter().all(|cell| cell.trim().is_empty()))
+        });
+        let rows = filled.take(MAX_ROWS + 1).collect::<Result<Vec<_>, _>>()?;
+        if rows.len() > MAX_ROWS {
+            return Err(Remark::on_file(format!("a file may have {MAX_ROWS} rows")));
+        }
+        Ok(Self { header, rows })
+    }
+}
+
+fn is_header(row: &Row) -> bool {
+    row.cells.iter().any(|cell| folded(cell) == "name")
+        && row.cells.iter().filter(|cell| !cell.trim().is_empty()).count() > 1
+}
+
+/// The library skips empty lines and forgives a stray quote, so both are looked for here.
+struct Rows<'a> {
+    text: &'a str,
+    delimiter: u8,
+    reader: csv::Reader<&'a [u8]>,
+    /// Where the last row's text ended, and that row's number.
+    last: (usize, usize),
+}
+
+impl<'a> Rows<'a> {
+    fn new(text: &'a str, delimiter: u8) -> Self {
+        let reader = csv::ReaderBuilder::new()
+            .delimiter(delimiter)
+            .has_headers(false)
+            .flexible(true)
+            .from_reader(text.as_bytes());
+        Self { text, delimiter, reader, last: (0, 1) }
+    }
+}
+
+impl Iterator for Rows<'_> {
+    type Item = Result<Row, Remark>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let mut cells = csv::StringRecord::new();
+        match self.reader.read_record(&mut cells) {
+            Ok(more) => more.then_some(())?,
+            Err(error) => return Some(Err(Remark::on_file(error.to_string()))),
+        }
+        let (start, number) = self.last;
+        let read = self
+            .text
+            .get(start..self.reader.position().byte() as usize)?
+            .trim_end_matches(['\r', '\n']);
+        let raw = read.trim_start_matches(['\r', '\n']);
+        let number = number + read[..read.len() - raw.len()].replace("\r\n", "\n").len();
+        self.last = (start + read.len(), number);
+        Some(match broken_cell(raw.as_bytes(), self.delimiter) {
+            Some(index) => Err(Remark::at(
+                number,
+                None,
+                format!(
+                    "cell {} opens a quote that does not close at its end; a quote inside quotes is written twice",
+                    index + 1
+                ),
+            )),
+            None => Ok(Row { number, cells }),
+        })
+    }
+}
+
+fn broken_cell(mut row: &[u8], delimiter: u8) -> Option<usize> {
+    for index in 0.. {
+        let mut is_quoted = row.starts_with(b"\"");
+        while let Some(inner) = row.strip_prefix(b"\"") {
+            let Some(close) = inner.iter().position(|byte| *byte == b'"') else {
+                return Some(index);
+            };
+            row = &inner[close + 1..];
+        }
+        let end = row.iter().position(|byte| *byte == delimiter).unwrap_or(row.len());
+        is_quoted &= !row[..end].trim_ascii().is_empty();
+        if is_quoted {
+            return Some(index);
+        }
+        row = row.get(end + 1..)?;
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rows(text: &str) -> Vec<(usize, String)> {
+        Table::read(text)
+            .unwrap()
+            .rows
+            .iter()
+            .map(|row| (row.number, row.cells[1].to_owned()))
+            .collect()
+    }
+
+    #[test]
+    fn rows_are_numbered_as_in_a_spreadsheet() {
+        let text =
+            "Owners, by name\n\nName;Description\na;\"two\nlines\"\n\n;\nb;\"say \"\"hi\"\"\"\n";
+        for ending in ["\n", "\r\n", "\r"] {
+            assert_eq!(
+                rows(&text.replace('\n', ending)),
+                [(4, format!("two{ending}lines")), (7, "say \"hi\"".into())]
+            );
+        }
+    }
+
+    #[test]
+    fn a_quote_that_would_swallow_rows_is_refused() {
+        for text in ["name,owner\na,\"b\nc,d\n", "name,owner\na,\"b\nc,\"d\"\n"] {
+            assert_eq!(Table::read(text).err().unwrap().row, Some(2));
+        }
+    }
+}

@@ -1,0 +1,41 @@
+use super::cell;
+
+/// Writes RFC 4180 that a spreadsheet opens as UTF-8, and in which nothing runs as a formula.
+pub struct Writer(csv::Writer<Vec<u8>>);
+
+impl Writer {
+    pub fn with_header<T: AsRef<str>>(header: impl IntoIterator<Item = T>) -> Self {
+        let mut writer = Self::after("\u{feff}".into());
+        writer.row(header);
+        writer
+    }
+
+    /// For a later part of a file that is sent as it is made.
+    pub fn continuing() -> Self {
+        Self::after(Vec::new())
+    }
+
+    fn after(start: Vec<u8>) -> Self {
+        Self(
+            csv::WriterBuilder::new()
+                .terminator(csv::Terminator::CRLF)
+                .flexible(true)
+                .from_writer(start),
+        )
+    }
+
+    pub fn row<T: AsRef<str>>(&mut self, cells: impl IntoIterator<Item = T>) {
+        self.0
+            .write_record(cells.into_iter().map(|text| cell::escape(text.as_ref())))
+            .expect("writing to memory");
+    }
+
+    /// Any value as the text of a cell.
+    pub fn text(value: &serde_json::Value) -> String {
+        cell::show(value)
+    }
+
+    pub fn finish(self) -> Vec<u8> {
+        self.0.into_inner().expect("writing to memory")
+    }
+}

@@ -1,0 +1,230 @@
+//! Business terms. An asset or a field links to them by name, in its `terms` attribute.
+
+use std::collections::{BTreeMap, HashMap};
+
+use cadastre_auth::{Actor, Right};
+use cadastre_model::{AssetId, AttributeKey, FieldPath, Invalid, Origin};
+use sea_orm::{ConnectionTrait, DbErr, EntityTrait, QueryFilter};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::VocabularyChange;
+use crate::{
+    AsOf, Asset, Attributes, Catalog, CatalogError, SearchText, change::AttributeChange,
+    error::Result, intake::Intake, tables::term,
+};
+
+const MAX_TERMS: usize = 20_000;
+
+pub type TermId = uuid::Uuid;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Term {
+    pub id: TermId,
+    pub name: String,
+    pub definition: String,
+    pub synonyms: Vec<String>,
+}
+
+/// What is left out stays as it is.
+#[derive(Debug, Clone, Default)]
+pub struct TermEdit {
+    /// To rename a term. Without it, the term with the name is changed or made.
+    pub id: Option<TermId>,
+    pub name: String,
+    pub definition: Option<String>,
+    pub synonyms: Option<Vec<String>>,
+}
+
+/// Every term, by its name in lower case.
+#[derive(Debug, Clone, Default)]
+pub struct Glossary(BTreeMap<String, Term>);
+
+impl Glossary {
+    pub(crate) async fn load(db: &impl ConnectionTrait, as_of: AsOf) -> Result<Self, DbErr> {
+        let rows = term::Entity::find().filter(as_of.holds()).all(db).await?;
+        Ok(Self(rows.into_iter().map(|row| (row.term.0.name.to_lowercase(), row.term.0)).collect()))
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Term> {
+        self.0.get(&name.trim().to_lowercase())
+    }
+
+    /// Matches in a name first, then in a synonym, then in a definition; otherwise by name.
+    pub fn search(&self, text: &SearchText) -> Vec<&Term> {
+        let ranked = self.0.values().filter_map(|term| {
+            let places = [
+                &term.name,
+                &term.synonyms.join(" "),
+                &format!("{} {}", term.name, term.definition),
+            ];
+            Some((places.iter().position(|place| text.is_found_in(place))?, term))
+        });
+        let mut ranked: Vec<_> = ranked.collect();
+        ranked.sort_by_key(|(rank, _)| *rank);
+        ranked.into_iter().map(|(_, term)| term).collect()
+    }
+
+    /// A list of names as the glossary spells them.
+    pub(crate) fn spell(&self, list: &Value) -> Result<Value, Invalid> {
+        let spelled = names(list).map(|name| {
+            self.get(name)
+                .map(|term| &*term.name)
+                .ok_or_else(|| Invalid(format!("the glossary has no term {name:?}")))
+        });
+        AttributeKey::Terms.normalize(spelled.collect::<Result<Value, _>>()?)
+    }
+
+    /// Today's names for those of an earlier glossary, without the terms deleted since.
+    pub(crate) fn translate(&self, list: &Value, earlier: &Self) -> Value {
+        names(list)
+            .filter_map(|name| Some(self.by_id(earlier.get(name)?.id)?.name.as_str()))
+            .collect()
+    }
+
+    fn by_id(&self, id: TermId) -> Option<&Term> {
+        self.0.values().find(|term| term.id == id)
+    }
+}
+
+fn names(list: &Value) -> impl Iterator<Item = &str> {
+    list.as_array().into_iter().flatten().filter_map(Value::as_str)
+}
+
+impl Catalog {
+    pub async fn glossary(&self, actor: &Actor, as_of: AsOf) -> Result<Glossary> {
+        Ok(Glossary::load(self.reader(actor)?, as_of).await?)
+    }
+
+    /// The assets and fields that link to each term, by its name in lower case, in the order of lists.
+    pub async fn term_links(
+        &self,
+        actor: &Actor,
+        as_of: AsOf,
+    ) -> Result<HashMap<String, Vec<(Asset, Option<FieldPath>)>>> {
+        let db = self.reader(actor)?;
+        let mut links = HashMap::<_, Vec<_>>::new();
+        for (asset, stored) in
+            linking(db, as_of).await?.into_iter().filter(|(asset, _)| asset.removed_at.is_none())
+        {
+            for winner in stored.winners_of(&AttributeKey::Terms) {
+                names(&winner.value).for_each(|name| {
+                    links
+                        .entry(name.to_lowercase())
+                        .or_default()
+                        .push((asset.clone(), winner.field.clone()))
+                });
+            }
+        }
+        Ok(links)
+    }
+
+    /// A renamed term keeps its links.
+    pub async fn define_term(&self, actor: &Actor, edit: TermEdit) -> Result<Term> {
+        actor.require(Right::Curate)?;
+        Invalid::check_name("name", &edit.name, AttributeKey::MAX_ITEM_BYTES)
+            .map_err(CatalogError::invalid("name"))?;
+        AttributeKey::Description
+            .normalize(edit.definition.clone().unwrap_or_default().into())
+            .map_err(CatalogError::invalid("definition"))?;
+        let synonyms = edit
+            .synonyms
+            .map(|list| AttributeKey::Terms.normalize(list.into()))
+            .transpose()
+            .map_err(CatalogError::invalid("synonyms"))?;
+        let mut intake = Intake::begin(self, actor).await?;
+        let glossary = Glossary::load(intake.db(), AsOf::NOW).await?;
+        let namesake = glossary.get(&edit.name);
+        let old = match edit.id {
+            Some(id) if namesake.is_some_and(|other| other.id != id) => {
+                return Err(CatalogError::Conflict(format!("another term is named {}", edit.name)));
+            }
+            Some(id) => Some(glossary.by_id(id).ok_or_else(|| missing(id))?),
+            None if namesake.is_none() && glossary.0.len() >= MAX_TERMS => {
+                return Err(CatalogError::TooLarge(format!(
+                    "the glossary may have {MAX_TERMS} terms"
+                )));
+            }
+            None => namesake,
+        };
+        let term = Term {
+            id: old.map_or_else(TermId::now_v7, |old| old.id),
+            name: edit.name.trim().to_owned(),
+            definition: edit
+                .definition
+                .or(old.map(|old| old.definition.clone()))
+                .unwrap_or_default(),
+            synonyms: synonyms
+                .map(|list| names(&list).map(Into::into).collect())
+                .or(old.map(|old| old.synonyms.clone()))
+                .unwrap_or_default(),
+        };
+        if old != Some(&term) {
+            intake.write.record(&VocabularyChange::TermDefined(term.clone())).await?;
+        }
+        if let Some(old) = old.filter(|old| old.name != term.name) {
+            relink(&mut intake, &old.name, Some(&term.name)).await?;
+        }
+        intake.commit().await.map(|()| term)
+    }
+
+    /// Its links go with it.
+    pub async fn delete_term(&self, actor: &Actor, id: TermId) -> Result<Term> {
+        actor.require(Right::Curate)?;
+        let mut intake = Intake::begin(self, actor).await?;
+        let term = Glossary::load(intake.db(), AsOf::NOW)
+            .await?
+            .by_id(id)
+            .ok_or_else(|| missing(id))?
+            .clone();
+        relink(&mut intake, &term.name, None).await?;
+        intake.write.record(&VocabularyChange::TermDeleted(term.clone())).await?;
+        intake.commit().await.map(|()| term)
+    }
+}
+
+fn missing(id: TermId) -> CatalogError {
+    CatalogError::Missing(format!("term with the id {id}"))
+}
+
+async fn linking(db: &impl ConnectionTrait, as_of: AsOf) -> Result<Vec<(Asset, Attributes)>> {
+    let stored = Attributes::load_keys(db, &[AttributeKey::Terms], None, as_of).await?;
+    let mut assets =
+        Asset::load_as_of(db, &stored.keys().copied().collect::<Vec<AssetId>>(), as_of).await?;
+    let linking = stored.into_iter().filter_map(|(id, stored)| {
+        Some((assets.remove(&id).filter(|asset| asset.id == id)?, stored))
+    });
+    let mut linking: Vec<_> = linking.collect();
+    linking.sort_by_cached_key(|(asset, _)| asset.cursor());
+    Ok(linking)
+}
+
+async fn relink(intake: &mut Intake<'_>, old: &str, new: Option<&str>) -> Result<()> {
+    let mut changes = Vec::new();
+    for (asset, stored) in linking(intake.db(), AsOf::NOW).await? {
+        for link in stored.all().iter().filter(|link| {
+            link.origin == Origin::Person && names(&link.value).any(|name| name == old)
+        }) {
+            let list: Vec<_> = names(&link.value)
+                .filter_map(|name| if name == old { new } else { Some(name) })
+                .collect();
+            let value = (!list.is_empty()).then(|| list.into());
+            changes.push(AttributeChange::new(
+                &asset,
+                link.field.clone(),
+                AttributeKey::Terms,
+                Origin::Person,
+                value,
+            ));
+        }
+    }
+    intake
+        .apply_edits(
+            changes,
+            Some(&format!(
+                "The term {old} was {}.",
+                if new.is_some() { "renamed" } else { "deleted" }
+            )),
+        )
+        .await
+}

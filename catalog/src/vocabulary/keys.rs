@@ -1,0 +1,202 @@
+//! Custom attribute keys that have been given a type.
+
+use std::collections::HashMap;
+
+use cadastre_auth::{Actor, Right};
+use cadastre_model::{AttributeKey, Invalid, Origin, Timestamp};
+use sea_orm::{ConnectionTrait, DbErr, EntityTrait};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::VocabularyChange;
+use crate::{AsOf, Asset, Attributes, Catalog, CatalogError, error::Result, tables::definition};
+
+const MAX_KEYS: usize = 1000;
+const MAX_ALLOWED_VALUES: usize = 1000;
+const SHOWN_VALUES: usize = 20;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum KeyType {
+    String,
+    Integer,
+    Number,
+    Boolean,
+    Date,
+    List,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct KeyDefinition {
+    pub key: AttributeKey,
+    #[serde(rename = "type")]
+    pub key_type: KeyType,
+    /// For a list, its items. Empty allows any.
+    pub allowed_values: Vec<Value>,
+    pub description: Option<String>,
+}
+
+impl KeyType {
+    fn check(self, value: &Value) -> Result<(), Invalid> {
+        let is_date = |text: &str| {
+            text.len() == 10 && format!("{text}T00:00:00Z").parse::<Timestamp>().is_ok()
+        };
+        let (fits, expected) = match self {
+            Self::String | Self::List => (value.is_string(), "text"),
+            Self::Integer => (value.is_i64(), "a whole number"),
+            Self::Number => (value.is_number(), "a number"),
+            Self::Boolean => (value.is_boolean(), "true or false"),
+            Self::Date => (value.as_str().is_some_and(is_date), "a date like 2026-03-31"),
+        };
+        if fits {
+            Ok(())
+        } else {
+            Err(Invalid(format!("expected {expected}, found {:.80}", value.to_string())))
+        }
+    }
+}
+
+impl KeyDefinition {
+    pub(crate) async fn load_all(
+        db: &impl ConnectionTrait,
+    ) -> Result<HashMap<AttributeKey, Self>, DbErr> {
+        Ok(definition::Entity::find()
+            .all(db)
+            .await?
+            .into_iter()
+            .map(|row| (row.definition.0.key.clone(), row.definition.0))
+            .collect())
+    }
+
+    /// The value as the allowed values spell it.
+    pub(crate) fn conform(&self, value: Value) -> Result<Value, Invalid> {
+        match (self.key_type, value) {
+            (KeyType::List, Value::Array(items)) => {
+                items.into_iter().map(|item| self.conform_item(item)).collect()
+            }
+            (KeyType::List, item) => Ok(vec![self.conform_item(item)?].into()),
+            (_, value) => self.conform_item(value),
+        }
+    }
+
+    fn conform_item(&self, value: Value) -> Result<Value, Invalid> {
+        self.key_type.check(&value)?;
+        if self.allowed_values.is_empty() || self.allowed_values.contains(&value) {
+            return Ok(value);
+        }
+        let loose = |value: &Value| {
+            (value.as_str().map(|text| text.trim().to_lowercase()), value.as_f64(), value.as_bool())
+        };
+        self.allowed_values
+            .iter()
+            .find(|allowed| loose(allowed) == loose(&value))
+            .cloned()
+            .ok_or_else(|| {
+                let shown: Vec<_> =
+                    self.allowed_values.iter().take(SHOWN_VALUES).map(Value::to_string).collect();
+                let more = if self.allowed_values.len() > SHOWN_VALUES { " and more" } else { "" };
+                Invalid(format!(
+                    "{:.80} is not one of {}{more}",
+                    value.to_string(),
+                    shown.join(", ")
+                ))
+            })
+    }
+
+    fn check(&self) -> Result<()> {
+        if !matches!(self.key, AttributeKey::Custom(_)) {
+            return Err(CatalogError::bad(
+                "key",
+                format!("{} is a standard key, whose type is fixed", self.key),
+            ));
+        }
+        if self.allowed_values.len() > MAX_ALLOWED_VALUES {
+            return Err(CatalogError::bad(
+                "allowedValues",
+                format!("there may be {MAX_ALLOWED_VALUES}"),
+            ));
+        }
+        self.key
+            .normalize(self.allowed_values.clone().into())
+            .map_err(CatalogError::invalid("allowedValues"))?;
+        AttributeKey::Description
+            .normalize(self.description.clone().unwrap_or_default().into())
+            .map_err(CatalogError::invalid("description"))?;
+        self.allowed_values
+            .iter()
+            .try_for_each(|value| self.key_type.check(value))
+            .map_err(CatalogError::invalid("allowedValues"))
+    }
+}
+
+impl Catalog {
+    /// By key.
+    pub async fn key_definitions(&self, actor: &Actor) -> Result<Vec<KeyDefinition>> {
+        let mut all =
+            Vec::from_iter(KeyDefinition::load_all(self.reader(actor)?).await?.into_values());
+        all.sort_by(|a, b| a.key.cmp(&b.key));
+        Ok(all)
+    }
+
+    /// Refused while a value that a person has set does not fit.
+    pub async fn define_key(
+        &self,
+        actor: &Actor,
+        definition: KeyDefinition,
+    ) -> Result<KeyDefinition> {
+        actor.require(Right::Curate)?;
+        definition.check()?;
+        let mut write = self.store.write(&actor.name).await?;
+        let known = KeyDefinition::load_all(write.db()).await?;
+        match known.get(&definition.key) {
+            Some(old) if *old == definition => return Ok(definition),
+            None if known.len() >= MAX_KEYS => {
+                return Err(CatalogError::TooLarge(format!("{MAX_KEYS} keys may be defined")));
+            }
+            _ => {}
+        }
+        for (id, stored) in Attributes::load_keys(
+            write.db(),
+            std::slice::from_ref(&definition.key),
+            None,
+            AsOf::NOW,
+        )
+        .await?
+        {
+            let mut by_people = stored.all().iter().filter(|held| held.origin == Origin::Person);
+            let Some(misfit) =
+                by_people.find_map(|held| definition.conform(held.value.clone()).err())
+            else {
+                continue;
+            };
+            let asset = Asset::load(write.db(), id).await?;
+            if asset.id == id {
+                return Err(CatalogError::Conflict(format!(
+                    "a value on {} does not fit, so change that first: {misfit}",
+                    asset.name
+                )));
+            }
+        }
+        write.record(&VocabularyChange::KeyDefined(definition.clone())).await?;
+        write.commit().await?;
+        Ok(definition)
+    }
+
+    /// Its values stay, and the key takes any again.
+    pub async fn delete_key_definition(
+        &self,
+        actor: &Actor,
+        key: AttributeKey,
+    ) -> Result<KeyDefinition> {
+        actor.require(Right::Curate)?;
+        let mut write = self.store.write(&actor.name).await?;
+        let old = KeyDefinition::load_all(write.db())
+            .await?
+            .remove(&key)
+            .ok_or_else(|| CatalogError::Missing(format!("definition of the key {key}")))?;
+        write.record(&VocabularyChange::KeyDeleted { key }).await?;
+        write.commit().await?;
+        Ok(old)
+    }
+}

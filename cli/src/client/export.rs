@@ -1,0 +1,63 @@
+use std::{path::PathBuf, process::ExitCode};
+
+use clap::builder::BoolishValueParser;
+
+use super::Connection;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Where to write it [default: standard output]
+    #[arg(value_name = "FILE.csv")]
+    file: Option<PathBuf>,
+    /// Only assets in this namespace (repeatable)
+    #[arg(long, env = "CADASTRE_NAMESPACE", value_name = "NS")]
+    namespace: Vec<String>,
+    /// Only assets of this owner, like user:ana@example.com or group:finance (repeatable)
+    #[arg(long, env = "CADASTRE_OWNER")]
+    owner: Vec<String>,
+    /// Only assets with this tag (repeatable)
+    #[arg(long, env = "CADASTRE_TAG")]
+    tag: Vec<String>,
+    /// Only assets of this kind, like table or topic (repeatable)
+    #[arg(long, env = "CADASTRE_KIND", value_delimiter = ',')]
+    kind: Vec<String>,
+    /// Only assets without an owner
+    #[arg(long, env = "CADASTRE_UNOWNED", value_parser = BoolishValueParser::new())]
+    unowned: bool,
+    /// Also assets that their source no longer has
+    #[arg(long, env = "CADASTRE_INCLUDE_REMOVED", value_parser = BoolishValueParser::new())]
+    include_removed: bool,
+    /// A row for every field, and not only for those that have a value
+    #[arg(long, env = "CADASTRE_ALL_FIELDS", value_parser = BoolishValueParser::new())]
+    all_fields: bool,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
+    let lists = [
+        ("namespace", options.namespace),
+        ("owner", options.owner),
+        ("tag", options.tag),
+        ("kind", options.kind),
+    ];
+    let switches = [
+        ("unowned", options.unowned),
+        ("includeRemoved", options.include_removed),
+        ("allFields", options.all_fields),
+    ];
+    let parameters = lists
+        .into_iter()
+        .flat_map(|(name, values)| values.into_iter().map(move |value| (name, value)));
+    let parameters: Vec<_> = parameters
+        .chain(
+            switches.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| (name, "true".into())),
+        )
+        .collect();
+    options
+        .connection
+        .gateway()?
+        .download("api/v1/export", &parameters, options.file.as_deref())
+        .await?;
+    Ok(ExitCode::SUCCESS)
+}

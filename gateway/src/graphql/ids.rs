@@ -1,0 +1,19 @@
+use std::str::FromStr;
+
+use async_graphql::ID;
+
+use crate::error::{ApiError, Code, Result};
+
+/// Ids are opaque, so one of another form is simply not known.
+pub(super) fn parse_id<T: FromStr>(what: &str, id: &ID) -> Result<T> {
+    id.parse().map_err(|_| {
+        ApiError::new(
+            Code::NotFound,
+            format!("there is no {what} with the id {:.60?}", id.as_str()),
+        )
+    })
+}
+
+pub(super) fn asset_id(id: &ID) -> Result<cadastre_model::AssetId> {
+    parse_id("asset", id)
+}

@@ -1,0 +1,153 @@
+//! What producers tell the catalog by hand.
+
+use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
+use cadastre_catalog::AsOf;
+use cadastre_model::{AssetName, AssetObservation, Field, Invalid, Outline};
+
+use super::AssetPayload;
+use crate::{
+    error::{ApiError, Result},
+    graphql::{
+        ids::asset_id,
+        session::Resolving,
+        types::{
+            asset::Asset,
+            enums::AssetKind,
+            lineage::LineageEdge,
+            review::{RegisterSchemaPayload, SchemaChangeInput},
+            scalars::DateTime,
+        },
+    },
+};
+
+#[derive(Default)]
+pub(super) struct Declarations;
+
+#[Object]
+impl Declarations {
+    /// Declares an asset that no crawler reaches, or updates its kind and fields. What a crawler or a registry says of it still outranks this. For producers and stewards.
+    async fn upsert_asset(
+        &self,
+        ctx: &Context<'_>,
+        input: UpsertAssetInput,
+    ) -> Result<AssetPayload> {
+        let id = ctx.sources().services.ingest.declare(ctx.actor(), input.try_into()?).await?;
+        Ok(AssetPayload { asset: Asset::load(ctx, id, AsOf::NOW).await? })
+    }
+
+    /// Says that an asset's data has changed, for loaders that send no lineage. For producers, stewards and the asset's owners.
+    async fn record_update(
+        &self,
+        ctx: &Context<'_>,
+        input: RecordUpdateInput,
+    ) -> Result<AssetPayload> {
+        Ok(ctx
+            .catalog()
+            .record_update(ctx.actor(), asset_id(&input.id)?, input.at.map(|time| time.0))
+            .await?
+            .into())
+    }
+
+    /// Adds a version to a subject of the built-in registry. An incompatible schema is a CONFLICT, unless enforcement is advisory. For producers; once the subject has owners, only for those.
+    async fn register_schema(
+        &self,
+        ctx: &Context<'_>,
+        input: SchemaChangeInput,
+    ) -> Result<RegisterSchemaPayload> {
+        input.register(ctx).await
+    }
+
+    /// Draws an edge by hand. No crawl removes it. For producers, stewards and the owners of either end.
+    async fn add_lineage(
+        &self,
+        ctx: &Context<'_>,
+        input: LineageEdgeInput,
+    ) -> Result<LineageEdgePayload> {
+        input.draw(ctx, true).await
+    }
+
+    /// Erases an edge that was drawn by hand. One that only a job or a source asserts is a CONFLICT.
+    async fn remove_lineage(
+        &self,
+        ctx: &Context<'_>,
+        input: LineageEdgeInput,
+    ) -> Result<LineageEdgePayload> {
+        input.draw(ctx, false).await
+    }
+}
+
+/// An update of an asset's data.
+#[derive(InputObject)]
+struct RecordUpdateInput {
+    /// The asset.
+    id: ID,
+    /// Now, when left out. A time before the last known update changes nothing.
+    at: Option<DateTime>,
+}
+
+/// An asset to declare.
+#[derive(InputObject)]
+struct UpsertAssetInput {
+    /// What it is. A dataset in a `kafka://` namespace is always a TOPIC.
+    kind: AssetKind,
+    /// Where it lives, like `postgres://db:5432`.
+    namespace: String,
+    /// What it is called there.
+    name: String,
+    /// All of its fields. When left out, those already known stay.
+    fields: Option<Vec<FieldInput>>,
+}
+
+/// A field to declare.
+#[derive(InputObject)]
+struct FieldInput {
+    /// Dotted for nested fields, with backticks around a name that holds a dot.
+    path: String,
+    /// As the source spells it.
+    #[graphql(name = "type")]
+    data_type: Option<String>,
+    /// Whether it may be null.
+    nullable: Option<bool>,
+}
+
+impl TryFrom<UpsertAssetInput> for AssetObservation {
+    type Error = ApiError;
+
+    fn try_from(input: UpsertAssetInput) -> Result<Self> {
+        let field = |FieldInput { path, data_type, nullable }| {
+            Ok(Field { path: path.parse()?, data_type, nullable, description: None })
+        };
+        let fields = input
+            .fields
+            .map(|fields| fields.into_iter().map(field).collect::<Result<_, Invalid>>());
+        let schema = fields.transpose().map_err(ApiError::invalid("fields"))?.map(Outline::of);
+        Ok(Self {
+            schema,
+            ..Self::new(input.kind.into(), AssetName::new(input.namespace, input.name))
+        })
+    }
+}
+
+/// The two ends of an edge.
+#[derive(InputObject)]
+struct LineageEdgeInput {
+    /// The asset that data comes from.
+    from: ID,
+    /// The asset that it goes to.
+    to: ID,
+}
+
+impl LineageEdgeInput {
+    async fn draw(self, ctx: &Context<'_>, drawn: bool) -> Result<LineageEdgePayload> {
+        let ends = [asset_id(&self.from)?, asset_id(&self.to)?];
+        let ([from, to], asserters) = ctx.catalog().draw_edge(ctx.actor(), ends, drawn).await?;
+        Ok(LineageEdgePayload { edge: LineageEdge::new(from.into(), to.into(), &asserters) })
+    }
+}
+
+/// The result of drawing or erasing an edge.
+#[derive(SimpleObject)]
+struct LineageEdgePayload {
+    /// The edge, with those who assert it now.
+    edge: LineageEdge,
+}

@@ -1,0 +1,134 @@
+use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
+use cadastre_catalog::{AsOf, KeyDefinition, TermEdit};
+
+use crate::{
+    error::{ApiError, Result},
+    graphql::{
+        ids::parse_id,
+        session::Resolving,
+        types::{
+            enums::AttributeType,
+            scalars::Json,
+            vocabulary::{AttributeDefinition, Term},
+        },
+    },
+};
+
+#[derive(Default)]
+pub(super) struct Vocabulary;
+
+#[Object]
+impl Vocabulary {
+    /// Adds a term to the glossary, or changes one. Link it with `updateAsset`. For stewards.
+    async fn define_term(&self, ctx: &Context<'_>, input: DefineTermInput) -> Result<TermPayload> {
+        let id = input.id.map(|id| parse_id("term", &id)).transpose()?;
+        let edit = TermEdit {
+            id,
+            name: input.name,
+            definition: input.definition,
+            synonyms: input.synonyms,
+        };
+        Ok(TermPayload {
+            term: Term(ctx.catalog().define_term(ctx.actor(), edit).await?, AsOf::NOW),
+        })
+    }
+
+    /// Deletes a term and its links. For stewards.
+    async fn delete_term(&self, ctx: &Context<'_>, input: DeleteTermInput) -> Result<TermPayload> {
+        Ok(TermPayload {
+            term: Term(
+                ctx.catalog().delete_term(ctx.actor(), parse_id("term", &input.id)?).await?,
+                AsOf::NOW,
+            ),
+        })
+    }
+
+    /// Gives a custom key a type, in place of any that it had. A CONFLICT while a person's value does not fit. For stewards.
+    async fn define_attribute(
+        &self,
+        ctx: &Context<'_>,
+        input: DefineAttributeInput,
+    ) -> Result<AttributeDefinitionPayload> {
+        let definition = KeyDefinition {
+            key: input.key.parse().map_err(ApiError::invalid("key"))?,
+            key_type: input.key_type.into(),
+            allowed_values: input
+                .allowed_values
+                .into_iter()
+                .flatten()
+                .map(|value| value.0)
+                .collect(),
+            description: input.description,
+        };
+        Ok(AttributeDefinitionPayload {
+            definition: ctx.catalog().define_key(ctx.actor(), definition).await?.into(),
+        })
+    }
+
+    /// Lets a custom key take any value again. Its values stay. For stewards.
+    async fn delete_attribute_definition(
+        &self,
+        ctx: &Context<'_>,
+        input: DeleteAttributeDefinitionInput,
+    ) -> Result<AttributeDefinitionPayload> {
+        let key = input.key.parse().map_err(ApiError::invalid("key"))?;
+        Ok(AttributeDefinitionPayload {
+            definition: ctx.catalog().delete_key_definition(ctx.actor(), key).await?.into(),
+        })
+    }
+}
+
+/// What is left out, or null, stays as it is.
+#[derive(InputObject)]
+struct DefineTermInput {
+    /// To rename a term, which keeps its links. Without it, the term with the name is changed or made.
+    id: Option<ID>,
+    /// Like `Net revenue`.
+    name: String,
+    /// What it means, in Markdown.
+    definition: Option<String>,
+    /// All the other words by which it is found.
+    synonyms: Option<Vec<String>>,
+}
+
+/// A term to delete.
+#[derive(InputObject)]
+struct DeleteTermInput {
+    /// The term.
+    id: ID,
+}
+
+/// The result of writing to the glossary.
+#[derive(SimpleObject)]
+struct TermPayload {
+    /// The term as it now is, or last was.
+    term: Term,
+}
+
+/// A custom key and its type.
+#[derive(InputObject)]
+struct DefineAttributeInput {
+    /// Like `cost_center`.
+    key: String,
+    /// What its values are.
+    #[graphql(name = "type")]
+    key_type: AttributeType,
+    /// The only values that it takes, or for a list the only items.
+    allowed_values: Option<Vec<Json>>,
+    /// What it is for.
+    description: Option<String>,
+}
+
+/// A definition to delete.
+#[derive(InputObject)]
+struct DeleteAttributeDefinitionInput {
+    /// Its key.
+    key: String,
+}
+
+/// The result of defining a key.
+#[derive(SimpleObject)]
+struct AttributeDefinitionPayload {
+    /// The definition as it now is, or last was.
+    definition: AttributeDefinition,
+}

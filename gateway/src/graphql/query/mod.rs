@@ -1,0 +1,6 @@
+mod catalog;
+mod governance;
+
+/// Reads. Any role may make them.
+#[derive(Default, async_graphql::MergedObject)]
+pub(crate) struct Query(catalog::CatalogQueries, governance::GovernanceQueries);

@@ -1,0 +1,81 @@
+use std::sync::Arc;
+
+use async_graphql::{Context, Object};
+use cadastre_catalog::AsOf;
+use cadastre_model::{AssetId, Timestamp};
+
+use super::{asset::Asset, enums::FreshnessStatus, scalars::DateTime};
+use crate::{
+    error::Result,
+    graphql::{
+        loaders::{CausesOf, FreshnessOf},
+        session::Resolving,
+    },
+};
+
+pub struct Freshness {
+    asset: AssetId,
+    known: Arc<cadastre_catalog::Freshness>,
+    now: Timestamp,
+}
+
+impl Freshness {
+    pub(super) async fn load(ctx: &Context<'_>, asset: &Asset) -> Result<Option<Self>> {
+        if asset.0.as_of.is_past() {
+            return Ok(None);
+        }
+        let known = ctx.load(FreshnessOf(asset.0.id, ())).await?.unwrap_or_default();
+        Ok(Some(Self { asset: asset.0.id, known, now: Timestamp::now() }))
+    }
+
+    fn is_stale(&self) -> bool {
+        self.known.status(self.now) == cadastre_catalog::FreshnessStatus::Stale
+    }
+}
+
+/// When an asset's data last changed, against its SLA. A crawl is not a change of data.
+#[Object]
+impl Freshness {
+    /// How it stands now.
+    async fn status(&self) -> FreshnessStatus {
+        self.known.status(self.now).into()
+    }
+
+    /// Null if no update has been seen. For a job, when it last completed.
+    async fn last_updated_at(&self) -> Option<DateTime> {
+        self.known.last.as_ref().map(|update| DateTime(update.at))
+    }
+
+    /// How that is known: `openlineage` for a completed run, another source's name, or `person` for `recordUpdate`.
+    async fn reported_by(&self) -> Option<String> {
+        self.known.last.as_ref().map(|update| update.origin.to_string())
+    }
+
+    /// The job whose run it was. Null if it was none.
+    async fn job(&self, ctx: &Context<'_>) -> Result<Option<Asset>> {
+        Asset::load_optional(ctx, self.known.last.as_ref().and_then(|update| update.job), AsOf::NOW)
+            .await
+    }
+
+    /// When it turns stale, or turned. Null while the status is UNKNOWN.
+    async fn due_at(&self) -> Option<DateTime> {
+        self.known.due_at.map(DateTime)
+    }
+
+    /// How many whole minutes it is past its SLA. Null unless it is stale.
+    async fn minutes_late(&self) -> Option<u64> {
+        self.known.due_at.filter(|_| self.is_stale()).map(|due| self.now.since(due).as_secs() / 60)
+    }
+
+    /// When stale: the furthest upstream failed jobs and late datasets that explain it.
+    async fn causes(&self, ctx: &Context<'_>) -> Result<Vec<Asset>> {
+        if !self.is_stale() {
+            return Ok(Vec::new());
+        }
+        Asset::load_list(
+            ctx,
+            ctx.load(CausesOf(self.asset, ())).await?.unwrap_or_default().to_vec(),
+        )
+        .await
+    }
+}

@@ -1,0 +1,133 @@
+use std::collections::HashMap;
+
+use async_graphql::{Context, SimpleObject};
+use cadastre_catalog::{Cursor, Filter, Rule};
+use cadastre_model::AssetName;
+use strum::VariantNames;
+
+use super::asset::Asset;
+use crate::{
+    error::{ApiError, Result},
+    graphql::{
+        paging::{PageInfo, Paging},
+        session::Resolving,
+    },
+};
+
+/// One way in which an asset breaks a rule.
+#[derive(SimpleObject)]
+pub struct PolicyViolation {
+    /// SENSITIVE_WITHOUT_OWNER, SENSITIVE_WITHOUT_RETENTION, RETENTION_EXCEEDS_SOURCE, DECLARED_BELOW_INHERITED, STALE_SLA, READS_REMOVED_ASSET or INCOMPATIBLE_SCHEMA. More may come.
+    rule: String,
+    /// The asset to mend.
+    asset: Asset,
+    /// The field concerned. Null for the asset as a whole.
+    field: Option<String>,
+    /// What is wrong, in a sentence.
+    message: String,
+    /// The other asset that the message names, if any.
+    related_asset: Option<Asset>,
+}
+
+/// How often one rule is broken.
+#[derive(SimpleObject)]
+pub struct RuleCount {
+    /// As in `PolicyViolation.rule`.
+    rule: String,
+    /// How many violations it has.
+    count: usize,
+}
+
+/// A page of violations.
+#[derive(SimpleObject)]
+pub struct PolicyViolationConnection {
+    /// The violations on this page.
+    nodes: Vec<PolicyViolation>,
+    /// Where the page ends.
+    page_info: PageInfo,
+    /// How many there are, on all pages.
+    total_count: usize,
+    /// Every rule, with its count among the assets that pass the filter, whatever `rules` says.
+    counts: Vec<RuleCount>,
+}
+
+impl PolicyViolationConnection {
+    pub(crate) async fn load(
+        ctx: &Context<'_>,
+        filter: &Filter,
+        rules: &[String],
+        paging: &Paging<(Cursor, Rule, String)>,
+    ) -> Result<Self> {
+        ctx.afford_scan()?;
+        let unknown = |name: &String| {
+            ApiError::bad(
+                "rules",
+                format!("{name:.60?} is not one of {}", Rule::VARIANTS.join(", ")),
+            )
+        };
+        let rules = rules
+            .iter()
+            .map(|name| name.parse().map_err(|_| unknown(name)))
+            .collect::<Result<Vec<Rule>>>()?;
+        let mut all = ctx
+            .catalog()
+            .violations(ctx.actor(), filter, incompatible_subjects(ctx).await?)
+            .await?;
+        let counts = Rule::VARIANTS
+            .iter()
+            .map(|name| {
+                let rule = name.parse().ok();
+                RuleCount {
+                    rule: (*name).into(),
+                    count: all.iter().filter(|found| Some(found.rule) == rule).count(),
+                }
+            })
+            .collect();
+        all.retain(|found| rules.is_empty() || rules.contains(&found.rule));
+        let (total_count, (page, page_info)) = (
+            all.len(),
+            paging
+                .cut_whole(all, |found| (found.asset.cursor(), found.rule, found.message.clone())),
+        );
+        let nodes = ctx.afford(page)?.into_iter().map(|found| PolicyViolation {
+            rule: found.rule.to_string(),
+            asset: found.asset.into(),
+            field: found.field.map(String::from),
+            message: found.message,
+            related_asset: found.related.map(Asset::from),
+        });
+        Ok(Self { nodes: nodes.collect(), page_info, total_count, counts })
+    }
+}
+
+/// With the registry away the other rules are still reported, beside an error.
+async fn incompatible_subjects(ctx: &Context<'_>) -> Result<HashMap<AssetName, String>> {
+    let registry = ctx.sources().registry(None)?;
+    let breaches =
+        registry
+            .client
+            .with_timeout(crate::graphql::registries::READ_TIMEOUT)
+            .breaches()
+            .await
+            .unwrap_or_else(|error| {
+                let error = ApiError::from(error);
+                let error = ApiError {
+                    message: format!("subjects were not checked: {}", error.message),
+                    ..error
+                };
+                ctx.add_error(ctx.set_error_path(
+                    async_graphql::Error::from(error).into_server_error(ctx.item.pos),
+                ));
+                Vec::new()
+            });
+    let described = breaches.into_iter().map(|breach| {
+        (
+            AssetName::of_subject(&registry.name, &breach.subject),
+            format!(
+                "Its version {} is not {}. {}",
+                breach.version, breach.compatibility, breach.problem
+            ),
+        )
+    });
+    Ok(described.collect())
+}
