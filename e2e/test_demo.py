@@ -46,6 +46,72 @@ def test_its_runs_are_recent_and_one_job_has_failed(api):
         assert timedelta(0) < age < timedelta(days=30)
 
 
+def test_impact_is_both_certain_and_uncertain(api):
+    selection = 'impact(fields: ["total_pence"]) { nodes { certain asset { name } } }'
+    nodes = api.asset("shop.public.orders", selection)["impact"]["nodes"]
+    certain = {node["asset"]["name"]: node["certain"] for node in nodes}
+    assert (certain["Average basket"], certain["analytics.marts.demand_forecast"]) == (True, False)
+    assert "Revenue by day" not in certain
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "expected"),
+    [
+        ("marketing.newsletter_audience", "recipient", {"level": "RESTRICTED", "certain": True}),
+        ("scratch.churn_features", "contact", {"level": "RESTRICTED", "certain": False}),
+        ("marts.dim_customers", "email_hash", {"level": "INTERNAL", "certain": True}),
+        ("marts.orders_by_district", "district", None),
+    ],
+)
+def test_sensitivity_flows_unless_masked_or_stopped(api, name, path, expected):
+    found = api.asset(f"analytics.{name}", "fields { path effectiveSensitivity { level certain } }")
+    assert {"path": path, "effectiveSensitivity": expected} in found["fields"]
+
+
+def test_the_failed_job_explains_all_that_is_late(api):
+    late = api.assets("freshness { causes { name } }", freshness=["STALE"])
+    assert late == [{"freshness": {"causes": [{"name": "build_deliveries"}]}}] * 3
+    fresh = api.assets("freshness { reportedBy }", freshness=["FRESH"])
+    reporters = {asset["freshness"]["reportedBy"] for asset in fresh}
+    assert reporters == {"openlineage", "postgres", "person"}
+
+
+def test_a_steward_has_work_of_every_kind(api):
+    found = api.query("""{
+        policyViolations { counts { rule count } }
+        sensitivitySuggestions { totalCount }
+        likelyRenames { nodes { likelyMatch { name } } }
+        unconfirmedAssets { nodes { likelyMatch { name } } } }""")
+    assert [rule for rule in found["policyViolations"]["counts"] if not rule["count"]] == []
+    assert found["sensitivitySuggestions"]["totalCount"] > 0
+    matches = found["likelyRenames"]["nodes"] + found["unconfirmedAssets"]["nodes"]
+    names = [match["likelyMatch"]["name"] for match in matches]
+    assert names == ["shop.public.delivery_slots", "shop.public.products"]
+
+
+def test_it_has_history_a_deprecation_and_locks(api):
+    log = 'auditLog(filter: {keys: ["sla_freshness_minutes"]}) { nodes { after } }'
+    entries = api.asset("shop.public.orders", log)["auditLog"]["nodes"]
+    assert [entry["after"] for entry in entries] == [60, 30, 60]
+    assert api.asset("shop.public.products", "schema { number }") == {"schema": {"number": 2}}
+    legacy = api.asset("shop.public.legacy_orders", "deprecation { replacement { name } }")
+    assert legacy["deprecation"]["replacement"] == {"name": "shop.public.orders"}
+    queue = api.asset("shop.public.order_items", "lockQueue { state }")["lockQueue"]
+    assert [request["state"] for request in queue] == ["GRANTED", "WAITING"]
+
+
+def test_its_vocabulary_is_in_use(api):
+    found = api.query(
+        "{ glossary { nodes { links { nodes { field } } } } attributeDefinitions { key } }"
+    )
+    links = [term["links"]["nodes"] for term in found["glossary"]["nodes"]]
+    assert all(links)
+    assert {link["field"] is None for own in links for link in own} == {True, False}
+    assert found["attributeDefinitions"]
+    for definition in found["attributeDefinitions"]:
+        assert api.assets(attributes=[definition]), definition
+
+
 def test_every_example_finds_something(api):
     for example in examples(api):
         [found] = api.query(example).values()
