@@ -1,0 +1,30 @@
+import { TooltipProvider } from "@radix-ui/react-tooltip";
+import { QueryClient, QueryClientProvider } from "@tanstack/react-query";
+import { BrowserRouter } from "react-router";
+import { token } from "@/api/token";
+import { Toaster } from "@/components/Toast";
+import { AppRoutes } from "./AppRoutes";
+
+const client = new QueryClient({
+  defaultOptions: {
+    // A failure is shown at once, with a button. A server on localhost answers while offline too.
+    queries: { retry: false, staleTime: 5_000, networkMode: "always" },
+    mutations: { networkMode: "always" },
+  },
+});
+
+// What one caller was shown must not be shown to the next.
+token.subscribe(() => void client.resetQueries());
+
+export function App() {
+  return (
+    <QueryClientProvider client={client}>
+      <TooltipProvider delayDuration={300}>
+        <BrowserRouter>
+          <AppRoutes />
+        </BrowserRouter>
+        <Toaster />
+      </TooltipProvider>
+    </QueryClientProvider>
+  );
+}

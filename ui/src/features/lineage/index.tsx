@@ -1,0 +1,1 @@
+export const LineageTab = ({ assetId }: { assetId: string }) => <p>{assetId}</p>;

@@ -1,0 +1,44 @@
+const numbers = new Intl.NumberFormat("en");
+
+export const formatCount = (count: number) => numbers.format(count);
+
+/** `plural(2, "asset")` is "2 assets". */
+export const plural = (count: number, one: string, many = `${one}s`) =>
+  `${formatCount(count)} ${count === 1 ? one : many}`;
+
+/** `BACKWARD_TRANSITIVE` becomes "Backward transitive". */
+export function sentenceCase(constant: string) {
+  const words = constant.replaceAll("_", " ").toLowerCase();
+  return words.charAt(0).toUpperCase() + words.slice(1);
+}
+
+/** The two largest units of a length of time: "45 min", "2 h 30 min", "3 d 4 h". */
+export function formatMinutes(minutes: number) {
+  const days = Math.floor(minutes / 1440);
+  const hours = Math.floor((minutes % 1440) / 60);
+  const rest = minutes % 60;
+  if (days > 0) return hours > 0 ? `${formatCount(days)} d ${hours} h` : `${formatCount(days)} d`;
+  if (hours > 0) return rest > 0 ? `${hours} h ${rest} min` : `${hours} h`;
+  return `${rest} min`;
+}
+
+const moments = new Intl.DateTimeFormat("en-GB", {
+  day: "numeric",
+  month: "short",
+  year: "numeric",
+  hour: "2-digit",
+  minute: "2-digit",
+  timeZoneName: "short",
+});
+
+/** In the reader's time zone, which it names. */
+export const formatMoment = (iso: string) => moments.format(new Date(iso));
+
+export function formatAgo(iso: string, now = Date.now()) {
+  const ahead = Date.parse(iso) - now;
+  const minutes = Math.floor(Math.abs(ahead) / 60_000);
+  if (minutes === 0) return "just now";
+  const unit = minutes >= 1440 ? 1440 : minutes >= 60 ? 60 : 1;
+  const span = formatMinutes(minutes - (minutes % unit));
+  return ahead > 0 ? `in ${span}` : `${span} ago`;
+}

@@ -1,0 +1,24 @@
+export type AssetTab = "overview" | "fields" | "schema" | "lineage" | "runs" | "history";
+
+type Params = Record<string, string | null | undefined>;
+
+function withParams(path: string, params: Params) {
+  const query = new URLSearchParams();
+  for (const [key, value] of Object.entries(params)) if (value) query.set(key, value);
+  return query.size > 0 ? `${path}?${query.toString()}` : path;
+}
+
+export function assetPath(id: string, tab: AssetTab = "overview", params: Params = {}) {
+  const page = `/assets/${encodeURIComponent(id)}`;
+  return withParams(tab === "overview" ? page : `${page}/${tab}`, params);
+}
+
+export const fieldPath = (id: string, field: string) => assetPath(id, "fields", { field });
+
+type SearchParam =
+  "q" | "kind" | "namespace" | "owner" | "tag" | "sensitivity" | "freshness" | "unowned";
+
+export const searchPath = (params: Partial<Record<SearchParam, string>> = {}) =>
+  withParams("/search", params);
+
+export const termPath = (name: string) => withParams("/governance/glossary", { term: name });

@@ -1,0 +1,68 @@
+import type { Server } from "./server";
+
+interface NewAsset {
+  name: string;
+  kind?: string;
+  namespace?: string;
+  fields?: { path: string; type?: string; nullable?: boolean }[];
+}
+
+/** Sets up and checks a test's data from outside the browser, as an admin. */
+export class Api {
+  private readonly token: string;
+
+  constructor(private readonly server: Server) {
+    this.token = server.token("admin");
+  }
+
+  /** Posts JSON to a path of the gateway, or to a whole address. */
+  async post<Body>(path: string, body: unknown) {
+    const response = await fetch(new URL(path, this.server.url), {
+      method: "POST",
+      headers: { "Content-Type": "application/json", Authorization: `Bearer ${this.token}` },
+      body: JSON.stringify(body),
+    });
+    const text = await response.text();
+    if (!response.ok) throw new Error(`${path} answered ${response.status}: ${text}`);
+    return JSON.parse(text || "null") as Body;
+  }
+
+  async graphql<Data>(query: string, variables: object = {}) {
+    const { data, errors } = await this.post<{ data: Data; errors?: unknown }>("/graphql", {
+      query,
+      variables,
+    });
+    if (errors) throw new Error(JSON.stringify(errors));
+    return data;
+  }
+
+  /** Runs a mutation whose input's type is named after it, unless `type` says otherwise. */
+  async mutate(
+    name: string,
+    input: object,
+    type = `${name.replace(/^./, (first) => first.toUpperCase())}Input`,
+  ) {
+    await this.graphql(`mutation($input: ${type}!) { ${name}(input: $input) { __typename } }`, {
+      input,
+    });
+  }
+
+  /** Declares an asset, makes an edit to it if one is given, and returns its id. */
+  async createAsset(asset: NewAsset, edit?: object) {
+    const { upsertAsset } = await this.graphql<{ upsertAsset: { asset: { id: string } } }>(
+      "mutation($input: UpsertAssetInput!) { upsertAsset(input: $input) { asset { id } } }",
+      { input: { kind: "TABLE", namespace: "postgres://test:5432", ...asset } },
+    );
+    const { id } = upsertAsset.asset;
+    if (edit) await this.mutate("updateAsset", { id, ...edit });
+    return id;
+  }
+
+  async assetId(name: string, namespace?: string) {
+    const { asset } = await this.graphql<{ asset: { id: string } }>(
+      "query($name: String, $namespace: String) { asset(name: $name, namespace: $namespace) { id } }",
+      { name, namespace },
+    );
+    return asset.id;
+  }
+}
