@@ -60,6 +60,14 @@ impl Authenticator {
         }
     }
 
+    pub fn takes_tokens(&self) -> bool {
+        self.credentials.is_some()
+    }
+
+    pub fn provider(&self) -> Option<&Provider> {
+        self.credentials.as_ref()?.provider.as_ref()
+    }
+
     /// The caller named by an `Authorization: Bearer` header.
     pub async fn bearer(&self, header: Option<&str>) -> Result<Actor, Unauthenticated> {
         self.authenticate(header, false).await

@@ -12,6 +12,10 @@ use clap::{Parser, Subcommand};
 /// Parsing and comparing schemas recurses as deeply as their stated limits allow.
 const THREAD_STACK_BYTES: usize = 8 * 1024 * 1024;
 
+/// Parsing schemas and building answers are mostly small allocations, often freed by another thread.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A metadata catalog and schema registry in one binary.
 #[derive(Parser)]
 #[command(name = "cadastre", version, after_help = EXAMPLES)]

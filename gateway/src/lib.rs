@@ -1,4 +1,4 @@
-//! GraphQL over the catalog, the lineage graph and the registry; and the intake routes.
+//! GraphQL over the catalog, the lineage graph and the registry; the intake routes; and the web UI.
 //!
 //! The gateway composes. Rights and rules belong to the services that it calls.
 
@@ -6,7 +6,7 @@ mod error;
 mod graphql;
 mod routes;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use cadastre_auth::Authenticator;
 use cadastre_catalog::Catalog;
@@ -24,4 +24,19 @@ pub struct Services {
     pub registry: RegistryClient,
     /// Other registries, by name.
     pub federated: Arc<BTreeMap<String, RegistryClient>>,
+    pub ui: Arc<UiSettings>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct UiSettings {
+    /// A built UI to serve in place of the embedded one.
+    pub folder: Option<PathBuf>,
+    pub oidc_client: Option<OidcClient>,
+}
+
+/// The public client as which the UI signs its users in.
+#[derive(Debug, Clone)]
+pub struct OidcClient {
+    pub id: String,
+    pub scope: String,
 }

@@ -10,7 +10,7 @@ mod telemetry;
 use axum::http::{HeaderMap, header::AUTHORIZATION};
 pub use body::{BodyError, read_body};
 pub use local_guard::Exposure;
-pub use operations::{Operations, Readiness, Refuse};
+pub use operations::{NO_SUCH_ROUTE, Operations, Readiness, Refuse};
 pub use telemetry::HttpMetrics;
 
 /// The `Authorization` header. One that is not text is still there, and will be refused.

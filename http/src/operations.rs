@@ -20,6 +20,8 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::{Exposure, HttpMetrics, local_guard, openapi, telemetry};
 
+pub const NO_SUCH_ROUTE: &str = "No such route; /openapi.json lists them.";
+
 /// Says what a plane is still waiting for, or `None` when it can give whole answers.
 pub type Readiness = Arc<dyn Fn() -> Option<&'static str> + Send + Sync>;
 
@@ -60,9 +62,7 @@ impl Operations {
 
         router
             .route("/openapi.json", get(async move || Json(Arc::clone(&description))))
-            .fallback(async move || {
-                refuse(StatusCode::NOT_FOUND, "No such route; /openapi.json lists them.")
-            })
+            .fallback(async move || refuse(StatusCode::NOT_FOUND, NO_SUCH_ROUTE))
             .method_not_allowed_fallback(async move || {
                 refuse(StatusCode::METHOD_NOT_ALLOWED, "This route does not take that method.")
             })

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use cadastre_formats::{Form, Schema};
 use cadastre_model::{Digest, Invalid, SchemaType};
 use sea_orm::ConnectionTrait;
+use tokio::sync::OnceCell;
 
 use crate::{
     Content, Metadata, Proposal, RegistryError, Subject, Version,
@@ -61,7 +62,10 @@ impl Standing {
 pub(crate) struct Candidate {
     pub content: Content,
     pub parsed: Arc<Schema>,
-    pub fingerprint: Digest,
+    /// It costs as much as parsing does, and a mere check has no use for it.
+    fingerprint: OnceCell<Digest>,
+    /// Where the stored text is not the one that it is told apart by.
+    printed: Option<String>,
     pub submitted_text: Option<String>,
     /// The versions that its references named when it was parsed.
     pub referenced: Vec<Head>,
@@ -104,8 +108,9 @@ impl Candidate {
             } else {
                 parsed.canonical().to_owned()
             };
-            let fingerprint = parsed.fingerprint(&printed);
-            let stored = if verbatim { schema.clone() } else { printed };
+
+            let (stored, printed) =
+                if verbatim { (schema.clone(), Some(printed)) } else { (printed, None) };
             if normalize && schema_type != SchemaType::Protobuf {
                 // A patch must apply to the text that is stored.
                 parsed = parse(schema_type, &stored, &imports)?;
@@ -113,12 +118,25 @@ impl Candidate {
             Ok(Self {
                 submitted_text: (schema != stored).then_some(schema),
                 content: Content { schema_type, references, metadata, rule_set, schema: stored },
-                fingerprint,
+                fingerprint: OnceCell::new(),
+                printed,
                 parsed: Arc::new(parsed),
                 referenced,
             })
         };
         compute(move || read().map_err(RegistryError::InvalidSchema)).await
+    }
+
+    pub async fn fingerprint(&self) -> Result<&Digest> {
+        self.fingerprint
+            .get_or_try_init(|| {
+                let (parsed, text) = (
+                    Arc::clone(&self.parsed),
+                    self.printed.as_ref().unwrap_or(&self.content.schema).clone(),
+                );
+                compute(move || Ok(parsed.fingerprint(&text)))
+            })
+            .await
     }
 
     /// Inherits the latest version's metadata and rules, between the config's defaults and overrides.
@@ -143,8 +161,9 @@ impl Candidate {
         db: &impl ConnectionTrait,
         heads: &[&Head],
     ) -> Result<Option<Version>> {
+        let fingerprint = self.fingerprint().await?;
         let alike: Vec<_> =
-            heads.iter().copied().filter(|head| head.fingerprint == self.fingerprint).collect();
+            heads.iter().copied().filter(|head| head.fingerprint == *fingerprint).collect();
         let mut versions = Version::load_many(db, &alike).await?;
         let exact = versions.iter().rposition(|version| version.content == self.content);
         let position =

@@ -1,9 +1,9 @@
 //! The registry's changes, and how each is applied to its tables.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use cadastre_model::{Compatibility, Digest, Timestamp};
-use cadastre_store::{Change, JsonColumn, SQL_BATCH, Stamp, insert_rows, put_row};
+use cadastre_store::{Change, JsonColumn, SQL_BATCH, Stamp, insert_new_rows, insert_rows, put_row};
 use sea_orm::{
     ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, IntoActiveModel, QueryFilter,
     sea_query::{Expr, OnConflict},
@@ -72,7 +72,7 @@ impl Change for RegistryChange {
 
     async fn apply(&self, db: &DatabaseTransaction, stamp: &Stamp) -> Result<(), DbErr> {
         match self {
-            Self::Registered(registered) => registered.apply(db, stamp).await,
+            Self::Registered(registered) => register_all(db, &[(registered, stamp)]).await,
             Self::Deleted { subject, versions, permanent: false } => {
                 hide(db, subject, versions).await
             }
@@ -94,6 +94,23 @@ impl Change for RegistryChange {
             }
         }
     }
+
+    async fn apply_all(
+        changes: &[Self],
+        db: &DatabaseTransaction,
+        stamps: &[Stamp],
+    ) -> Result<(), DbErr> {
+        let mut registered = Vec::new();
+        for (change, stamp) in changes.iter().zip(stamps) {
+            if let Self::Registered(new) = change {
+                registered.push((&**new, stamp));
+            } else {
+                register_all(db, &std::mem::take(&mut registered)).await?;
+                change.apply(db, stamp).await?;
+            }
+        }
+        register_all(db, &registered).await
+    }
 }
 
 impl Registered {
@@ -114,20 +131,18 @@ impl Registered {
         }
     }
 
-    async fn apply(&self, db: &DatabaseTransaction, stamp: &Stamp) -> Result<(), DbErr> {
-        let context = &self.subject.context;
-        self.store_schema(db).await?;
+    fn rows(&self, stamp: &Stamp) -> (version::Model, Option<diff::Model>) {
+        let (Subject { context, name: subject }, version) = (self.subject.clone(), self.version);
         let diff = self.diff.clone().map(|diff| diff::Model {
             context: context.clone(),
-            subject: self.subject.name.clone(),
-            version: self.version,
+            subject: subject.clone(),
+            version,
             diff: JsonColumn(diff),
         });
-        insert_rows(db, diff).await?;
         let row = version::Model {
-            context: context.clone(),
-            subject: self.subject.name.clone(),
-            version: self.version,
+            context,
+            subject,
+            version,
             schema_id: self.id,
             fingerprint: self.fingerprint.clone(),
             author: stamp.actor.clone(),
@@ -138,63 +153,73 @@ impl Registered {
             description: self.description.clone().map(JsonColumn),
             compatible: self.compatible,
         };
-        insert_rows(db, [row]).await
+        (row, diff)
     }
 
-    /// Does nothing if another version holds the id already.
-    async fn store_schema(&self, db: &DatabaseTransaction) -> Result<(), DbErr> {
-        let (context, schema_id) = (&self.subject.context, self.id);
+    fn schema_row(&self) -> schema::Model {
         let Content { schema_type, references, metadata, rule_set, schema } = self.content.clone();
-        let targets: BTreeSet<_> = (references.iter())
-            .filter_map(|to| Some((Subject::parse_in(&to.subject, context).ok()?, to.version)))
-            .collect();
-        let row = schema::Model {
-            context: context.clone(),
-            schema_id,
+        schema::Model {
+            context: self.subject.context.clone(),
+            schema_id: self.id,
             guid: self.guid,
             schema_type,
             text: schema,
             refs: JsonColumn(references),
             metadata: metadata.map(JsonColumn),
             rule_set: rule_set.map(JsonColumn),
-        };
-        let once = OnConflict::columns([schema::Column::Context, schema::Column::SchemaId])
-            .do_nothing()
-            .to_owned();
-        if schema::Entity::insert(row.into_active_model())
-            .on_conflict(once)
-            .exec_without_returning(db)
-            .await?
-            == 0
-        {
-            return Ok(());
         }
+    }
 
-        let links = targets.into_iter().map(|(target, target_version)| reference::Model {
-            target_context: target.context,
-            target_subject: target.name,
-            target_version,
-            context: context.clone(),
-            schema_id,
-        });
-        insert_rows(db, links.collect::<Vec<_>>()).await?;
+    fn reference_rows(&self) -> impl Iterator<Item = reference::Model> {
+        let context = &self.subject.context;
+        self.content.references.iter().filter_map(|to| {
+            let Subject { context: target_context, name: target_subject } =
+                Subject::parse_in(&to.subject, context).ok()?;
+            Some(reference::Model {
+                target_context,
+                target_subject,
+                target_version: to.version,
+                context: context.clone(),
+                schema_id: self.id,
+            })
+        })
+    }
+}
 
+/// Takes as many statements for a commit's worth of registrations as for one.
+async fn register_all(
+    db: &DatabaseTransaction,
+    all: &[(&Registered, &Stamp)],
+) -> Result<(), DbErr> {
+    // Another version may hold the id already, and then has stored the schema.
+    insert_new_rows(db, all.iter().map(|(new, _)| new.schema_row()).collect()).await?;
+    insert_new_rows(db, all.iter().flat_map(|(new, _)| new.reference_rows()).collect()).await?;
+    let (versions, diffs): (Vec<_>, Vec<_>) =
+        all.iter().map(|(new, stamp)| new.rows(stamp)).unzip();
+    insert_rows(db, versions).await?;
+    insert_rows(db, diffs.into_iter().flatten().collect::<Vec<_>>()).await?;
+
+    let mut highest = BTreeMap::new();
+    for (new, _) in all {
+        let id = highest.entry(&new.subject.context).or_insert(new.id);
+        *id = new.id.max(*id);
+    }
+    for (name, id) in highest {
         let last = Expr::col(context::Column::LastSchemaId.as_column_ref());
         let raise = OnConflict::column(context::Column::Name)
             .value(
                 context::Column::LastSchemaId,
-                Expr::case(context::Column::LastSchemaId.lt(schema_id), schema_id).finally(last),
+                Expr::case(context::Column::LastSchemaId.lt(id), id).finally(last),
             )
             .update_column(context::Column::Deleted)
             .to_owned();
-        let row =
-            context::Model { name: context.clone(), last_schema_id: schema_id, deleted: false };
+        let row = context::Model { name: name.clone(), last_schema_id: id, deleted: false };
         context::Entity::insert(row.into_active_model())
             .on_conflict(raise)
             .exec_without_returning(db)
-            .await
-            .map(drop)
+            .await?;
     }
+    Ok(())
 }
 
 /// The highest id ever issued in a context.

@@ -84,6 +84,7 @@ async fn commit_all(write: Write<'_>, all: Vec<Checked>) -> Result<Vec<Outcome>,
             outcome => outcomes.push(outcome),
         }
     }
+    batch.flush().await?;
     batch.write.commit().await?;
     Ok(outcomes)
 }
@@ -96,6 +97,8 @@ struct Batch<'a> {
     /// The schemas, stored or of this batch, that have one of its guids, lowest id first.
     alike: HashMap<(Context, Uuid), Vec<(i32, Content)>>,
     last_ids: HashMap<Context, i32>,
+    /// Decided, with their authors, and not yet in the tables.
+    unwritten: Vec<(RegistryChange, String)>,
 }
 
 impl<'a> Batch<'a> {
@@ -116,7 +119,22 @@ impl<'a> Batch<'a> {
                 .or_default()
                 .push((row.schema_id, row.into()));
         }
-        Ok(Self { write, settings, histories, alike, last_ids: HashMap::new() })
+        Ok(Self {
+            write,
+            settings,
+            histories,
+            alike,
+            last_ids: HashMap::new(),
+            unwritten: Vec::new(),
+        })
+    }
+
+    /// Must come before any read that a change of this batch may bear on.
+    async fn flush(&mut self) -> Result<(), StoreError> {
+        let (changes, authors): (Vec<_>, Vec<_>) = self.unwritten.drain(..).unzip();
+        self.write
+            .record_all_by(&changes, &authors.iter().map(String::as_str).collect::<Vec<_>>())
+            .await
     }
 
     /// Refuses, if at all, before it records anything.
@@ -140,19 +158,19 @@ impl<'a> Batch<'a> {
             .or_default()
             .push((*id, content.clone()));
 
-        self.write.act_as(&author);
         if let Some(config) = config {
-            self.write
-                .record(&RegistryChange::ConfigSet {
+            self.unwritten.push((
+                RegistryChange::ConfigSet {
                     subject: subject.clone(),
                     config: Some(Box::new(config)),
-                })
-                .await?;
+                },
+                author.clone(),
+            ));
         }
-        let version = registered.as_version(author, self.write.at());
-        self.write.record(&RegistryChange::Registered(Box::new(registered))).await?;
+        let version = registered.as_version(author.clone(), self.write.at());
+        self.unwritten.push((RegistryChange::Registered(Box::new(registered)), author));
         if !is_imported {
-            self.purge_superseded(&standing.history, version.id).await?;
+            self.purge_superseded(&standing.history, &version).await?;
         }
         Ok(Some(version))
     }
@@ -166,6 +184,9 @@ impl<'a> Batch<'a> {
             return Ok(false);
         }
         let mut named = registered.content.references.clone();
+        if !named.is_empty() || standing.is_importing() {
+            self.flush().await?;
+        }
         Ok(references::pin(self.write.db(), standing, &mut named).await? == checked.referenced)
     }
 
@@ -201,18 +222,21 @@ impl<'a> Batch<'a> {
     }
 
     /// A schema that comes back after a soft delete takes the place of its deleted version.
-    async fn purge_superseded(&mut self, history: &History, id: i32) -> Result<()> {
-        let superseded = history.heads.iter().filter(|head| head.deleted && head.schema_id == id);
+    async fn purge_superseded(&mut self, history: &History, new: &Version) -> Result<()> {
+        let superseded =
+            history.heads.iter().filter(|head| head.deleted && head.schema_id == new.id);
         let mut versions: Vec<_> = superseded.map(|head| head.version).collect();
         if !versions.is_empty() {
+            self.flush().await?;
             let referrers = references::referrers(self.write.db(), &history.subject).await?;
             versions.retain(|version| !referrers.contains_key(version));
         }
         if !versions.is_empty() {
             let subject = history.subject.clone();
-            self.write
-                .record(&RegistryChange::Deleted { subject, versions, permanent: true })
-                .await?;
+            self.unwritten.push((
+                RegistryChange::Deleted { subject, versions, permanent: true },
+                new.author.clone(),
+            ));
         }
         Ok(())
     }

@@ -5,7 +5,6 @@ use std::{collections::HashSet, sync::Arc};
 use cadastre_auth::{Actor, Right};
 use cadastre_formats::Schema;
 use cadastre_model::{Compatibility, Direction, Enforcement};
-use sea_orm::DatabaseConnection;
 
 use crate::{
     Proposal, Registry, RegistryError, Selector, Subject, Version,
@@ -57,7 +56,7 @@ impl Registry {
             Some(Selector::Latest) => standing.history.live().next_back(),
             None => None,
         };
-        let mut earlier = Earlier::of(self.db(), &standing).await?;
+        let mut earlier = Earlier::of(self, &standing).await?;
         let mut candidate = Candidate::parse(self.db(), &standing, proposal).await?;
         candidate.fill_in(earlier.latest(), &standing.config());
         earlier.judge(&candidate, Inquiry { against, witnesses: 0 }).await
@@ -72,13 +71,14 @@ impl Registry {
     ) -> Result<Review> {
         actor.require(Right::Read)?;
         let standing = Standing::behind_alias(self.db(), subject).await?;
-        let (config, mut earlier) = (standing.config(), Earlier::of(self.db(), &standing).await?);
+        let (config, mut earlier) = (standing.config(), Earlier::of(self, &standing).await?);
         let mut candidate = Candidate::parse(self.db(), &standing, proposal).await?;
         candidate.fill_in(earlier.latest(), &config);
         // Sending the latest version again is no change, whatever the versions before it hold.
-        let latest = standing.history.live().next_back();
+        let (latest, fingerprint) =
+            (standing.history.live().next_back(), candidate.fingerprint().await?);
         let against = latest.filter(|head| {
-            head.fingerprint == candidate.fingerprint
+            head.fingerprint == *fingerprint
                 && earlier.latest().is_some_and(|version| {
                     version.content.references == candidate.content.references
                 })
@@ -95,15 +95,20 @@ impl Registry {
 
 /// A subject's versions. The latest serves several purposes, and is loaded and parsed only once.
 pub(crate) struct Earlier<'a> {
-    db: &'a DatabaseConnection,
+    registry: &'a Registry,
     standing: &'a Standing,
     latest: Option<Version>,
     parsed_latest: Option<Arc<Schema>>,
 }
 
 impl<'a> Earlier<'a> {
-    pub async fn of(db: &'a DatabaseConnection, standing: &'a Standing) -> Result<Self> {
-        Ok(Self { db, standing, latest: standing.latest(db).await?, parsed_latest: None })
+    pub async fn of(registry: &'a Registry, standing: &'a Standing) -> Result<Self> {
+        Ok(Self {
+            registry,
+            standing,
+            latest: standing.latest(registry.db()).await?,
+            parsed_latest: None,
+        })
     }
 
     pub fn latest(&self) -> Option<&Version> {
@@ -113,12 +118,12 @@ impl<'a> Earlier<'a> {
     async fn load(&mut self, head: &Head) -> Result<(Version, Arc<Schema>)> {
         let Some(latest) = self.latest.clone().filter(|latest| latest.number == head.version)
         else {
-            let version = Version::load(self.db, head).await?;
-            return version.parse(self.db).await.map(|parsed| (version, Arc::new(parsed)));
+            let version = Version::load(self.registry.db(), head).await?;
+            return self.registry.parsed(&version).await.map(|parsed| (version, parsed));
         };
         let parsed = match &self.parsed_latest {
             Some(parsed) => parsed,
-            None => self.parsed_latest.insert(Arc::new(latest.parse(self.db).await?)),
+            None => self.parsed_latest.insert(self.registry.parsed(&latest).await?),
         };
         Ok((latest, Arc::clone(parsed)))
     }

@@ -110,15 +110,19 @@ impl Registry {
                     known.clone()
                 }
                 _ => {
-                    VersionDiff::between(from, self.parsed(from).await?, self.parsed(to).await?)
-                        .await?
+                    VersionDiff::between(
+                        from,
+                        self.parsed_at(from).await?,
+                        self.parsed_at(to).await?,
+                    )
+                    .await?
                 }
             });
         }
         Ok(diffs)
     }
 
-    async fn parsed(&self, head: &Head) -> Result<Arc<Schema>> {
-        Version::load(self.db(), head).await?.parse(self.db()).await.map(Arc::new)
+    async fn parsed_at(&self, head: &Head) -> Result<Arc<Schema>> {
+        self.parsed(&Version::load(self.db(), head).await?).await
     }
 }

@@ -14,6 +14,7 @@ mod error;
 mod feed;
 mod list;
 mod owners;
+mod parsed;
 mod proposal;
 mod read;
 mod references;

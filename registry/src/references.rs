@@ -106,13 +106,17 @@ fn check_count(count: usize) -> Result<()> {
 }
 
 impl Version {
-    /// The schema as it is compared and diffed. Only the submitted text has Protobuf's comments.
-    pub(crate) async fn parse(&self, db: &impl ConnectionTrait) -> Result<Schema> {
-        let commented = self
-            .submitted_text
+    /// Only the submitted text has Protobuf's comments.
+    pub(crate) fn compared_text(&self) -> &str {
+        self.submitted_text
             .as_ref()
-            .filter(|_| self.content.schema_type == SchemaType::Protobuf);
-        self.parse_text(db, commented.unwrap_or(&self.content.schema)).await
+            .filter(|_| self.content.schema_type == SchemaType::Protobuf)
+            .unwrap_or(&self.content.schema)
+    }
+
+    /// The schema as it is compared and diffed.
+    pub(crate) async fn parse(&self, db: &impl ConnectionTrait) -> Result<Schema> {
+        self.parse_text(db, self.compared_text()).await
     }
 
     pub(crate) async fn print(&self, db: &impl ConnectionTrait, form: Form) -> Result<String> {

@@ -58,7 +58,7 @@ impl Registry {
             intended.settings = standing.settings.with_config(subject, config);
         }
 
-        let mut earlier = Earlier::of(self.db(), &intended).await?;
+        let mut earlier = Earlier::of(self, &intended).await?;
         let mut candidate = Candidate::parse(self.db(), &intended, proposal).await?;
         let number = match self.plan(&intended, proposal, &mut candidate, earlier.latest()).await? {
             Plan::New { number } => number,
@@ -78,7 +78,8 @@ impl Registry {
         let diff = earlier.diff_to(&candidate, number).await?;
 
         let imported = proposal.imported.filter(|_| standing.is_importing()).unwrap_or_default();
-        let Candidate { content, fingerprint, submitted_text, referenced, .. } = candidate;
+        let fingerprint = candidate.fingerprint().await?.clone();
+        let Candidate { content, submitted_text, referenced, .. } = candidate;
         let registered = Registered {
             subject: subject.clone(),
             version: number,

@@ -7,7 +7,10 @@ use cadastre_store::Store;
 use sea_orm::DatabaseConnection;
 use tokio::sync::{Mutex, MutexGuard};
 
-use crate::{RegistryError, Subject, breaches, commit::Committer, error::Result, owners};
+use crate::{
+    RegistryError, Subject, breaches, commit::Committer, error::Result, owners,
+    parsed::ParsedSchemas,
+};
 
 const LANES: usize = 1024;
 
@@ -22,6 +25,7 @@ pub(crate) struct Shared {
     pub committer: Committer,
     pub owners: Mutex<Option<owners::Progress>>,
     pub rechecked: breaches::Rechecked,
+    pub parsed: ParsedSchemas,
     lanes: Vec<Mutex<()>>,
     hasher: RandomState,
 }
@@ -33,6 +37,7 @@ impl Registry {
             committer: Committer::start(store.clone()),
             owners: Mutex::default(),
             rechecked: Mutex::default(),
+            parsed: ParsedSchemas::default(),
             lanes: (0..LANES).map(|_| Mutex::default()).collect(),
             hasher: RandomState::new(),
         };

@@ -17,6 +17,8 @@ const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(4);
 /// How long a writer waits for one in another process.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 
+const PREPARED_STATEMENTS: usize = 256;
+
 /// Where the store lives. It prints without credentials.
 #[derive(Clone)]
 pub enum Database {
@@ -42,12 +44,16 @@ impl Database {
                     .create_if_missing(true)
                     .synchronous(SqliteSynchronous::Full)
                     .busy_timeout(LOCK_TIMEOUT)
+                    .statement_cache_capacity(PREPARED_STATEMENTS)
                     .disable_statement_logging();
                 let pool = pool_options(connections).connect_lazy_with(options);
                 SqlxSqliteConnector::from_sqlx_sqlite_pool(pool)
             }
             Self::Postgres(options) => {
-                let options = (**options).clone().application_name("cadastre");
+                let options = (**options)
+                    .clone()
+                    .application_name("cadastre")
+                    .statement_cache_capacity(PREPARED_STATEMENTS);
                 let pool = pool_options(connections)
                     // A restarted server leaves dead connections; only idle ones can be.
                     .before_acquire(|connection: &mut PgConnection, usage| {

@@ -19,11 +19,11 @@ pub use connect::Database;
 pub use error::StoreError;
 pub use follow::Follower;
 pub use json_column::JsonColumn;
-pub use rows::{insert_rows, put_row, put_rows, select_in};
+pub use rows::{Row, insert_new_rows, insert_rows, put_row, put_rows, select_in};
 pub use store::Store;
 pub use write::Write;
 
-/// The most values to put in one `IN` list or multi-row insert, well inside both databases'
+/// The most values to put in one `IN` list, well inside both databases'
 /// limits on parameters.
 pub const SQL_BATCH: usize = 2000;
 

@@ -58,7 +58,7 @@ impl Write<'_> {
         self.last.revision
     }
 
-    /// Names the maker of the changes that follow, where several callers share a commit.
+    /// Names the maker of the changes that follow.
     pub fn act_as(&mut self, actor: &str) {
         actor.clone_into(&mut self.last.actor);
     }
@@ -73,12 +73,27 @@ impl Write<'_> {
 
     /// Records many changes at the cost of few statements.
     pub async fn record_all<C: Change>(&mut self, changes: &[C]) -> Result<(), StoreError> {
-        for batch in changes.chunks(SQL_BATCH) {
+        let actor = self.last.actor.clone();
+        self.record_all_by(changes, &vec![actor.as_str(); changes.len()]).await
+    }
+
+    /// The same, where several callers share a commit: each change has its own maker.
+    pub async fn record_all_by<C: Change>(
+        &mut self,
+        changes: &[C],
+        actors: &[&str],
+    ) -> Result<(), StoreError> {
+        for (batch, actors) in changes.chunks(SQL_BATCH).zip(actors.chunks(SQL_BATCH)) {
             let mut stamps = Vec::new();
-            for change in batch {
+            for (change, actor) in batch.iter().zip(actors) {
                 self.last.revision = self.last.revision.next();
-                stamps.push(self.last.clone());
-                self.entries.push(Entry::encode(change, self.last.clone())?);
+                let stamp = Stamp {
+                    revision: self.last.revision,
+                    at: self.last.at,
+                    actor: (*actor).into(),
+                };
+                self.entries.push(Entry::encode(change, stamp.clone())?);
+                stamps.push(stamp);
             }
             C::apply_all(batch, &self.transaction, &stamps).await?;
         }

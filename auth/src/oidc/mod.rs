@@ -35,6 +35,7 @@ pub struct Provider {
     mapping: ClaimMapping,
     http: reqwest::Client,
     keys: RwLock<Arc<[Key]>>,
+    token_endpoint: RwLock<Option<Url>>,
     /// When the last fetch began, and whether it worked.
     fetched: Mutex<Option<(Instant, bool)>>,
 }
@@ -60,8 +61,30 @@ impl Provider {
             mapping,
             http,
             keys: RwLock::default(),
+            token_endpoint: RwLock::default(),
             fetched: Mutex::default(),
         })
+    }
+
+    pub fn issuer(&self) -> &str {
+        &self.issuer
+    }
+
+    pub fn audience(&self) -> &str {
+        &self.audience
+    }
+
+    /// All that a browser calls to sign in.
+    pub fn origins(&self) -> Vec<String> {
+        let token_endpoint =
+            self.token_endpoint.read().unwrap_or_else(PoisonError::into_inner).clone();
+        let mut origins: Vec<_> = Url::parse(&self.issuer)
+            .into_iter()
+            .chain(token_endpoint)
+            .map(|url| url.origin().ascii_serialization())
+            .collect();
+        origins.dedup();
+        origins
     }
 
     pub(crate) async fn maintain(&self) {
@@ -127,6 +150,7 @@ impl Provider {
         struct Discovery {
             issuer: String,
             jwks_uri: String,
+            token_endpoint: Option<String>,
         }
         #[derive(Deserialize)]
         struct KeySet {
@@ -138,6 +162,8 @@ impl Provider {
         if discovery.issuer.trim_end_matches('/') != self.issuer {
             return Err(Invalid(format!("it calls itself {}", discovery.issuer)));
         }
+        *self.token_endpoint.write().unwrap_or_else(PoisonError::into_inner) =
+            discovery.token_endpoint.and_then(|url| trusted_url(&url).ok());
         // One at a time, so that a key of an unknown kind costs no other.
         let keys =
             self.get::<KeySet>(&discovery.jwks_uri).await?.keys.into_iter().filter_map(|key| {

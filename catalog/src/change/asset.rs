@@ -1,4 +1,4 @@
-use cadastre_model::{AssetId, AssetName, Origin, Source, json};
+use cadastre_model::{AssetId, AssetName, Origin, Revision, Source, json};
 use cadastre_store::{JsonColumn, Stamp, insert_rows, put_row, put_rows};
 use sea_orm::{ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, sea_query::Expr};
 use serde::Serialize;
@@ -18,21 +18,16 @@ pub(super) struct Applier<'a> {
 }
 
 impl Applier<'_> {
-    pub async fn create(&self, source: &Source) -> Result<(), DbErr> {
-        let AssetRef { id, kind, name } = self.asset.clone();
-        self.store(asset::Model {
-            asset_id: id,
-            asset_type: kind,
-            namespace: name.namespace,
-            external_id: name.name,
-            source_system: source.clone(),
-            created_at: self.stamp.at,
-            edit_revision: self.stamp.revision,
-            removed_at: None,
-            merged_into: None,
-        })
-        .await?;
-        self.add_name(&self.asset.name).await
+    /// Ends another asset's alias, so that a new one can have the name.
+    pub async fn free_name(&self) -> Result<(), DbErr> {
+        let held = names::holder(self.db, &self.asset.name, self.asset.kind.is_job()).await?;
+        put_rows(
+            self.db,
+            Vec::from_iter(
+                held.map(|row| name::Model { valid_until: Some(self.stamp.revision), ..row }),
+            ),
+        )
+        .await
     }
 
     pub async fn confirm(&self, source: &Source) -> Result<(), DbErr> {
@@ -92,23 +87,7 @@ impl Applier<'_> {
         match names::holder(self.db, name, is_job).await? {
             Some(row) if row.asset_id == asset_id => Ok(()),
             Some(row) => put_rows(self.db, self.handed_over(row, asset_id).into()).await,
-            None => {
-                let (folded_name, AssetName { namespace, name }) =
-                    (AssetName::folded(&name.name), name.clone());
-                put_row(
-                    self.db,
-                    name::Model {
-                        namespace,
-                        name,
-                        is_job,
-                        folded_name,
-                        asset_id,
-                        valid_from: self.stamp.revision,
-                        valid_until: None,
-                    },
-                )
-                .await
-            }
+            None => put_row(self.db, name_row(self.asset, name, self.stamp)).await,
         }
     }
 
@@ -126,40 +105,13 @@ impl Applier<'_> {
     }
 
     async fn store(&self, row: asset::Model) -> Result<(), DbErr> {
-        let is_new = row.edit_revision == self.stamp.revision;
-        if !is_new {
-            asset_history::Entity::update_many()
-                .col_expr(asset_history::Column::ValidUntil, Expr::value(self.stamp.revision))
-                .filter(asset_history::Column::AssetId.eq(row.asset_id))
-                .filter(AsOf::NOW.holds())
-                .exec(self.db)
-                .await?;
-        }
-        let asset::Model {
-            asset_id,
-            asset_type,
-            namespace,
-            external_id,
-            source_system,
-            created_at,
-            edit_revision,
-            removed_at,
-            merged_into,
-        } = row.clone();
-        let state = asset_history::Model {
-            asset_id,
-            valid_from: self.stamp.revision,
-            valid_until: None,
-            asset_type,
-            namespace,
-            external_id,
-            source_system,
-            created_at,
-            edit_revision,
-            removed_at,
-            merged_into,
-        };
-        insert_rows(self.db, [state]).await?;
+        asset_history::Entity::update_many()
+            .col_expr(asset_history::Column::ValidUntil, Expr::value(self.stamp.revision))
+            .filter(asset_history::Column::AssetId.eq(row.asset_id))
+            .filter(AsOf::NOW.holds())
+            .exec(self.db)
+            .await?;
+        insert_rows(self.db, [history_row(row.clone(), self.stamp.revision)]).await?;
         put_row(self.db, row).await
     }
 
@@ -190,5 +142,76 @@ impl Applier<'_> {
             .await?;
         }
         insert_rows(self.db, [entry]).await
+    }
+}
+
+/// No asset may have any of the names.
+pub(super) async fn create_all(
+    db: &DatabaseTransaction,
+    all: &[(&AssetRef, &Source, &Stamp)],
+) -> Result<(), DbErr> {
+    let rows = all.iter().map(|(asset, source, stamp)| asset::Model {
+        asset_id: asset.id,
+        asset_type: asset.kind,
+        namespace: asset.name.namespace.clone(),
+        external_id: asset.name.name.clone(),
+        source_system: (*source).clone(),
+        created_at: stamp.at,
+        edit_revision: stamp.revision,
+        removed_at: None,
+        merged_into: None,
+    });
+    let rows: Vec<_> = rows.collect();
+    insert_rows(
+        db,
+        rows.iter().map(|row| history_row(row.clone(), row.edit_revision)).collect::<Vec<_>>(),
+    )
+    .await?;
+    insert_rows(db, rows).await?;
+    insert_rows(
+        db,
+        all.iter().map(|(asset, _, stamp)| name_row(asset, &asset.name, stamp)).collect::<Vec<_>>(),
+    )
+    .await
+}
+
+fn history_row(row: asset::Model, valid_from: Revision) -> asset_history::Model {
+    let asset::Model {
+        asset_id,
+        asset_type,
+        namespace,
+        external_id,
+        source_system,
+        created_at,
+        edit_revision,
+        removed_at,
+        merged_into,
+    } = row;
+    asset_history::Model {
+        asset_id,
+        valid_from,
+        valid_until: None,
+        asset_type,
+        namespace,
+        external_id,
+        source_system,
+        created_at,
+        edit_revision,
+        removed_at,
+        merged_into,
+    }
+}
+
+fn name_row(asset: &AssetRef, name: &AssetName, stamp: &Stamp) -> name::Model {
+    let (folded_name, AssetName { namespace, name }) =
+        (AssetName::folded(&name.name), name.clone());
+    name::Model {
+        namespace,
+        name,
+        is_job: asset.kind.is_job(),
+        folded_name,
+        asset_id: asset.id,
+        valid_from: stamp.revision,
+        valid_until: None,
     }
 }

@@ -129,7 +129,12 @@ impl Change for CatalogChange {
     async fn apply(&self, db: &DatabaseTransaction, stamp: &Stamp) -> Result<(), DbErr> {
         let on = |asset| asset::Applier { db, stamp, asset };
         match self {
-            Self::Created { asset, source, .. } => on(asset).create(source).await,
+            Self::Created { asset, source, taken_from } => {
+                if taken_from.is_some() {
+                    on(asset).free_name().await?;
+                }
+                asset::create_all(db, &[(asset, source, stamp)]).await
+            }
             Self::Confirmed { asset, source } => on(asset).confirm(source).await,
             Self::Renamed { asset, cause, previous } => on(asset).rename(previous, cause).await,
             Self::Aliased { asset, cause, alias } => on(asset).alias(alias, cause).await,
@@ -139,7 +144,7 @@ impl Change for CatalogChange {
             Self::AttributeSet(change) | Self::AttributeCleared(change) => {
                 attribute::apply_all(db, &[(change, stamp)]).await
             }
-            Self::OutlineSet(change) => change.apply(db, stamp).await,
+            Self::OutlineSet(change) => outline::apply_all(db, &[(change, stamp)]).await,
             Self::EdgeAdded(change) => change.add(db, stamp).await,
             Self::EdgeRemoved(change) => change.remove(db, stamp).await,
         }
@@ -150,15 +155,27 @@ impl Change for CatalogChange {
         db: &DatabaseTransaction,
         stamps: &[Stamp],
     ) -> Result<(), DbErr> {
-        let mut attributes = Vec::new();
+        let (mut created, mut outlines, mut attributes) = (Vec::new(), Vec::new(), Vec::new());
         for (change, stamp) in changes.iter().zip(stamps) {
-            if let Self::AttributeSet(change) | Self::AttributeCleared(change) = change {
-                attributes.push((change, stamp));
-            } else {
-                attribute::apply_all(db, &std::mem::take(&mut attributes)).await?;
-                change.apply(db, stamp).await?;
+            match change {
+                Self::Created { asset, source, taken_from: None } => {
+                    created.push((asset, source, stamp))
+                }
+                Self::OutlineSet(change) => outlines.push((change, stamp)),
+                Self::AttributeSet(change) | Self::AttributeCleared(change) => {
+                    attributes.push((change, stamp))
+                }
+                _ => {}
             }
         }
+        if created.len() + outlines.len() + attributes.len() < changes.len() {
+            for (change, stamp) in changes.iter().zip(stamps) {
+                change.apply(db, stamp).await?;
+            }
+            return Ok(());
+        }
+        asset::create_all(db, &created).await?;
+        outline::apply_all(db, &outlines).await?;
         attribute::apply_all(db, &attributes).await
     }
 }

@@ -1,10 +1,15 @@
 //! Fields whose names suggest personal data. Nothing follows from a suggestion until a person sets the level.
 
+use std::collections::HashSet;
+
 use cadastre_auth::Actor;
-use cadastre_model::{AttributeKey, Field, FieldPath, Sensitivity};
+use cadastre_lineage::Spread;
+use cadastre_model::{AssetId, AssetKind, AssetName, AttributeKey, Field, FieldPath, Sensitivity};
 use cadastre_store::SQL_BATCH;
 
-use crate::{Asset, AssetOutline, Attributes, Catalog, Filter, error::Result, search::split_words};
+use crate::{
+    AsOf, Asset, AssetOutline, Attributes, Catalog, Filter, error::Result, search::split_words,
+};
 
 /// What a field seems to hold, the level to suggest, and the words that its name may end in.
 const KINDS: &[(&str, Sensitivity, &[&str])] = &[
@@ -134,6 +139,11 @@ pub struct Suggestion {
 }
 
 impl Suggestion {
+    /// Whether that level, or a higher one, is known to be there already.
+    pub fn is_met(&self, asset: AssetId, spread: &Spread<Sensitivity>) -> bool {
+        spread.at(asset, Some(&self.field)).any(|step| step.certain && step.weight >= self.level)
+    }
+
     /// `None` once any level has been declared, which is also how a suggestion is turned down.
     pub fn of(field: &Field, values: &Attributes) -> Option<Self> {
         let is_flag =
@@ -165,13 +175,27 @@ impl Catalog {
         filter: &Filter,
     ) -> Result<Vec<(Asset, Suggestion)>> {
         let (db, mut found, none) = (self.reader(actor)?, Vec::new(), Attributes::default());
-        for assets in self.passing(db, filter).await?.chunks(SQL_BATCH) {
+        let listed = self.passing(db, filter).await?;
+        let subjects: HashSet<_> = listed
+            .iter()
+            .filter(|asset| asset.kind == AssetKind::Schema)
+            .map(|asset| &asset.name)
+            .collect();
+        for assets in listed.chunks(SQL_BATCH) {
             let ids: Vec<_> = assets.iter().map(|asset| asset.id).collect();
             let (outlines, attributes) =
                 (AssetOutline::load_many(db, &ids).await?, Attributes::load_many(db, &ids).await?);
             for (asset, known) in
                 assets.iter().filter_map(|asset| Some((asset, outlines.get(&asset.id)?)))
             {
+                // A level that is declared on a subject reaches its topics.
+                if asset.kind == AssetKind::Topic
+                    && known.pin.as_ref().is_some_and(|pin| {
+                        subjects.contains(&AssetName::of_subject(&pin.registry, &pin.subject))
+                    })
+                {
+                    continue;
+                }
                 let values = known.field_attributes(attributes.get(&asset.id).unwrap_or(&none));
                 let mut own: Vec<_> = known
                     .outline
@@ -184,6 +208,10 @@ impl Catalog {
                 found.extend(own.into_iter().map(|suggestion| (asset.clone(), suggestion)));
             }
         }
+        let spread = self
+            .sensitivity(actor, found.iter().map(|(asset, _)| asset.id).collect(), AsOf::NOW)
+            .await?;
+        found.retain(|(asset, suggestion)| !suggestion.is_met(asset.id, &spread));
         Ok(found)
     }
 }

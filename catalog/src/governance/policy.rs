@@ -260,8 +260,8 @@ impl Evidence {
             Rule::StaleSla,
             asset,
             format!(
-                "Its SLA is {minutes} minutes, and it was last updated at {}.",
-                late.last.as_ref()?.at
+                "Its SLA of {minutes} minutes ran out at {:.16} UTC.",
+                late.due_at?.to_string().replace('T', " ")
             ),
         ))
     }

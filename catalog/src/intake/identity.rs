@@ -77,22 +77,28 @@ impl Intake<'_> {
         Ok(asset)
     }
 
+    /// An asset whose creation is still to be recorded.
+    pub(super) fn unborn(&self, kind: AssetKind, name: AssetName, source: &Source) -> Asset {
+        let (created_at, edit_revision) = (self.write.at(), self.write.revision().next());
+        Asset {
+            id: AssetId::generate(),
+            kind,
+            name,
+            source: source.clone(),
+            created_at,
+            edit_revision,
+            removed_at: None,
+            as_of: AsOf::NOW,
+        }
+    }
+
     pub(super) async fn create(
         &mut self,
         kind: AssetKind,
         name: AssetName,
         source: &Source,
     ) -> Result<Asset> {
-        let asset = Asset {
-            id: AssetId::generate(),
-            kind,
-            name,
-            source: source.clone(),
-            created_at: self.write.at(),
-            edit_revision: self.write.revision().next(),
-            removed_at: None,
-            as_of: AsOf::NOW,
-        };
+        let asset = self.unborn(kind, name, source);
         let taken_from =
             names::holder(self.db(), &asset.name, kind.is_job()).await?.map(|row| row.asset_id);
         self.record(CatalogChange::Created {

@@ -1,18 +1,23 @@
 //! Subjects as assets, and their links to the topics that they describe.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use cadastre_auth::Actor;
 use cadastre_lineage::{Asserter, Edge};
 use cadastre_model::{
-    AssetKind, AssetName, AttributeKey, Claims, ColumnLink, FieldPath, Influence, Origin, Outline,
+    AssetKind, AssetName, AttributeKey, ColumnLink, FieldPath, Influence, Origin, Outline,
     SchemaPin, Source, Transformation,
 };
+use cadastre_store::select_in;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
-use super::{Intake, claims::Extent};
+use super::Intake;
 use crate::{
-    AsOf, Asset, AssetOutline, Attributes, Catalog, asset::names, error::Result, filter::term,
+    AsOf, Asset, AssetOutline, Attributes, Catalog,
+    asset::names,
+    change::{AttributeChange, CatalogChange, OutlineChange},
+    error::Result,
+    filter::term,
     tables::filter_term,
 };
 
@@ -33,58 +38,119 @@ impl Catalog {
         states: Vec<SubjectState>,
     ) -> Result<()> {
         let mut intake = Intake::begin(self, actor).await?;
-        for state in states {
-            intake.subject(registry, state).await?;
-        }
+        intake.subjects(registry, states).await?;
         intake.commit().await
     }
 }
 
 impl Intake<'_> {
-    async fn subject(&mut self, registry: &str, state: SubjectState) -> Result<()> {
+    /// Reads and writes all of them at once: registrations wait while this has the write lock.
+    async fn subjects(&mut self, registry: &str, states: Vec<SubjectState>) -> Result<()> {
         let source = &Source::registry();
-        let (SubjectState::Live { subject, .. } | SubjectState::Deleted { subject }) = &state;
-        let name = AssetName::of_subject(registry, subject);
-        if let Err(error) = name.check() {
-            tracing::warn!(registry, %error, "a subject cannot be made an asset");
-            return Ok(());
-        }
-        match state {
-            SubjectState::Live { subject, version, outline, description } => {
-                let mut asset = self.identify(AssetKind::Schema, &name, source).await?;
-                self.set_removed(&mut asset, false, source.into()).await?;
-                let pin = SchemaPin { registry: registry.to_owned(), subject, version };
-                self.set_outline(&asset, source, Some(pin), outline).await?;
-                let mut claims = Claims::default();
-                // One too long to be an attribute is still there in the schema.
-                drop(claims.set(AttributeKey::Description, description.map(Into::into)));
-                self.claim(&asset, source, claims, Extent::Everything).await?;
-            }
-            SubjectState::Deleted { .. } => {
-                if let Some(mut asset) = self.existing(AssetKind::Schema, &name, source).await? {
+        let mut states: BTreeMap<_, _> = states
+            .into_iter()
+            .map(|state| {
+                let (SubjectState::Live { subject, .. } | SubjectState::Deleted { subject }) =
+                    &state;
+                (subject.clone(), state)
+            })
+            .collect();
+        let name_of = |subject: &str| {
+            self.canonical(AssetKind::Schema, &AssetName::of_subject(registry, subject))
+        };
+        states.retain(|subject, _| {
+            name_of(subject)
+                .inspect_err(
+                    |error| tracing::warn!(registry, %error, "a subject cannot be made an asset"),
+                )
+                .is_ok()
+        });
+        let subjects: Vec<_> = states.keys().map(String::as_str).collect();
+        let topics = self.topics_described_by(&subjects).await?;
+        let namespace =
+            self.settings.naming.namespace(&AssetName::of_subject(registry, "").namespace);
+        let found = names::alike(self.db(), Some(&namespace), &subjects)
+            .await?
+            .into_iter()
+            .filter(|found| !found.asset.kind.is_job());
+        let mut known: HashMap<_, _> = found.map(|found| (found.name.name, found.asset)).collect();
+        let ids: Vec<_> = known.values().map(|asset| asset.id).collect();
+        let outlines = AssetOutline::load_many(self.db(), &ids).await?;
+        let described =
+            Attributes::load_keys(self.db(), &[AttributeKey::Description], Some(&ids), AsOf::NOW)
+                .await?;
+
+        let (mut created, mut pinned, mut claimed) = (Vec::new(), Vec::new(), Vec::new());
+        for (subject, state) in states {
+            let (held, name) = (known.remove(&subject), AssetName::new(&namespace, &subject));
+            let SubjectState::Live { version, outline, description, .. } = state else {
+                if let Some(mut asset) = held {
                     self.set_removed(&mut asset, true, source.into()).await?;
                 }
+                continue;
+            };
+            let mut asset = match held {
+                Some(asset) if asset.source == *source && asset.name == name => asset,
+                Some(_) => self.identify(AssetKind::Schema, &name, source).await?,
+                None => {
+                    let asset = self.unborn(AssetKind::Schema, name, source);
+                    created.push(CatalogChange::Created {
+                        asset: (&asset).into(),
+                        source: source.clone(),
+                        taken_from: None,
+                    });
+                    asset
+                }
+            };
+            self.set_removed(&mut asset, false, source.into()).await?;
+            let schema = Some(SchemaPin { registry: registry.to_owned(), subject, version });
+            if outlines.get(&asset.id).is_none_or(|stored| {
+                (&stored.source, &stored.pin, &stored.outline) != (source, &schema, &outline)
+            }) {
+                pinned.push(CatalogChange::OutlineSet(OutlineChange {
+                    asset: (&asset).into(),
+                    source: source.clone(),
+                    schema,
+                    outline,
+                }));
+            }
+            // One too long to be an attribute is still there in the schema.
+            let (key, origin) = (AttributeKey::Description, Origin::Source(source.clone()));
+            let description = description.and_then(|text| key.normalize(text.into()).ok());
+            if described.get(&asset.id).and_then(|stored| stored.given_by(None, &key, &origin))
+                != description.as_ref()
+            {
+                claimed.push(AttributeChange::new(&asset, None, key, origin, description).into());
             }
         }
-        for topic in self.topics_described_by(&name.name).await? {
+        for changes in [created, pinned, claimed] {
+            self.write.record_all(&changes).await?;
+        }
+        for topic in topics {
             self.link_topic(&topic).await?;
         }
         Ok(())
     }
 
-    async fn topics_described_by(&self, subject: &str) -> Result<Vec<Asset>> {
-        let stem = Vec::from_iter(subject.strip_suffix("-value").or(subject.strip_suffix("-key")));
-        let mut topics = names::distinct(&names::alike(self.db(), None, &stem).await?);
-        let linked = filter_term::Entity::find()
+    async fn topics_described_by(&self, subjects: &[&str]) -> Result<Vec<Asset>> {
+        let stems: Vec<_> = subjects
+            .iter()
+            .filter_map(|subject| subject.strip_suffix("-value").or(subject.strip_suffix("-key")))
+            .collect();
+        let mut topics = names::distinct(&names::alike(self.db(), None, &stems).await?);
+        let links = filter_term::Entity::find()
             .filter(filter_term::Column::AttributeKey.eq(AttributeKey::SchemaSubject.to_string()))
-            .filter(AsOf::NOW.holds())
-            .filter(filter_term::Column::Term.eq(term(&subject.into())))
-            .all(self.db())
-            .await?;
-        let linked: Vec<_> = linked.iter().map(|row| row.asset_id).collect();
+            .filter(AsOf::NOW.holds());
+        let terms: Vec<_> = subjects.iter().map(|subject| term(&(*subject).into())).collect();
+        let linked: Vec<_> = select_in(self.db(), links, filter_term::Column::Term, &terms)
+            .await?
+            .iter()
+            .map(|row| row.asset_id)
+            .collect();
         topics.extend(Asset::load_many(self.db(), &linked).await?.into_values());
         topics.retain(|asset| asset.kind == AssetKind::Topic);
         topics.sort_by_key(|topic| topic.id);
+        topics.dedup_by_key(|topic| topic.id);
         Ok(topics)
     }
 

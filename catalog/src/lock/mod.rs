@@ -166,6 +166,13 @@ impl Catalog {
         Ok(queues)
     }
 
+    /// Every request that is granted or waiting, on any asset, first come first.
+    pub async fn locks(&self, actor: &Actor) -> Result<Vec<LockRequest>> {
+        let db = self.reader(actor)?;
+        self.expire_locks().await?;
+        Ok(queued().all(db).await?)
+    }
+
     pub(crate) async fn expire_locks(&self) -> Result<()> {
         let lapsed = lock::Entity::find()
             .filter(Column::ExpiresAt.lte(Timestamp::now()))

@@ -7,6 +7,7 @@ use std::{
 };
 
 use cadastre_auth::{Credentials, Provider, RoleGrant, SharedSecret};
+use cadastre_gateway::UiSettings;
 use cadastre_http::Exposure;
 use cadastre_model::{NamespaceAlias, Naming};
 use cadastre_store::Database;
@@ -39,6 +40,9 @@ pub struct File {
     oidc_roles_claim: Option<String>,
     oidc_groups_claim: Option<String>,
     oidc_role: Vec<RoleGrant>,
+    oidc_client_id: Option<String>,
+    oidc_scope: Option<String>,
+    ui_dir: Option<PathBuf>,
     allow_anonymous: Option<bool>,
     log_level: Option<String>,
     log_format: Option<LogFormat>,
@@ -86,6 +90,7 @@ pub struct Config {
     pub has_weak_secret: bool,
     pub catalog: cadastre_catalog::Settings,
     pub ingest_queue: usize,
+    pub ui: UiSettings,
     pub log_level: String,
     pub log_format: Option<LogFormat>,
 }
@@ -127,16 +132,23 @@ impl Config {
             oidc_roles_claim,
             oidc_groups_claim,
             oidc_role,
+            oidc_client_id,
+            oidc_scope,
             ..
         } = file;
-        let provider = options.oidc.provider(Oidc {
-            oidc_issuer,
-            oidc_audience,
-            oidc_name_claim,
-            oidc_roles_claim,
-            oidc_groups_claim,
-            oidc_role,
-        })?;
+        let (provider, oidc_client) = options
+            .oidc
+            .provider(Oidc {
+                oidc_issuer,
+                oidc_audience,
+                oidc_name_claim,
+                oidc_roles_claim,
+                oidc_groups_claim,
+                oidc_role,
+                oidc_client_id,
+                oidc_scope,
+            })?
+            .unzip();
         if provider.is_some() && secret.is_none() && matches!(registry, RegistryPlace::Apart { .. })
         {
             return Err(Usage("a gateway and a registry that run apart need one --jwt-secret, for the gateway's own calls".into()));
@@ -167,6 +179,7 @@ impl Config {
                 .is_some_and(|secret| secret.expose_secret().len() < SharedSecret::ADVISED_BYTES),
             catalog: cadastre_catalog::Settings { naming, edge_retirement, data_dir },
             ingest_queue: options.ingest_queue.or(file.ingest_queue).map_or(256, Into::into),
+            ui: UiSettings { folder: front.ui_dir.or(file.ui_dir), oidc_client },
             log_level: front.log_level.or(file.log_level).unwrap_or_else(|| "info".into()),
             log_format: front.log_format.or(file.log_format),
         })

@@ -58,7 +58,7 @@ pub async fn until_stopped(
 fn announce(server: &Server) {
     let gateway = server
         .gateway_url()
-        .map(|url| format!("GraphQL at {url}/graphql and "))
+        .map(|url| format!("the web UI at {url}, GraphQL at {url}/graphql and "))
         .unwrap_or_default();
     let registry = cadastre_model::redact::text(&server.registry_url);
     // Nobody reading is no reason to stop serving.

@@ -1,6 +1,7 @@
 //! The flags of single sign-on.
 
 use cadastre_auth::{ClaimMapping, Provider, RoleGrant};
+use cadastre_gateway::OidcClient;
 
 use crate::Usage;
 
@@ -25,11 +26,37 @@ pub struct Oidc {
     /// Give ROLE to whoever has VALUE as a role or a group; * is everyone (repeatable) [default: the roles claim holds Cadastre's roles]
     #[arg(long, env = "CADASTRE_OIDC_ROLE", value_name = "VALUE=ROLE", value_delimiter = ';')]
     pub oidc_role: Vec<RoleGrant>,
+    /// The public client as which the web UI signs people in; its redirect URI is /sign-in/callback [default: the audience]
+    #[arg(long, env = "CADASTRE_OIDC_CLIENT_ID", value_name = "ID")]
+    pub oidc_client_id: Option<String>,
+    /// The scopes that the web UI asks for [default: openid profile email]
+    #[arg(long, env = "CADASTRE_OIDC_SCOPE", value_name = "SCOPES")]
+    pub oidc_scope: Option<String>,
 }
 
 impl Oidc {
-    pub fn provider(self, file: Self) -> Result<Option<Provider>, Usage> {
-        let Some(issuer) = self.oidc_issuer.or(file.oidc_issuer) else { return Ok(None) };
+    fn has_details(&self) -> bool {
+        let details = [
+            &self.oidc_audience,
+            &self.oidc_name_claim,
+            &self.oidc_roles_claim,
+            &self.oidc_groups_claim,
+            &self.oidc_client_id,
+            &self.oidc_scope,
+        ];
+        details.iter().any(|detail| detail.is_some()) || !self.oidc_role.is_empty()
+    }
+
+    pub fn provider(self, file: Self) -> Result<Option<(Provider, OidcClient)>, Usage> {
+        let has_details = self.has_details() || file.has_details();
+        let Some(issuer) = self.oidc_issuer.or(file.oidc_issuer) else {
+            // Starting without authentication is not what was meant.
+            return if has_details {
+                Err(Usage("the other --oidc settings need --oidc-issuer".into()))
+            } else {
+                Ok(None)
+            };
+        };
         let mapping = ClaimMapping {
             name: self.oidc_name_claim.or(file.oidc_name_claim).unwrap_or_else(|| "sub".into()),
             roles: self
@@ -44,8 +71,17 @@ impl Oidc {
         };
         let audience =
             self.oidc_audience.or(file.oidc_audience).unwrap_or_else(|| "cadastre".into());
+        let client = OidcClient {
+            id: self.oidc_client_id.or(file.oidc_client_id).unwrap_or_else(|| audience.clone()),
+            scope: self
+                .oidc_scope
+                .or(file.oidc_scope)
+                .unwrap_or_else(|| "openid profile email".into()),
+        };
         let provider =
             Provider::new(&issuer, audience, mapping, cadastre_registry_client::http_client);
-        provider.map(Some).map_err(|error| Usage(format!("--oidc-issuer: {error}")))
+        provider
+            .map(|provider| Some((provider, client)))
+            .map_err(|error| Usage(format!("--oidc-issuer: {error}")))
     }
 }

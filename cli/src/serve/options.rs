@@ -74,7 +74,7 @@ pub struct Front {
     #[arg(long, env = "CADASTRE_HOST")]
     pub host: Option<String>,
 
-    /// The port for GraphQL and intake; 0 picks a free one [default: 8080]
+    /// The port for the web UI, GraphQL and intake; 0 picks a free one [default: 8080]
     #[arg(long, env = "CADASTRE_PORT")]
     pub port: Option<u16>,
 
@@ -91,6 +91,9 @@ pub struct Front {
           default_missing_value = "true", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     pub allow_anonymous: Option<bool>,
 
+    /// Serve the web UI from this folder, as `npm run build` makes it, instead of the embedded one
+    #[arg(long, env = "CADASTRE_UI_DIR", value_name = "DIR")]
+    pub ui_dir: Option<PathBuf>,
     /// How much to log: error, warn, info, debug (each request), or a tracing filter [default: info]
     #[arg(long, env = "CADASTRE_LOG_LEVEL", value_name = "LEVEL")]
     pub log_level: Option<String>,

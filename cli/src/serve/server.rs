@@ -117,6 +117,7 @@ impl Server {
                     ingest,
                     registry: client,
                     federated: Arc::new(config.federation.registries),
+                    ui: Arc::new(config.ui),
                 },
                 operations,
                 config.federation.interval,

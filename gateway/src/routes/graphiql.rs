@@ -5,7 +5,7 @@ use axum::{
     http::header::{
         CONTENT_ENCODING, CONTENT_SECURITY_POLICY, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS,
     },
-    response::{IntoResponse, Redirect, Response},
+    response::{IntoResponse, Response},
 };
 use rust_embed::Embed;
 
@@ -17,12 +17,6 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self' 'u
 #[derive(Embed)]
 #[folder = "graphiql/assets"]
 struct Assets;
-
-/// Leads to GraphiQL.
-#[utoipa::path(get, path = "/", security(()), responses((status = 307)))]
-pub(super) async fn home() -> Redirect {
-    Redirect::temporary("/graphql")
-}
 
 /// GraphiQL, for a browser.
 #[utoipa::path(get, path = "/graphql", security(()), responses((status = 200, content_type = "text/html")))]

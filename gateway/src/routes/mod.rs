@@ -3,6 +3,7 @@ mod graphql;
 mod intake;
 mod refusal;
 mod sheets;
+mod ui;
 
 use std::sync::Arc;
 
@@ -24,7 +25,7 @@ pub fn router(services: Services, operations: &Operations) -> Router {
     let api = OpenApiRouter::new()
         .routes(routes!(graphql::execute, graphiql::page))
         .routes(routes!(graphiql::asset))
-        .routes(routes!(graphiql::home))
+        .merge(ui::routes())
         .merge(intake::routes())
         .merge(sheets::routes())
         .with_state(App { services, api: Arc::new(Api::new()) });

@@ -11,6 +11,8 @@ use super::{SUBJECTS_PER_COMMIT, describe, keep_trying};
 use crate::IngestError;
 
 const WAIT: Duration = Duration::from_secs(50);
+/// In a burst of registrations, fewer and fuller commits leave the registry more of the write lock.
+const GATHER: Duration = Duration::from_millis(100);
 const RETRY: Duration = Duration::from_millis(500);
 /// How far the position may move past changes of no interest before it is saved anyway.
 const UNSAVED_REVISIONS: i64 = 5000;
@@ -64,6 +66,9 @@ async fn follow(
                 .await
                 .map_err(CatalogError::from)?;
             saved = position;
+        }
+        if subjects.len() > 1 {
+            tokio::time::sleep(GATHER).await;
         }
     }
 }

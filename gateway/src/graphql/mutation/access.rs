@@ -29,6 +29,9 @@ impl Access {
             .ok()
             .filter(|days| *days > 0)
             .ok_or_else(|| ApiError::bad("expiresInDays", "it must be 1 or more"))?;
+        if input.roles.is_empty() {
+            return Err(ApiError::bad("roles", "give at least one"));
+        }
         let holder = Actor {
             name: input.subject,
             roles: input.roles.into_iter().map(Into::into).collect(),

@@ -2,20 +2,23 @@
 
 use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
 use cadastre_catalog::AsOf;
-use cadastre_model::{AssetName, AssetObservation, Field, Invalid, Outline};
+use cadastre_model::{AssetName, AssetObservation, Field, Invalid, Outline, json};
+use serde_json::Map;
 
 use super::AssetPayload;
 use crate::{
-    error::{ApiError, Result},
+    error::{ApiError, Code, Result},
     graphql::{
         ids::asset_id,
+        registries::ask,
         session::Resolving,
         types::{
             asset::Asset,
-            enums::AssetKind,
+            enums::{AssetKind, Compatibility, Enforcement},
             lineage::LineageEdge,
             review::{RegisterSchemaPayload, SchemaChangeInput},
             scalars::DateTime,
+            schema::Subject,
         },
     },
 };
@@ -57,6 +60,41 @@ impl Declarations {
         input.register(ctx).await
     }
 
+    /// Sets what a subject of the built-in registry asks of new versions. A producer may tighten it; loosening it takes its owner or an admin.
+    async fn configure_subject(
+        &self,
+        ctx: &Context<'_>,
+        input: ConfigureSubjectInput,
+    ) -> Result<SubjectPayload> {
+        Invalid::check_name("subject", &input.subject, usize::MAX)
+            .map_err(ApiError::invalid("subject"))?;
+        let registry = ctx.sources().registry(None)?;
+        let missing = || {
+            ApiError::new(Code::NotFound, format!("there is no subject named {}", input.subject))
+        };
+        let name = ask(ctx, &registry.name, input.subject.clone())
+            .await?
+            .ok_or_else(missing)?
+            .subject
+            .clone();
+        let settings = [
+            (
+                "compatibility",
+                json::value(&input.compatibility.map(cadastre_model::Compatibility::from)),
+            ),
+            ("enforcement", json::value(&input.enforcement.map(cadastre_model::Enforcement::from))),
+        ];
+        let patch: Map<_, _> = settings
+            .into_iter()
+            .filter(|(_, value)| !value.is_null())
+            .map(|(key, value)| (key.into(), value))
+            .collect();
+        if !patch.is_empty() {
+            registry.client.update_config(Some(&name), &patch).await?;
+        }
+        Ok(SubjectPayload { subject: Subject::new(registry.name, name) })
+    }
+
     /// Draws an edge by hand. No crawl removes it. For producers, stewards and the owners of either end.
     async fn add_lineage(
         &self,
@@ -74,6 +112,24 @@ impl Declarations {
     ) -> Result<LineageEdgePayload> {
         input.draw(ctx, false).await
     }
+}
+
+/// What is left out, or null, stays as it is.
+#[derive(InputObject)]
+struct ConfigureSubjectInput {
+    /// Like `orders-value`.
+    subject: String,
+    /// What it asks of each new version.
+    compatibility: Option<Compatibility>,
+    /// What becomes of one that fails.
+    enforcement: Option<Enforcement>,
+}
+
+/// The result of configuring a subject.
+#[derive(SimpleObject)]
+struct SubjectPayload {
+    /// The subject as it now is.
+    subject: Subject,
 }
 
 /// An update of an asset's data.

@@ -43,6 +43,13 @@ impl Edits {
     ) -> Result<AssetsPayload> {
         let selection = match (input.ids, input.filter) {
             (Some(ids), None) => Selection::Ids(ids.iter().map(asset_id).collect::<Result<_>>()?),
+            // In a read it is no condition, which here would edit every asset.
+            (None, Some(filter)) if filter.has_empty_list() => {
+                return Err(ApiError::bad(
+                    "filter",
+                    "one of its lists is empty; leave that out to have no condition",
+                ));
+            }
             (None, Some(filter)) => Selection::Matching(filter.into()),
             _ => return Err(ApiError::bad("ids", "give either ids or a filter")),
         };

@@ -12,6 +12,7 @@ use crate::{
             coverage::Coverage,
             filter::AssetFilter,
             likeness::MatchSuggestionConnection,
+            lock::LockRequest,
             policy::PolicyViolationConnection,
             sensitivity::SensitivitySuggestionConnection,
             token::{ApiToken, Caller},
@@ -135,6 +136,11 @@ impl GovernanceQueries {
         ctx.afford(
             ctx.catalog().key_definitions(ctx.actor()).await?.into_iter().map(Into::into).collect(),
         )
+    }
+
+    /// The DDL locks that are held or waited for, on all assets, first come first.
+    async fn locks(&self, ctx: &Context<'_>) -> Result<Vec<LockRequest>> {
+        ctx.afford(ctx.catalog().locks(ctx.actor()).await?.into_iter().map(LockRequest).collect())
     }
 
     /// Who the server takes the caller for.

@@ -11,7 +11,10 @@ use super::{
 };
 use crate::{
     error::Result,
-    graphql::{loaders::AssetNamed, session::Resolving},
+    graphql::{
+        loaders::{AssetNamed, SensitivityOf},
+        session::Resolving,
+    },
 };
 
 pub struct Field {
@@ -74,9 +77,13 @@ impl Field {
         attribute::sensitivity_stop(ctx, &self.values)
     }
 
-    /// The level that its name suggests, if that looks like personal data and none is declared.
-    async fn suggested_sensitivity(&self) -> Option<Sensitivity> {
-        Suggestion::of(&self.field, &self.values).map(|suggestion| suggestion.level.into())
+    /// The level that its name suggests, if that looks like personal data and no level is declared on it or inherited to match.
+    async fn suggested_sensitivity(&self, ctx: &Context<'_>) -> Result<Option<Sensitivity>> {
+        let Some(suggestion) = Suggestion::of(&self.field, &self.values) else { return Ok(None) };
+        let spread = ctx.load(SensitivityOf(self.asset.0.id, self.asset.0.as_of)).await?;
+        Ok(spread
+            .is_none_or(|spread| !suggestion.is_met(self.asset.0.id, &spread))
+            .then(|| suggestion.level.into()))
     }
 
     /// The glossary's terms that apply to it.

@@ -29,6 +29,19 @@ pub struct AssetFilter {
     include_removed: Option<bool>,
 }
 
+impl AssetFilter {
+    pub(crate) fn has_empty_list(&self) -> bool {
+        fn is_empty<T>(list: &Option<Vec<T>>) -> bool {
+            list.as_ref().is_some_and(Vec::is_empty)
+        }
+        [&self.namespaces, &self.owners, &self.tags].into_iter().any(is_empty)
+            || is_empty(&self.kinds)
+            || is_empty(&self.sensitivities)
+            || is_empty(&self.freshness)
+            || is_empty(&self.attributes)
+    }
+}
+
 /// A condition on the winning value of one attribute.
 #[derive(InputObject)]
 struct AttributeFilter {

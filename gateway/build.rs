@@ -1,0 +1,87 @@
+//! Builds the web UI with npm, and lists its files, compressed, for `routes/ui.rs` to embed.
+//!
+//! Without Node.js the list is empty: the API works, and the UI's address says what is missing.
+
+use std::{
+    env,
+    fmt::Write as _,
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use flate2::{Compression, write::GzEncoder};
+
+const UI: &str = "../ui";
+/// What the build itself writes.
+const NOT_SOURCES: [&str; 6] =
+    ["node_modules", "generated", "dist", "tests", "test-results", "playwright-report"];
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let (built, mut list) = (out.join("ui"), String::new());
+    println!("cargo::rerun-if-env-changed=CADASTRE_SKIP_UI");
+    if env::var_os("CADASTRE_SKIP_UI").is_none_or(|value| value.is_empty()) {
+        match build(&built) {
+            Ok(()) => {
+                for (index, file) in files(&built, &[])?.into_iter().enumerate() {
+                    let (name, zipped) =
+                        (file.strip_prefix(&built)?, out.join(format!("{index}.gz")));
+                    let mut encoder =
+                        GzEncoder::new(fs::File::create(&zipped)?, Compression::best());
+                    encoder.write_all(&fs::read(&file)?)?;
+                    encoder.finish()?;
+                    writeln!(list, "({name:?}, include_bytes!({zipped:?})),")?;
+                }
+            }
+            Err(cause) => {
+                println!(
+                    "cargo::warning=Building without the web UI, which needs Node.js 20 and npm: {cause}. The API will work."
+                );
+                // A file that is never there makes the next build try again.
+                println!("cargo::rerun-if-changed={}", out.join("again").display());
+            }
+        }
+    }
+    Ok(fs::write(out.join("ui_files.rs"), format!("&[{list}]"))?)
+}
+
+fn build(into: &Path) -> io::Result<()> {
+    let ui = Path::new(UI);
+    println!("cargo::rerun-if-changed=../schema.graphql");
+    for source in files(ui, &NOT_SOURCES)? {
+        println!("cargo::rerun-if-changed={}", source.display());
+    }
+    let modified = |name| fs::metadata(ui.join(name)).and_then(|file| file.modified()).ok();
+    if modified("node_modules/.package-lock.json") < modified("package-lock.json") {
+        npm(&["ci", "--include=dev", "--no-audit", "--no-fund"])?;
+    }
+    npm(&["run", "build", "--", "--outDir", &into.to_string_lossy(), "--emptyOutDir"])
+}
+
+fn npm(arguments: &[&str]) -> io::Result<()> {
+    let run = Command::new("npm").args(arguments).current_dir(UI).output();
+    let output = run.map_err(|error| io::Error::other(format!("npm cannot be run ({error})")))?;
+    if output.status.success() {
+        return Ok(());
+    }
+    for line in String::from_utf8_lossy(&output.stderr).lines() {
+        println!("cargo::warning={line}");
+    }
+    Err(io::Error::other(format!("`npm {}` failed", arguments[0])))
+}
+
+fn files(folder: &Path, skipped: &[&str]) -> io::Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if !path.is_dir() {
+            found.push(path);
+        } else if !skipped.iter().any(|name| path.ends_with(name)) {
+            found.extend(files(&path, skipped)?);
+        }
+    }
+    found.sort();
+    Ok(found)
+}
