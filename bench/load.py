@@ -22,8 +22,11 @@ def get(path: str) -> bytes:
 
 
 def post(path: str, body: object) -> bytes:
-    data = json.dumps(body).encode()
-    headers = f"Host: localhost\r\nContent-Type: application/json\r\nContent-Length: {len(data)}"
+    return upload(path, json.dumps(body).encode(), "application/json")
+
+
+def upload(path: str, data: bytes, content_type: str) -> bytes:
+    headers = f"Host: localhost\r\nContent-Type: {content_type}\r\nContent-Length: {len(data)}"
     return f"POST {path} HTTP/1.1\r\n{headers}\r\n\r\n".encode() + data
 
 
@@ -47,13 +50,13 @@ class Client:
 
     connection: socket.socket
     requests: Iterator[bytes]
-    received: bytes = b""
+    received: bytearray = field(default_factory=bytearray)
     sent_at: float = 0
 
     def send_next(self) -> bool:
         request = next(self.requests, None)
         if request:
-            self.received, self.sent_at = b"", time.perf_counter()
+            self.received, self.sent_at = bytearray(), time.perf_counter()
             self.connection.sendall(request)
         return request is not None
 
@@ -68,7 +71,7 @@ class Client:
             return None
         if not self.received.startswith(b"HTTP/1.1 200"):
             raise SystemExit(f"The server refused a request:\n{self.received.decode()}")
-        return self.received[head.end() :]
+        return bytes(self.received[head.end() :])
 
 
 def send(port: int, requests: Sequence[bytes], clients: int = 1) -> Run:

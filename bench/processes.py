@@ -12,11 +12,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+READY = re.compile(r"GraphQL at http://\S+:(\d+).* schema registry at http://\S+:(\d+)")
 
 
 @dataclass(frozen=True)
 class Server:
     pid: int
+    gateway_port: int
     registry_port: int
     seconds_to_ready: float
 
@@ -42,10 +44,11 @@ def serve(binary: Path, folder: Path, *flags: str) -> Iterator[Server]:
         ) as process:
             try:
                 assert process.stdout
-                ready = re.search(r"schema registry at http://\S+:(\d+)", process.stdout.readline())
+                ready = READY.search(process.stdout.readline())
                 if not ready:
                     raise SystemExit(f"The server did not start:\n{Path(log.name).read_text()}")
-                yield Server(process.pid, int(ready[1]), time.perf_counter() - started)
+                seconds = time.perf_counter() - started
+                yield Server(process.pid, int(ready[1]), int(ready[2]), seconds)
             finally:
                 process.terminate()
 

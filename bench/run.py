@@ -16,19 +16,14 @@ from contextlib import nullcontext
 from pathlib import Path
 from statistics import median, quantiles
 
+from figures import report
+from governance import measure_impact, measure_import
 from load import get, post, send
 from processes import durable_postgres, resident_mebibytes, serve
 from schemas import FORMATS, schema
 
 CLIENTS = 32
-PARTS = ["start", "check", "sqlite", "postgres"]
-
-
-def report(what: str, figure: float, unit: str, *baselines: tuple[str, float]) -> None:
-    for name, baseline in baselines:
-        own = f"  {what:<30}{figure:>10,.2f} {unit:<4}" if what else " " * 47
-        print(f"{own}{figure / baseline:>9.3f} x {name} ({baseline:,.2f} {unit})", flush=True)
-        what = ""
+PARTS = ["start", "check", "sqlite", "postgres", "impact", "import"]
 
 
 def measure_start(binary: Path, folder: Path, rounds: int) -> None:
@@ -129,6 +124,7 @@ def main() -> None:
     args = parser.parse_args()
     binary, folder, parts = args.binary.resolve(), args.folder.resolve(), args.only or PARTS
     starts, checks, registrations = (1, 5, 128) if args.quick else (7, 200, 4800)
+    assets, reviews = (200, 3) if args.quick else (10_000, 21)
 
     print(f"{len(os.sched_getaffinity(0))} processors, shared by the server and its clients")
     if "start" in parts:
@@ -142,6 +138,10 @@ def main() -> None:
             measure_registrations(
                 binary, folder, registrations, "PostgreSQL", "--database-url", url
             )
+    if "impact" in parts:
+        measure_impact(binary, folder, assets, reviews)
+    if "import" in parts:
+        measure_import(binary, folder, assets)
 
 
 if __name__ == "__main__":
