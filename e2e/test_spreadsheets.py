@@ -24,6 +24,7 @@ AWKWARD = [
     "two\nlines",
     "注文 · Заказы · 📦",
     "007",
+    "#N/A",
 ]
 
 
@@ -264,6 +265,21 @@ def test_every_bad_cell_is_named_and_the_good_rows_are_not_imported(api, ns):
     assert found.keys() == expected.keys()
     for place, cause in expected.items():
         assert cause in found[place]
+
+
+def test_a_failed_formula_is_not_taken_for_a_value(api, ns):
+    declare(api, ns, "a")
+    header = ["namespace", "name", "owner", "description"]
+    found = errors(api, sheet(header, [ns, "a", "#N/A", "#REF!"]))
+    assert "#N/A" in found[2, "owner"]
+    assert "#REF!" in found[2, "description"]
+
+
+def test_a_number_in_exponent_notation_is_read(api, ns):
+    declare(api, ns, "a")
+    header = ["namespace", "name", "retention_days", "sla_freshness_minutes"]
+    reply = imported(api, sheet(header, [ns, "a", "7E+00", "1.44E+03"]))
+    assert [change["after"] for change in reply["changes"]] == [7, 1440]
 
 
 def test_a_file_that_cannot_be_read_gets_the_cause(api, ns):
