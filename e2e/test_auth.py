@@ -34,6 +34,15 @@ READS = [
     'search(query: "") { totalCount }',
     'subject(name: "nothing") { name }',
     "changes { nodes { type } }",
+    "auditLog { nodes { key } }",
+    "policyViolations { totalCount }",
+    "coverage { total { assets } }",
+    "sensitivitySuggestions { totalCount }",
+    "unconfirmedAssets { totalCount }",
+    "likelyRenames { totalCount }",
+    "glossary { totalCount }",
+    "attributeDefinitions { key }",
+    "locks { id }",
     '_entities(representations: [{__typename: "Asset", id: "%s"}]) { __typename }',
 ]
 

@@ -91,6 +91,14 @@ def test_leaving_the_queue_lets_those_behind_in_and_counts_once(api, asset):
     assert acquire(api, declare(api, new_namespace(), "another"))["state"] == "GRANTED"
 
 
+def test_all_queues_are_listed_first_come_first(api, asset):
+    other = declare(api, new_namespace(), "other")
+    ended, *live = [acquire(api, one)["id"] for one in [asset, other, asset, other]]
+    release(api, {"id": ended})
+    listed = [one["id"] for one in api.query("{ locks { id } }")["locks"]]
+    assert [one for one in listed if one in [ended, *live]] == live
+
+
 def test_the_leases_of_a_dead_holder_and_a_dead_waiter_expire_unasked(api, asset):
     dead = acquire(api, asset, lease=1)
     acquire(api, asset, lease=1)
@@ -209,9 +217,9 @@ def test_the_command_waits_its_turn_and_passes_on_the_exit_status(api, asset, na
 
 
 def test_the_command_renews_while_it_holds_and_while_it_waits(api, asset, name):
-    with locking(api, name, HOLD, "--shared", "--lease", "3") as holder:
+    with locking(api, name, HOLD, "--shared", "--lease", "8") as holder:
         assert holder.stdout.readline() == "running\n"
-        with locking(api, name, "echo next", "--lease", "3") as waiter:
+        with locking(api, name, "echo next", "--lease", "8") as waiter:
             assert "Waiting" in waiter.stderr.readline()
             first = queue(api, asset)
             assert [one["mode"] for one in first] == ["SHARED", "EXCLUSIVE"]

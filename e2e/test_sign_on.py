@@ -121,6 +121,11 @@ def test_only_the_providers_signature_counts(server, provider):
     assert error_codes(server.gateway.graphql(CALLER)) == ["UNAUTHENTICATED"]
 
 
+def test_anyone_may_ask_where_to_sign_in(server, provider):
+    told = server.gateway.get("/api/v1/sign-in").json()
+    assert (told["required"], told["oidc"]["issuer"]) == (True, provider.issuer)
+
+
 def test_without_a_secret_it_signs_no_api_tokens(server, provider):
     admin = server.gateway.with_token(provider.token({"roles": ["admin"]}))
     assert "--jwt-secret" in refusal(admin, "createToken", subject="ci", roles=["VIEWER"])[1]

@@ -1,4 +1,4 @@
-// For all of the project's JavaScript. It is here because this is the only npm package.
+// For the JavaScript outside `ui`, which has a configuration of its own.
 import js from "@eslint/js";
 
 export default [js.configs.recommended];
