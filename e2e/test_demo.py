@@ -124,7 +124,7 @@ def test_the_first_example_runs_on_an_empty_store(servers):
 
 
 def test_graphiql_is_served_with_all_its_files(api):
-    page = api.get("/", headers={"Accept": "text/html"})
+    page = api.get("/graphql", headers={"Accept": "text/html"})
     assert page.headers["Content-Type"].startswith("text/html")
     links = re.findall(r'(?:src|href)="(?!data:)([^"]+)"', page.text)
     assert {link.rpartition(".")[2] for link in links} >= {"js", "css"}

@@ -89,11 +89,11 @@ def test_each_output_of_a_job_is_judged_apart(shop):
     assert impact(shop, "orders", "total") == expected
 
 
-def test_a_dashboard_is_hit_as_surely_as_its_chart(shop):
+def test_a_dashboard_that_only_names_its_chart_is_uncertain(shop):
     source = {"namespace": shop.namespace, "name": "orders", "columns": [{"from": "total"}]}
     shop.table("chart", kind="CHART", inputs=[source])
     shop.view("board", "chart", kind="DASHBOARD")
-    assert impact(shop, "orders", "total") == {"chart": (True, []), "board": (True, [])}
+    assert impact(shop, "orders", "total") == {"chart": (True, []), "board": (False, [])}
     assert impact(shop, "orders", "note") == {}
 
 
