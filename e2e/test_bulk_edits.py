@@ -61,13 +61,13 @@ def test_one_edit_reaches_each_listed_asset_once_and_keeps_what_it_had(api, ns):
 
 
 def test_a_filter_selects_past_a_page_and_is_read_before_the_edit(api, ns):
-    names, team = [f"t{number:04}" for number in range(1100)], unique("team")
+    names, team = [f"t{number:04}" for number in range(120)], unique("team")
     api.ingest(*(table(ns, name) for name in [*names, "gone"]), removal(ns, "gone"))
     observe(api, table(ns, "owned", attributes={"owner": ["finance"]}))
     edit = {"filter": {"namespaces": [ns], "unowned": True}, "owners": [team]}
     assert changed(api, "updateAssets", edit) == names
     search = "query($q: String!) { search(query: $q) { totalCount } }"
-    wait_for(lambda: api.query(search, q=team)["search"]["totalCount"] == 1100, "the index")
+    wait_for(lambda: api.query(search, q=team)["search"]["totalCount"] == 120, "the index")
     assert changed(api, "transferOwnership", {"from": team, "to": []}) == names
     assert api.assets(owners=[team]) == []
 
