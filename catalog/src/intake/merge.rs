@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use cadastre_lineage::{Asserter, Edge, EdgeSet, Ledger};
-use cadastre_model::{AssetId, AssetKind, Origin, Source};
+use cadastre_model::{AssetId, AssetKind, AttributeKey, Deprecation, Origin, Source};
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter};
 
 use super::{Clocks, Intake, PendingOutline, clocks::Part};
@@ -53,6 +53,7 @@ impl Intake<'_> {
             (Clocks::load(self.db(), kept.id).await?, Clocks::load(self.db(), gone.id).await?);
         let is_newer = |part: Part| newer == Newer::Gone || theirs.is_newer_than(&ours, part);
         self.carry_attributes(gone, kept, newer, is_newer).await?;
+        self.end_deprecation_by_self(kept, gone).await?;
         self.carry_outline(gone, kept, is_newer(Part::Schema)).await?;
         if gone.kind.is_job() {
             self.carry_job(gone.id, kept.id).await?;
@@ -104,6 +105,20 @@ impl Intake<'_> {
                 self.record(AttributeChange { reason, set_by: Some(set_by), ..change }.into())
                     .await?;
             }
+        }
+        Ok(())
+    }
+
+    /// An asset that turns out to be its own replacement has been replaced.
+    async fn end_deprecation_by_self(&mut self, kept: &Asset, gone: &Asset) -> Result<()> {
+        let (key, stored) =
+            (AttributeKey::Deprecation, Attributes::load(self.db(), kept.id).await?);
+        let replacement =
+            stored.get::<Deprecation>(&key).and_then(|deprecation| deprecation.replacement);
+        if replacement.is_some_and(|id| id == kept.id || id == gone.id)
+            && stored.given_by(None, &key, &Origin::Person).is_some()
+        {
+            self.record(AttributeChange::new(kept, None, key, Origin::Person, None).into()).await?;
         }
         Ok(())
     }

@@ -15,6 +15,7 @@ fn needs_escape(text: &str) -> bool {
     text.starts_with(['\t', '\r'])
         || text.trim_start().starts_with(FORMULA_STARTS)
         || is_clear(text)
+        || is_failed_formula(text)
 }
 
 pub(super) fn escape(text: &str) -> String {
@@ -27,6 +28,12 @@ pub(super) fn unescape(cell: &str) -> &str {
 
 pub(super) fn is_clear(cell: &str) -> bool {
     cell.trim().eq_ignore_ascii_case(CLEAR)
+}
+
+/// What a spreadsheet saves where a look-up found nothing.
+pub(super) fn is_failed_formula(cell: &str) -> bool {
+    ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#ERROR!"]
+        .contains(&cell.trim())
 }
 
 /// Without the differences that saving a file makes.
@@ -107,6 +114,14 @@ fn boolean(text: &str) -> Option<Value> {
 /// Takes a decimal point or a decimal comma, and grouped thousands where they cannot be either.
 fn number(text: &str) -> Result<Value, Invalid> {
     let not_a_number = || Invalid(format!("{text:.60?} is not a number"));
+    if text.contains(['e', 'E']) {
+        let parsed: f64 = text.replace(',', ".").parse().map_err(|_| not_a_number())?;
+        return parsed
+            .to_string()
+            .parse::<serde_json::Number>()
+            .map(Value::from)
+            .map_err(|_| not_a_number());
+    }
     let marks: Vec<_> = text.match_indices(['.', ',']).collect();
     let (whole, fraction) = match marks[..] {
         [(at, _)]
@@ -158,7 +173,8 @@ mod tests {
             ("1,000,000", json!(1_000_000)),
             ("-2,5", json!(-2.5)),
             ("0.125", json!(0.125)),
-            ("3.0E+01", json!(30.0)),
+            ("3.0E+01", json!(30)),
+            ("7E+00", json!(7)),
         ] {
             assert_eq!(number(text), Ok(expected), "{text}");
         }

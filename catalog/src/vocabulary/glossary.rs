@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use super::VocabularyChange;
 use crate::{
-    AsOf, Asset, Attributes, Catalog, CatalogError, SearchText, change::AttributeChange,
-    error::Result, intake::Intake, tables::term,
+    AsOf, Asset, AssetOutline, Attributes, Catalog, CatalogError, SearchText,
+    change::AttributeChange, error::Result, intake::Intake, tables::term,
 };
 
 const MAX_TERMS: usize = 20_000;
@@ -104,10 +104,21 @@ impl Catalog {
     ) -> Result<HashMap<String, Vec<(Asset, Option<FieldPath>)>>> {
         let db = self.reader(actor)?;
         let mut links = HashMap::<_, Vec<_>>::new();
-        for (asset, stored) in
-            linking(db, as_of).await?.into_iter().filter(|(asset, _)| asset.removed_at.is_none())
-        {
-            for winner in stored.winners_of(&AttributeKey::Terms) {
+        let linking = linking(db, as_of).await?;
+        let outlines = AssetOutline::load_as_of(
+            db,
+            &linking.iter().map(|(asset, _)| asset.id).collect::<Vec<_>>(),
+            as_of,
+        )
+        .await?;
+        for (asset, stored) in linking.into_iter().filter(|(asset, _)| asset.removed_at.is_none()) {
+            let exists = |path: &FieldPath| {
+                outlines.get(&asset.id).is_some_and(|known| known.outline.find(path).is_some())
+            };
+            for winner in stored
+                .winners_of(&AttributeKey::Terms)
+                .filter(|winner| winner.field.as_ref().is_none_or(exists))
+            {
                 names(&winner.value).for_each(|name| {
                     links
                         .entry(name.to_lowercase())

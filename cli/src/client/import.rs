@@ -12,7 +12,7 @@ use reqwest::{Method, header::CONTENT_TYPE};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Connection, document::Document, gateway::refusal, printable, read_input};
+use super::{Connection, counted, document::Document, gateway::refusal, printable, read_input};
 
 #[derive(clap::Args)]
 #[command(
@@ -123,19 +123,21 @@ impl Reply {
                 eprintln!("{}", printable(&format!("{label}: {place}{message}")));
             }
         }
-        let assets =
-            self.changes.iter().map(|change| &change.asset_id).collect::<HashSet<_>>().len();
-        let (rows, values) = (self.rows, self.changes.len());
-        let summary = match (self.errors.len(), values) {
-            (0, 0) => format!("{rows} rows: no change."),
+        let assets = counted(
+            self.changes.iter().map(|change| &change.asset_id).collect::<HashSet<_>>().len(),
+            "asset",
+        );
+        let (rows, values) = (counted(self.rows, "row"), counted(self.changes.len(), "value"));
+        let summary = match (self.errors.len(), self.changes.len()) {
+            (0, 0) => format!("{rows}: no change."),
             (0, _) if self.applied => {
-                format!("{rows} rows: {values} values changed on {assets} assets.")
+                format!("{rows}: {values} changed on {assets}.")
             }
             (0, _) => format!(
-                "{rows} rows: {values} values would change on {assets} assets. This was a dry run; --expect {} imports exactly this.",
+                "{rows}: {values} would change on {assets}. This was a dry run; --expect {} imports exactly this.",
                 self.digest
             ),
-            (errors, _) => format!("Errors: {errors}. Nothing was imported."),
+            (errors, _) => format!("{}. Nothing was imported.", counted(errors, "error")),
         };
         writeln!(io::stdout(), "{summary}")
     }

@@ -67,6 +67,10 @@ fn read_input(file: &Path) -> anyhow::Result<Vec<u8>> {
     read.with_context(|| format!("cannot read {}", file.display()))
 }
 
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// Text from a source or the server, made safe to print on a terminal.
 fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")

@@ -78,7 +78,9 @@ fn problem_item(problem: &Problem) -> (String, Vec<String>) {
 fn change_line(FieldChange { kind, path, before, after }: &FieldChange) -> String {
     let plain =
         |value: &Value| shortened(value.as_str().map_or_else(|| value.to_string(), str::to_owned));
-    let (before, after) = (plain(before), plain(after));
+    let [before, after] = [before, after].map(|value| {
+        Some(plain(value)).filter(|text| !text.is_empty()).unwrap_or("nothing".into())
+    });
     let path = if path.is_empty() { "the schema" } else { path };
     match kind {
         ChangeKind::Added => format!("+ {path}: {after}"),

@@ -197,6 +197,12 @@ impl Planner<'_> {
         key: &AttributeKey,
         text: &str,
     ) -> Result<()> {
+        if cell::is_failed_formula(text) {
+            return Err(CatalogError::bad(
+                "cell",
+                format!("{} is a formula that failed, not a value", text.trim()),
+            ));
+        }
         let (before, from_source) = self.present(asset, field, key);
         let (clears, text) = (cell::is_clear(text), cell::tidy(cell::unescape(text)));
         // An untouched cell must not turn a source's value into a person's.

@@ -110,7 +110,9 @@ impl SchemaChangeInput {
         };
         outcome.map_err(|error| {
             if error.is_bad_schema() {
-                ApiError::invalid("schema")(Invalid(error.reason()))
+                ApiError::invalid("schema")(Invalid(
+                    error.reason().trim_start_matches("Invalid schema: ").into(),
+                ))
             } else {
                 registry.blame(error)
             }

@@ -1,10 +1,26 @@
 use async_graphql::scalar;
-use cadastre_model::Timestamp;
+use cadastre_model::{Invalid, Timestamp};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(try_from = "String")]
 pub struct DateTime(pub Timestamp);
 scalar!(DateTime, "DateTime", "RFC 3339, to the microsecond.");
+
+impl TryFrom<String> for DateTime {
+    type Error = Invalid;
+
+    /// A local time that was taken for UTC would silently mean another moment.
+    fn try_from(text: String) -> Result<Self, Invalid> {
+        let time = text.parse()?;
+        let has_zone = text.get(10..).is_some_and(|clock| clock.contains(['Z', 'z', '+', '-']));
+        if has_zone {
+            Ok(Self(time))
+        } else {
+            Err(Invalid(format!("{text} has no zone: end it with Z, or an offset like +02:00")))
+        }
+    }
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Json(pub serde_json::Value);
