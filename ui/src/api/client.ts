@@ -15,9 +15,9 @@ export interface Answer<Data> {
 
 /** `fetch` with the caller's token. It throws an `ApiError` unless the status is a success. */
 export async function apiFetch(path: string, init: RequestInit = {}) {
-  const sent = token.get();
   const headers = new Headers(init.headers);
-  if (sent && !headers.has("Authorization")) headers.set("Authorization", `Bearer ${sent}`);
+  const sent = headers.has("Authorization") ? null : token.get();
+  if (sent) headers.set("Authorization", `Bearer ${sent}`);
 
   const response = await fetch(path, { ...init, headers }).catch((error: unknown) => {
     if (init.signal?.aborted) throw error;
@@ -26,7 +26,7 @@ export async function apiFetch(path: string, init: RequestInit = {}) {
   if (response.ok) return response;
 
   // The token has expired or been revoked; forgetting it brings up the sign-in page.
-  if (response.status === 401 && sent === token.get()) saveToken(null);
+  if (response.status === 401 && sent && sent === token.get()) saveToken(null);
   const body = (await response.json().catch(() => null)) as { errors?: Problem[] } | null;
   throw body?.errors
     ? new ApiError(body.errors)

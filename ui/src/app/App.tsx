@@ -14,7 +14,7 @@ const client = new QueryClient({
 });
 
 // What one caller was shown must not be shown to the next.
-token.subscribe(() => void client.resetQueries());
+token.subscribe(() => void client.resetQueries({ predicate: (query) => !query.meta?.public }));
 
 export function App() {
   return (

@@ -1,8 +1,18 @@
 import { lazy } from "react";
 import { Route, Routes } from "react-router";
+import { RequireSignIn } from "@/features/sign-in/RequireSignIn";
+import { SignInCallback } from "@/features/sign-in/SignInCallback";
+import { SignInPage } from "@/features/sign-in/SignInPage";
+import { HomeRoute } from "@/routes/HomeRoute";
+import { NotFoundRoute } from "@/routes/NotFoundRoute";
 import { Shell } from "./Shell";
 
-const AssetRoute = lazy(() => import("@/routes/AssetRoute"));
+const SearchPage = lazy(async () => ({
+  default: (await import("@/features/search/SearchPage")).SearchPage,
+}));
+const AssetRoute = lazy(async () => ({
+  default: (await import("@/routes/AssetRoute")).AssetRoute,
+}));
 const SchemasRoutes = lazy(async () => ({
   default: (await import("@/features/schemas")).SchemasRoutes,
 }));
@@ -14,11 +24,22 @@ const GovernanceRoutes = lazy(async () => ({
 export function AppRoutes() {
   return (
     <Routes>
-      <Route element={<Shell />}>
+      <Route path="sign-in" element={<SignInPage />} />
+      <Route path="sign-in/callback" element={<SignInCallback />} />
+      <Route
+        element={
+          <RequireSignIn>
+            <Shell />
+          </RequireSignIn>
+        }
+      >
+        <Route index element={<HomeRoute />} />
+        <Route path="search" element={<SearchPage />} />
         <Route path="assets/:id/:tab?" element={<AssetRoute />} />
         <Route path="schemas/*" element={<SchemasRoutes />} />
         <Route path="review" element={<ReviewPage />} />
         <Route path="governance/*" element={<GovernanceRoutes />} />
+        <Route path="*" element={<NotFoundRoute />} />
       </Route>
     </Routes>
   );

@@ -1,0 +1,36 @@
+import { ArrowRight } from "lucide-react";
+import { cn } from "@/lib/cn";
+import { attributeLabel, formatAttribute } from "./attributes";
+
+interface Props {
+  entry: { key: string; field?: string | null; before?: unknown; after?: unknown };
+  /** Cuts it to one line. */
+  brief?: boolean;
+}
+
+/** One change: what changed, from what, to what. */
+export function AuditChange({ entry: { key, field, before, after }, brief }: Props) {
+  return (
+    <span className={cn("relative block", brief ? "truncate" : "wrap-anywhere")}>
+      <span className="mr-2 text-muted">
+        <bdi>{attributeLabel(key)}</bdi>
+        {field && (
+          <>
+            {" "}
+            of <bdi className="font-mono text-xs">{field}</bdi>
+          </>
+        )}
+      </span>{" "}
+      {before != null && (
+        <>
+          <del className="text-faint decoration-faint/60">
+            <bdi>{formatAttribute(key, before)}</bdi>
+          </del>
+          <ArrowRight className="mx-1.5 inline size-3 text-faint" />
+          <span className="sr-only"> became </span>
+        </>
+      )}
+      <bdi>{formatAttribute(key, after)}</bdi>
+    </span>
+  );
+}

@@ -1,0 +1,42 @@
+import { formatMinutes, plural, sentenceCase } from "@/lib/format";
+import { ownerName } from "./Owners";
+
+const labels = new Map([
+  ["owner", "Owners"],
+  ["description", "Description"],
+  ["sensitivity_class", "Sensitivity"],
+  ["sensitivity_stop", "Inheritance stop"],
+  ["retention_days", "Retention"],
+  ["sla_freshness_minutes", "SLA"],
+  ["tags", "Tags"],
+  ["terms", "Terms"],
+  ["schema_subject", "Schema subject"],
+  ["deprecation", "Deprecation"],
+  ["name", "Name"],
+  ["alias", "Alias"],
+  ["removed", "Removed"],
+  ["merged_into", "Merged into"],
+]);
+
+/** A standard key in words. A custom key stays as it was spelled. */
+export const attributeLabel = (key: string) => labels.get(key) ?? key;
+
+/** A value, from its stored form into words. */
+export function formatAttribute(key: string, value: unknown): string {
+  if (Array.isArray(value))
+    return value.map((item) => formatAttribute(key, item)).join(", ") || "None";
+  switch (typeof value) {
+    case "string":
+      if (key === "owner") return ownerName(value);
+      return key === "sensitivity_class" ? sentenceCase(value) : value;
+    case "number":
+      if (key === "sla_freshness_minutes") return formatMinutes(value);
+      return key === "retention_days" ? plural(value, "day") : String(value);
+    case "boolean":
+      return value ? "Yes" : "No";
+  }
+  if (value === null || value === undefined) return "None";
+  const { note, name } = value as { note?: string; name?: string };
+  if (key === "deprecation") return note ?? "Deprecated";
+  return (key === "name" || key === "alias") && name ? name : JSON.stringify(value);
+}

@@ -1,0 +1,63 @@
+import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
+import { indentOnInput } from "@codemirror/language";
+import { EditorState } from "@codemirror/state";
+import { EditorView, keymap, placeholder } from "@codemirror/view";
+import { useEffect, useEffectEvent, useRef } from "react";
+import { cn } from "@/lib/cn";
+import { setup, type Language } from "./setup";
+
+interface Props {
+  label: string;
+  language: Language;
+  value: string;
+  /** Without it, the text can only be read. */
+  onChange?: (value: string) => void;
+  hint?: string;
+  className?: string;
+}
+
+/** Tab is left alone, so that the keyboard can leave the editor. */
+export function CodeEditor({ label, language, value, onChange, hint = "", className }: Props) {
+  const parent = useRef<HTMLDivElement>(null);
+  const editor = useRef<EditorView>(null);
+  const readOnly = !onChange;
+  const currentValue = useEffectEvent(() => value);
+  const report = useEffectEvent((text: string) => text !== value && onChange?.(text));
+
+  useEffect(() => {
+    const view = new EditorView({
+      parent: parent.current ?? undefined,
+      doc: currentValue(),
+      extensions: [
+        setup(language, label),
+        EditorState.readOnly.of(readOnly),
+        history(),
+        indentOnInput(),
+        placeholder(hint),
+        keymap.of([...defaultKeymap, ...historyKeymap]),
+        EditorView.updateListener.of(
+          ({ docChanged, state }) => docChanged && report(state.doc.toString()),
+        ),
+      ],
+    });
+    editor.current = view;
+    return () => view.destroy();
+  }, [label, language, hint, readOnly]);
+
+  useEffect(() => {
+    const view = editor.current;
+    if (view && view.state.doc.toString() !== value) {
+      view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert: value } });
+    }
+  }, [value]);
+
+  return (
+    <div
+      ref={parent}
+      className={cn(
+        "min-w-0 overflow-hidden rounded-lg border bg-surface *:h-full focus-within:border-accent",
+        className,
+      )}
+    />
+  );
+}

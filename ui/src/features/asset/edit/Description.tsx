@@ -1,0 +1,57 @@
+import { Pencil } from "lucide-react";
+import { useRef, useState } from "react";
+import { Button } from "@/components/Button";
+import { Markdown } from "@/components/Markdown";
+import { Section } from "@/components/Page";
+import { EditForm } from "./EditForm";
+import { Origin, SourceValue } from "./Origin";
+import { description } from "./properties";
+import { editRefusal, type Target } from "./target";
+
+interface Props {
+  target: Target;
+  text: string | null;
+  className?: string;
+}
+
+export function Description({ target, text, className }: Props) {
+  const [editing, setEditing] = useState(false);
+  const button = useRef<HTMLButtonElement>(null);
+  function close() {
+    setEditing(false);
+    button.current?.focus();
+  }
+  return (
+    <Section
+      title="Description"
+      actions={
+        <Button
+          ref={button}
+          size="sm"
+          variant="ghost"
+          icon={Pencil}
+          aria-label="Edit description"
+          aria-expanded={editing}
+          refusal={editRefusal(target.asset)}
+          onClick={() => setEditing(true)}
+        >
+          Edit
+        </Button>
+      }
+    >
+      {editing ? (
+        <EditForm target={target} property={description} onClose={close} />
+      ) : (
+        <>
+          {text ? (
+            <Markdown className={className}>{text}</Markdown>
+          ) : (
+            <p className="text-faint">Nobody has described it yet.</p>
+          )}
+          <Origin target={target} attribute="description" />
+          <SourceValue target={target} attribute="description" />
+        </>
+      )}
+    </Section>
+  );
+}

@@ -1,0 +1,91 @@
+import type { ComponentType } from "react";
+import {
+  OwnersInput,
+  SensitivityInput,
+  TagsInput,
+  TermsInput,
+  type InputProps,
+} from "@/catalog/ValueInputs";
+import { DAY_UNITS, DurationInput, MINUTE_UNITS } from "@/components/DurationInput";
+import { Input } from "@/components/Form";
+import type { Sensitivity, UpdateAssetInput } from "@/generated/graphql";
+import { MarkdownInput } from "./MarkdownInput";
+
+/** Something that a person can set: its stored key, its control, and how it is written. */
+export interface Property<Value> {
+  key: string;
+  /** What the control holds while nothing is set. */
+  blank: Value;
+  Input: ComponentType<InputProps<Value>>;
+  hint?: string;
+  /** Null takes the person's value away. */
+  toEdit: (value: Value) => Partial<UpdateAssetInput> | null;
+}
+
+export const description: Property<string> = {
+  key: "description",
+  blank: "",
+  Input: MarkdownInput,
+  toEdit: (text) => (text.trim() ? { description: text } : null),
+};
+
+export const owners: Property<string[]> = {
+  key: "owner",
+  blank: [],
+  Input: OwnersInput,
+  hint: "A name with an @ is a person; any other is a team.",
+  toEdit: (owners) => ({ owners }),
+};
+
+export const tags: Property<string[]> = {
+  key: "tags",
+  blank: [],
+  Input: TagsInput,
+  toEdit: (tags) => ({ tags }),
+};
+
+export const terms: Property<string[]> = {
+  key: "terms",
+  blank: [],
+  Input: TermsInput,
+  toEdit: (terms) => ({ terms }),
+};
+
+export const sensitivity: Property<Sensitivity | ""> = {
+  key: "sensitivity_class",
+  blank: "",
+  Input: SensitivityInput,
+  hint: "It flows on to whatever is made from this.",
+  toEdit: (level) => (level ? { sensitivity: level } : null),
+};
+
+export const sensitivityStop: Property<string> = {
+  key: "sensitivity_stop",
+  blank: "",
+  Input: ({ label, value, onChange }) => (
+    <Input
+      aria-label={label}
+      placeholder="Hashed with a secret salt"
+      value={value}
+      onChange={(event) => onChange(event.target.value)}
+    />
+  ),
+  hint: "Say why no sensitivity flows in here. Leave it empty to let it flow.",
+  toEdit: (why) => (why.trim() ? { sensitivityStop: why } : null),
+};
+
+export const sla: Property<number | null> = {
+  key: "sla_freshness_minutes",
+  blank: null,
+  Input: (props) => <DurationInput units={MINUTE_UNITS} {...props} />,
+  hint: "How old its data may be before it counts as late.",
+  toEdit: (minutes) => (minutes === null ? null : { slaFreshnessMinutes: minutes }),
+};
+
+export const retention: Property<number | null> = {
+  key: "retention_days",
+  blank: null,
+  Input: (props) => <DurationInput units={DAY_UNITS} {...props} />,
+  hint: "How long its data may be kept.",
+  toEdit: (days) => (days === null ? null : { retentionDays: days }),
+};

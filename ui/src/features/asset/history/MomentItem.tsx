@@ -1,0 +1,89 @@
+import { Braces, DatabaseZap, Ellipsis, History, Undo2, User } from "lucide-react";
+import { useNavigate } from "react-router";
+import { AuditChange } from "@/catalog/AuditChange";
+import { Button } from "@/components/Button";
+import { Link } from "@/components/Link";
+import { Menu, MenuItem } from "@/components/Menu";
+import { Card } from "@/components/Page";
+import { Time } from "@/components/Time";
+import type { AssetPageFragment } from "@/generated/graphql";
+import { assetPath } from "@/lib/paths";
+import { editRefusal } from "../edit/target";
+import type { Moment } from "./timeline";
+
+const looks = {
+  person: { icon: User, verb: "edited" },
+  source: { icon: DatabaseZap, verb: "reported" },
+  schema: { icon: Braces, verb: "registered" },
+};
+
+interface Props {
+  asset: AssetPageFragment;
+  moment: Moment;
+  onRestore: () => void;
+}
+
+export function MomentItem({
+  asset,
+  moment: { at, author, kind, reason, changes, version },
+  onRestore,
+}: Props) {
+  const { icon: Icon, verb } = looks[kind];
+  const navigate = useNavigate();
+  return (
+    <li className="relative flex gap-3 pb-5 before:absolute before:top-7 before:bottom-0 before:left-3.5 before:border-l last:before:hidden">
+      <span className="grid size-7 shrink-0 place-items-center rounded-full border bg-subtle text-muted">
+        <Icon className="size-3.5" />
+      </span>
+      <div className="min-w-0 flex-1">
+        <div className="flex items-start gap-2">
+          <p className="min-w-0 flex-1 py-1 wrap-anywhere text-muted">
+            <bdi className="font-medium text-ink">{author}</bdi> {verb}{" "}
+            {version !== undefined && (
+              <Link to={assetPath(asset.id, "schema")} className="link">
+                schema version {version}
+              </Link>
+            )}{" "}
+            <span className="text-faint">
+              · <Time value={at} exact />
+            </span>
+          </p>
+          <Menu
+            trigger={
+              <Button
+                variant="ghost"
+                size="sm"
+                icon={Ellipsis}
+                aria-label="Actions for this change"
+              />
+            }
+          >
+            <MenuItem
+              icon={History}
+              onSelect={() => void navigate(assetPath(asset.id, "overview", { asOf: at }))}
+            >
+              View the asset as it was then
+            </MenuItem>
+            <MenuItem icon={Undo2} refusal={editRefusal(asset)} onSelect={onRestore}>
+              Restore to this point…
+            </MenuItem>
+          </Menu>
+        </div>
+        {reason && (
+          <p className="wrap-anywhere">
+            “<bdi>{reason}</bdi>”
+          </p>
+        )}
+        {changes.length > 0 && (
+          <Card className="mt-1.5 divide-y">
+            {changes.map((change) => (
+              <div key={change.revision} className="px-3 py-2">
+                <AuditChange entry={change} />
+              </div>
+            ))}
+          </Card>
+        )}
+      </div>
+    </li>
+  );
+}

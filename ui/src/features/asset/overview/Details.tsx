@@ -1,0 +1,90 @@
+import { AssetLink } from "@/catalog/AssetLink";
+import { Owners } from "@/catalog/Owners";
+import { Link } from "@/components/Link";
+import { Section } from "@/components/Page";
+import { Time } from "@/components/Time";
+import type { AssetPageFragment } from "@/generated/graphql";
+import { formatMinutes, plural } from "@/lib/format";
+import { fieldPath } from "@/lib/paths";
+import { LabelRows } from "../edit/LabelRows";
+import * as properties from "../edit/properties";
+import { Fact, PropertyRow } from "../edit/PropertyRow";
+import type { Target } from "../edit/target";
+import { CustomAttributes } from "./CustomAttributes";
+
+const NOTE = "mt-1 text-xs text-faint";
+
+export function Details({ asset, target }: { asset: AssetPageFragment; target: Target }) {
+  const { owners, slaFreshnessMinutes: sla, retentionDays, freshness, aliases } = asset;
+  const declaredOn = asset.effectiveSensitivity?.inherited
+    ? null
+    : asset.effectiveSensitivity?.field;
+  return (
+    <div className="min-w-0 space-y-5">
+      <Section title="Governance">
+        <dl className="border-t pt-1">
+          <PropertyRow target={target} property={properties.owners}>
+            {owners.length > 0 && <Owners owners={owners} />}
+          </PropertyRow>
+          <PropertyRow target={target} property={properties.sla}>
+            {sla !== null && `Fresh within ${formatMinutes(sla)}`}
+          </PropertyRow>
+          <PropertyRow target={target} property={properties.retention}>
+            {retentionDays !== null && plural(retentionDays, "day")}
+          </PropertyRow>
+          <LabelRows
+            target={target}
+            labels={asset}
+            sensitivityNote={
+              declaredOn && (
+                <p className={NOTE}>
+                  Declared on its field{" "}
+                  <Link to={fieldPath(asset.id, declaredOn)} className="link">
+                    <bdi>{declaredOn}</bdi>
+                  </Link>
+                </p>
+              )
+            }
+          />
+        </dl>
+      </Section>
+      <Section title="About">
+        <dl className="border-t pt-1">
+          {freshness && (
+            <Fact label="Data updated">
+              {freshness.lastUpdatedAt ? (
+                <Time value={freshness.lastUpdatedAt} exact />
+              ) : (
+                <span className="text-faint">No update seen</span>
+              )}
+              {freshness.job ? (
+                <p className={NOTE}>
+                  <AssetLink asset={freshness.job} tab="runs" className="font-normal text-faint" />
+                </p>
+              ) : (
+                freshness.reportedBy && <p className={NOTE}>Reported by {freshness.reportedBy}</p>
+              )}
+            </Fact>
+          )}
+          <Fact label="Source">{asset.source}</Fact>
+          <Fact label="First seen">
+            <Time value={asset.createdAt} exact />
+          </Fact>
+          {aliases.length > 0 && (
+            <Fact label="Other names">
+              {aliases.map(({ namespace, name }) => (
+                <p key={namespace + name} className="not-last:mb-1.5">
+                  <bdi>{name}</bdi>
+                  <span className="block text-xs text-faint">
+                    <bdi>{namespace}</bdi>
+                  </span>
+                </p>
+              ))}
+            </Fact>
+          )}
+        </dl>
+      </Section>
+      <CustomAttributes target={target} />
+    </div>
+  );
+}

@@ -1,0 +1,103 @@
+import { Archive, ClockAlert, Trash2 } from "lucide-react";
+import { AssetLink } from "@/catalog/AssetLink";
+import { FreshnessBadge } from "@/catalog/FreshnessBadge";
+import { Owners } from "@/catalog/Owners";
+import { Markdown } from "@/components/Markdown";
+import { Notice } from "@/components/Notice";
+import { Time } from "@/components/Time";
+import type {
+  AssetContextFragment,
+  AssetPageFragment,
+  AssetSuspectFragment,
+} from "@/generated/graphql";
+import { formatMinutes } from "@/lib/format";
+
+const failedRun = ({ runs }: Pick<AssetSuspectFragment, "runs">) =>
+  runs?.nodes.find(({ state }) => state === "FAIL");
+
+interface Props {
+  asset: AssetPageFragment;
+  context?: AssetContextFragment | null;
+}
+
+/** Every reason to think twice before using the asset. */
+export function Warnings({ asset, context }: Props) {
+  const { removedAt, deprecation, freshness, slaFreshnessMinutes: sla } = asset;
+  const causes = context?.freshness?.causes ?? [];
+  const failedMakers = (context?.makers?.nodes ?? [])
+    .map((node) => node.asset)
+    .filter((maker) => failedRun(maker) && !causes.some(({ id }) => id === maker.id));
+  const ownFailure = context && failedRun(context);
+  return (
+    <div className="space-y-2 empty:hidden">
+      {removedAt && (
+        <Notice tone="bad" icon={Trash2} title="Removed from its source">
+          It was found to be gone on <Time value={removedAt} exact />. Its notes and history are
+          kept.
+        </Notice>
+      )}
+      {deprecation && (
+        <Notice tone="warn" icon={Archive} title="Deprecated">
+          {deprecation.note && <Markdown>{deprecation.note}</Markdown>}
+          {deprecation.replacement && (
+            <p className="mt-1">
+              Use <AssetLink asset={deprecation.replacement} /> instead.
+            </p>
+          )}
+          <p className="mt-1 text-xs text-muted">
+            By <bdi>{deprecation.setBy}</bdi> · <Time value={deprecation.setAt} />
+          </p>
+        </Notice>
+      )}
+      {freshness?.status === "STALE" && (
+        <Notice
+          tone="bad"
+          icon={ClockAlert}
+          title={`${formatMinutes(freshness.minutesLate ?? 0)} late, against an SLA of ${formatMinutes(sla ?? 0)}`}
+        >
+          {freshness.dueAt && (
+            <>
+              It was due on <Time value={freshness.dueAt} exact />.{" "}
+            </>
+          )}
+          {context &&
+            (causes.length > 0
+              ? "The furthest cause upstream:"
+              : "Nothing upstream is known to explain it.")}
+          <Suspects assets={causes} />
+        </Notice>
+      )}
+      {failedMakers.length > 0 && (
+        <Notice tone="warn" title="Fed by a job whose last run failed">
+          <Suspects assets={failedMakers} />
+        </Notice>
+      )}
+      {ownFailure && (
+        <Notice tone="bad" title="Its last run failed">
+          <span className="font-mono text-xs">{ownFailure.error}</span>
+        </Notice>
+      )}
+    </div>
+  );
+}
+
+function Suspects({ assets }: { assets: AssetSuspectFragment[] }) {
+  return assets.map((asset) => {
+    const run = failedRun(asset);
+    return (
+      <div key={asset.id} className="mt-2 rounded-md bg-surface px-3 py-2">
+        <div className="flex flex-wrap items-center gap-x-4 gap-y-1 text-muted">
+          <AssetLink asset={asset} tab={run && "runs"} />
+          <Owners owners={asset.owners} />
+          {run?.endedAt && (
+            <span>
+              Failed <Time value={run.endedAt} />
+            </span>
+          )}
+          {asset.freshness?.status === "STALE" && <FreshnessBadge {...asset.freshness} />}
+        </div>
+        {run?.error && <p className="mt-1 line-clamp-3 font-mono text-xs text-bad">{run.error}</p>}
+      </div>
+    );
+  });
+}

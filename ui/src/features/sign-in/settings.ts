@@ -1,0 +1,31 @@
+import { useQuery } from "@tanstack/react-query";
+import { apiFetch } from "@/api/client";
+import type { Read } from "@/api/hooks";
+
+export interface Provider {
+  issuer: string;
+  clientId: string;
+  audience: string;
+  scope: string;
+}
+
+export interface SignInSettings {
+  /** Whether the server takes tokens at all. */
+  authentication: boolean;
+  /** Whether it refuses callers who have none. */
+  required: boolean;
+  oidc: Provider | null;
+}
+
+export const fetchSettings = async () =>
+  (await (await apiFetch("/api/v1/sign-in")).json()) as SignInSettings;
+
+export function useSignInSettings(): Read<SignInSettings> {
+  const { data, error, refetch } = useQuery({
+    queryKey: ["sign-in"],
+    queryFn: fetchSettings,
+    staleTime: Infinity,
+    meta: { public: true },
+  });
+  return { data, error, problems: [], outdated: false, retry: () => void refetch() };
+}

@@ -1,0 +1,105 @@
+import { readFile } from "node:fs/promises";
+import { checkScreen, expect, test } from "./support/fixtures";
+
+test("an analyst finds a table, and Back keeps the words and the filter", async ({ page }) => {
+  await page.goto("/search");
+  const results = page.getByRole("list", { name: "Results" }).getByRole("listitem");
+  const box = page.getByRole("searchbox");
+  await box.pressSequentially("customer orders");
+  await expect(results.first()).toContainText("analytics.marts.customer_orders");
+  await page.getByRole("checkbox", { name: /^Table \d/ }).click();
+  await expect(page).toHaveURL(/q=customer\+orders&kind=TABLE/);
+  await expect(page.getByRole("button", { name: "Remove the filter Kind: Table" })).toBeVisible();
+
+  await box.press("ArrowDown");
+  await page.keyboard.press("Enter");
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText(
+    "analytics.marts.customer_orders",
+  );
+  await page.goBack();
+  await expect(box).toHaveValue("customer orders");
+  await expect(page.getByRole("checkbox", { name: /^Table \d/ })).toBeChecked();
+});
+
+test("the namespace tree narrows the list, and other choices stay on offer", async ({ page }) => {
+  await page.goto("/search");
+  await page.getByRole("button", { name: "Namespaces of snowflake" }).click();
+  await page.getByRole("checkbox", { name: /^warehouse\.example/ }).click();
+  const results = page.getByRole("list", { name: "Results" });
+  await expect(results).not.toContainText("kafka://");
+  await expect(results).toContainText("analytics.marts.daily_revenue");
+  await checkScreen(page, "browse");
+
+  await page.getByRole("checkbox", { name: /^kafka/ }).click();
+  await expect(results).toContainText("kafka://");
+});
+
+test("the palette opens by key, and a hit on a column opens at it", async ({ page }) => {
+  await page.goto("/");
+  await expect(page.getByRole("combobox")).toBeFocused();
+  await page.keyboard.press("Control+k");
+  const palette = page.getByRole("dialog", { name: "Search" });
+  await expect(palette.getByRole("option", { name: "Governance" })).toBeVisible();
+  await page.keyboard.type("total_pence");
+  await expect(palette.getByRole("option").first()).toContainText("total_pence");
+  await expect(palette.getByRole("option").first()).toHaveAttribute("aria-selected", "true");
+  await checkScreen(page, "palette");
+
+  await page.keyboard.press("ArrowDown");
+  await expect(palette.getByRole("option").nth(1)).toHaveAttribute("aria-selected", "true");
+  await page.keyboard.press("ArrowUp");
+  await page.keyboard.press("Enter");
+  await expect(page.getByRole("region", { name: /^Field .*total_pence/ })).toBeVisible();
+});
+
+test("no hits says whether a filter hides some", async ({ page }) => {
+  await page.goto("/search?q=shop.public.customers&kind=API");
+  await expect(page.getByText(/hidden by a filter or by removal/)).toBeVisible();
+  await checkScreen(page, "browse-nothing");
+  await page.getByRole("button", { name: "Show everything" }).click();
+  await expect(page.getByRole("link", { name: "shop.public.customers" })).toBeVisible();
+});
+
+test("a slow reply never replaces a newer one", async ({ page }) => {
+  const held: (() => Promise<void>)[] = [];
+  await page.route("/graphql", async (route) => {
+    if (route.request().postData()?.includes('"query":"payments"'))
+      held.push(() => route.continue());
+    else await route.continue();
+  });
+  await page.goto("/search");
+  await page.getByRole("searchbox").fill("payments");
+  await expect.poll(() => held.length).toBeGreaterThan(0);
+  await page.getByRole("searchbox").fill("shop.public.products");
+  const first = page.getByRole("list", { name: "Results" }).getByRole("listitem").first();
+  await expect(first).toContainText("shop.public.products");
+
+  await Promise.allSettled(held.map((release) => release()));
+  await page.evaluate(() => fetch("/healthz"));
+  await expect(first).toContainText("shop.public.products");
+});
+
+test("a steward hands several tables over at once, and exports them", async ({ page, api }) => {
+  for (const name of ["one", "two", "three"])
+    await api.createAsset({ name: `handover.${name}` }, { owners: ["leavers"] });
+  await page.goto("/search?owner=group:leavers");
+  await expect(async () => {
+    await page.reload();
+    await expect(page.getByText("3 assets")).toBeVisible({ timeout: 3000 });
+  }).toPass();
+
+  await page.getByRole("checkbox", { name: "Select handover.one" }).check();
+  await page.getByRole("checkbox", { name: "Select handover.two" }).check();
+  await page.getByRole("button", { name: "Edit 2 assets" }).click();
+  await page.getByLabel("Add owners").fill("joiners");
+  await page.getByLabel("Remove owners").fill("leavers");
+  await checkScreen(page, "bulk-edit");
+  await page.getByRole("button", { name: "Apply" }).click();
+  await expect(page.getByText("Changed 2 assets")).toBeVisible();
+
+  await page.goto("/search?owner=group:joiners");
+  const download = page.waitForEvent("download");
+  await page.getByRole("button", { name: "Export CSV" }).click();
+  const csv = await readFile(await (await download).path(), "utf8");
+  expect(csv.match(/handover\.\w+|leavers/g)).toEqual(["handover.one", "handover.two"]);
+});
