@@ -1,2 +1,15 @@
-export const SchemaTab = ({ assetId }: { assetId: string }) => <p>{assetId}</p>;
-export const SchemasRoutes = () => null;
+import { Navigate, Route, Routes } from "react-router";
+import { FindSubject } from "./FindSubject";
+import { SubjectsPage } from "./SubjectsPage";
+
+export { SchemaTab } from "./SchemaTab";
+
+export function SchemasRoutes() {
+  return (
+    <Routes>
+      <Route index element={<SubjectsPage />} />
+      <Route path="find" element={<FindSubject />} />
+      <Route path="*" element={<Navigate to="/schemas" replace />} />
+    </Routes>
+  );
+}

@@ -1,0 +1,68 @@
+import { useState, type ReactNode } from "react";
+import type { Operation } from "@/api/client";
+import { useWrite } from "@/api/hooks";
+import { Button } from "@/components/Button";
+import { FormDialog } from "@/components/FormDialog";
+import { toast } from "@/components/Toast";
+
+interface Props<Variables> {
+  /** The verb, on this button and on the dialog's. */
+  action: string;
+  question: string;
+  /** What the toast says afterwards. */
+  done: string;
+  operation: Operation<unknown, Variables>;
+  variables: NoInfer<Variables>;
+  danger?: boolean;
+  refusal?: string;
+  onDone?: () => void;
+  /** What will happen. */
+  children: ReactNode;
+}
+
+/** A write that cannot be taken back, and so asks first. */
+export function ConfirmButton<Variables>({
+  action,
+  question,
+  done,
+  operation,
+  variables,
+  danger,
+  refusal,
+  onDone,
+  children,
+}: Props<Variables>) {
+  const [open, setOpen] = useState(false);
+  const write = useWrite(operation);
+
+  // The write often takes this button's row away, and `mutate` calls nothing back after that.
+  const confirm = () =>
+    write.mutateAsync(variables).then(
+      () => {
+        toast(done);
+        setOpen(false);
+        onDone?.();
+      },
+      () => undefined,
+    );
+
+  return (
+    <>
+      <Button size="sm" refusal={refusal} onClick={() => setOpen(true)}>
+        {action}…
+      </Button>
+      {open && (
+        <FormDialog
+          title={question}
+          action={action}
+          danger={danger}
+          write={write}
+          onSubmit={() => void confirm()}
+          onClose={() => setOpen(false)}
+        >
+          <p className="wrap-anywhere text-muted">{children}</p>
+        </FormDialog>
+      )}
+    </>
+  );
+}

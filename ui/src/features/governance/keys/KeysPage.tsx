@@ -1,0 +1,91 @@
+import { Plus, Tags } from "lucide-react";
+import { useState } from "react";
+import { useRoleRefusal } from "@/api/caller";
+import { useRead } from "@/api/hooks";
+import { Badge } from "@/components/Badge";
+import { Button } from "@/components/Button";
+import { Await, Empty } from "@/components/States";
+import { Cell, Row, Table } from "@/components/Table";
+import { GovDeleteKeyDocument, GovKeysDocument, type GovKeyFragment } from "@/generated/graphql";
+import { ConfirmButton } from "../ConfirmButton";
+import { Intro } from "../Intro";
+import { KeyDialog, typeLabels } from "./KeyDialog";
+
+export function KeysPage() {
+  const read = useRead(GovKeysDocument, {});
+  const [editing, setEditing] = useState<Partial<GovKeyFragment> | null>(null);
+  const refusal = useRoleRefusal("STEWARD");
+  return (
+    <>
+      <Intro
+        actions={
+          <Button variant="primary" icon={Plus} refusal={refusal} onClick={() => setEditing({})}>
+            Define a key
+          </Button>
+        }
+      >
+        Any key can be set on an asset. One that is defined here takes only values of its type.
+      </Intro>
+      <Await read={read}>
+        {({ attributeDefinitions }) =>
+          attributeDefinitions.length === 0 ? (
+            <Empty icon={Tags} title="No key has been defined">
+              Give a key such as <code>cost_center</code> a type, so that its values stay alike.
+            </Empty>
+          ) : (
+            <Table
+              label="Custom keys"
+              columns={[
+                "Key",
+                "Type",
+                "Allowed values",
+                "Description",
+                <span className="sr-only">Actions</span>,
+              ]}
+            >
+              {attributeDefinitions.map((definition) => (
+                <Row key={definition.key}>
+                  <Cell className="font-mono text-xs font-semibold">
+                    <bdi>{definition.key}</bdi>
+                  </Cell>
+                  <Cell className="whitespace-nowrap">{typeLabels[definition.type]}</Cell>
+                  <Cell>
+                    <div className="flex max-w-sm flex-wrap gap-1">
+                      {definition.allowedValues.map(String).map((value) => (
+                        <Badge key={value}>{value}</Badge>
+                      ))}
+                      {definition.allowedValues.length === 0 && (
+                        <span className="text-faint">Any</span>
+                      )}
+                    </div>
+                  </Cell>
+                  <Cell className="min-w-56 text-muted">
+                    <bdi>{definition.description}</bdi>
+                  </Cell>
+                  <Cell className="space-x-2 text-right whitespace-nowrap">
+                    <Button size="sm" refusal={refusal} onClick={() => setEditing(definition)}>
+                      Edit
+                    </Button>
+                    <ConfirmButton
+                      action="Delete"
+                      question="Delete this definition?"
+                      done="Deleted"
+                      danger
+                      refusal={refusal}
+                      operation={GovDeleteKeyDocument}
+                      variables={{ key: definition.key }}
+                    >
+                      <bdi>{definition.key}</bdi> will take any value again. The values that it has
+                      stay.
+                    </ConfirmButton>
+                  </Cell>
+                </Row>
+              ))}
+            </Table>
+          )
+        }
+      </Await>
+      {editing && <KeyDialog definition={editing} onClose={() => setEditing(null)} />}
+    </>
+  );
+}

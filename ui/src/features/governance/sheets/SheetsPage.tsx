@@ -1,0 +1,90 @@
+import { useMutation } from "@tanstack/react-query";
+import { useState, type ReactNode } from "react";
+import { Checkbox } from "@/components/Form";
+import { Notice } from "@/components/Notice";
+import { Card } from "@/components/Page";
+import { Loading } from "@/components/States";
+import { plural } from "@/lib/format";
+import { DownloadButton } from "../DownloadButton";
+import { ScopeSelects, useScope } from "../Scope";
+import { FileDrop } from "./FileDrop";
+import { preview, remarksOf } from "./importFile";
+import { ImportPreview } from "./ImportPreview";
+import { Remarks } from "./Remarks";
+
+export function SheetsPage() {
+  const dryRun = useMutation({ mutationFn: preview });
+  const errors = dryRun.error && remarksOf(dryRun.error);
+  return (
+    <>
+      <div className="grid gap-4 lg:grid-cols-2">
+        <Step
+          title="Export"
+          text="Owners, descriptions, sensitivity and the rest, to edit in a spreadsheet. An untouched export imports as no change."
+        >
+          <Export />
+        </Step>
+        <Step
+          title="Import"
+          text={
+            <>
+              A blank cell leaves a value as it is, and <code>(clear)</code> removes it. You see
+              every change first, and a file goes in whole or not at all.
+            </>
+          }
+        >
+          <FileDrop name={dryRun.variables?.name} onFile={dryRun.mutate} />
+        </Step>
+      </div>
+      {dryRun.isPending && <Loading />}
+      {errors && (
+        <>
+          <Notice
+            tone="bad"
+            role="alert"
+            title={`${plural(errors.length, "error")}, so nothing can be imported`}
+          >
+            Mend the file, and choose it again.
+          </Notice>
+          <Remarks label="Errors" remarks={errors} />
+        </>
+      )}
+      {dryRun.data && <ImportPreview preview={dryRun.data} />}
+    </>
+  );
+}
+
+function Step({ title, text, children }: { title: string; text: ReactNode; children: ReactNode }) {
+  return (
+    <Card className="flex flex-col gap-1 p-4">
+      <h2 className="font-semibold">{title}</h2>
+      <p className="mb-2 flex-1 text-muted">{text}</p>
+      {children}
+    </Card>
+  );
+}
+
+function Export() {
+  const {
+    namespaces: [namespace],
+    owners: [owner],
+  } = useScope();
+  const [allFields, setAllFields] = useState(false);
+  return (
+    <div className="flex flex-wrap items-center gap-2">
+      <Checkbox
+        className="w-full"
+        checked={allFields}
+        onChange={({ target }) => setAllFields(target.checked)}
+      >
+        A row for every field, also those without a value
+      </Checkbox>
+      <ScopeSelects />
+      <DownloadButton
+        route="/api/v1/export"
+        params={{ namespace, owner, allFields: String(allFields) }}
+        fileName="catalog.csv"
+      />
+    </div>
+  );
+}

@@ -1,0 +1,58 @@
+import { apiFetch } from "@/api/client";
+import { ApiError } from "@/api/errors";
+
+/** Something said of a place in the file. Rows are numbered as a spreadsheet does. */
+export interface Remark {
+  row: number | null;
+  column: string | null;
+  message: string;
+}
+
+export interface CellChange {
+  row: number;
+  column: string;
+  assetId: string;
+  name: string;
+  field: string | null;
+  key: string;
+  before: unknown;
+  after: unknown;
+}
+
+export interface Plan {
+  rows: number;
+  changes: CellChange[];
+  warnings: Remark[];
+  /** Stands for `changes`. */
+  digest: string;
+}
+
+async function post(file: Blob, params: Record<string, string>) {
+  const response = await apiFetch(`/api/v1/import?${new URLSearchParams(params).toString()}`, {
+    method: "POST",
+    headers: { "Content-Type": "text/csv" },
+    body: file,
+  });
+  return (await response.json()) as Plan;
+}
+
+/** Keeps the bytes, so that what is imported is what was previewed, even if the file changes. */
+export async function preview(file: File) {
+  const bytes = new Blob([await file.arrayBuffer()]);
+  return { bytes, plan: await post(bytes, { dryRun: "true" }) };
+}
+
+export type Preview = Awaited<ReturnType<typeof preview>>;
+
+/** The server refuses it unless the changes are still those of the preview. */
+export const apply = ({ bytes, plan }: Preview, reason: string) =>
+  post(bytes, { expect: plan.digest, ...(reason && { reason }) });
+
+export function remarksOf(error: Error): Remark[] {
+  const problems = error instanceof ApiError ? error.problems : [{ message: error.message }];
+  return problems.map(({ message, extensions }) => ({
+    row: typeof extensions?.row === "number" ? extensions.row : null,
+    column: typeof extensions?.column === "string" ? extensions.column : null,
+    message,
+  }));
+}

@@ -1,0 +1,100 @@
+import type { NodeProps } from "@xyflow/react";
+import { KindIcon, kinds } from "@/catalog/Kind";
+import { cn } from "@/lib/cn";
+import { HEADINGS, type Heading } from "../graph/model";
+import { Health, isTroubled, Level } from "../status";
+import type { Asset } from "../useGraph";
+import { useView, type View } from "../useView";
+import type { AssetNode } from "./elements";
+import { Handles } from "./Handles";
+
+export function AssetCard({ id, data }: NodeProps<AssetNode>) {
+  const [{ overlay, selected }, update] = useView();
+  const { vertex, isFocus, light, fields } = data;
+  const { asset } = vertex;
+  const { prefix, last } = splitName(asset);
+  const dim = light === "dim";
+  return (
+    <>
+      <Handles />
+      <button
+        type="button"
+        title={`${asset.name}\n${asset.namespace}`}
+        aria-pressed={selected === id}
+        aria-current={isFocus || undefined}
+        data-light={light}
+        onClick={() => update({ selected: id }, { replace: true })}
+        className={cn(
+          "pointer-events-auto flex size-full flex-col justify-center rounded-lg border border-line-strong bg-surface px-2.5 text-left shadow-xs hover:border-faint aria-pressed:outline-2 aria-pressed:outline-offset-2 aria-pressed:outline-accent",
+          asset.kind === "JOB" && "rounded-3xl px-4",
+          isFocus && "border-ink ring-1 ring-ink hover:border-ink",
+          light === "lit" && "border-accent ring-1 ring-accent hover:border-accent",
+          light === "uncertain" && "border-dashed border-accent",
+          dim
+            ? "border-line bg-subtle text-faint shadow-none ring-0 grayscale"
+            : tint(asset, overlay),
+        )}
+      >
+        <span className="flex w-full items-center gap-1.5">
+          <KindIcon kind={asset.kind} className="size-3.5" />
+          <bdi
+            className={cn("truncate", !dim && "font-semibold", asset.removedAt && "line-through")}
+          >
+            {last}
+          </bdi>
+        </span>
+        <span className="w-full truncate text-xs text-faint">
+          {kinds[asset.kind].label} · <bdi>{prefix}</bdi>
+        </span>
+        <span className="flex h-5 w-full items-center justify-between gap-2 text-xs">
+          <bdi className={cn("truncate", !dim && "text-muted")}>
+            {asset.owners.map((owner) => owner.name).join(", ") || "No owner"}
+          </bdi>
+          {!dim && (overlay === "freshness" ? <Health asset={asset} /> : <Level asset={asset} />)}
+        </span>
+      </button>
+      {fields.length > 0 && (
+        <bdi className="absolute top-full left-2.5 max-w-44 truncate rounded-b-md bg-accent px-2 py-px font-mono text-xs text-on-accent">
+          {fields.join(", ")}
+        </bdi>
+      )}
+      {HEADINGS.filter((heading) => vertex.beyond[heading] > 0).map((heading) => (
+        <Expander key={heading} asset={asset} heading={heading} count={vertex.beyond[heading]} />
+      ))}
+    </>
+  );
+}
+
+function Expander({ asset, heading, count }: { asset: Asset; heading: Heading; count: number }) {
+  const [{ expanded }, update] = useView();
+  return (
+    <button
+      type="button"
+      aria-label={`Show ${count} more ${heading} of ${asset.name}`}
+      onClick={({ currentTarget }) => {
+        // This button is about to go, so the keyboard's place moves to its card.
+        currentTarget.parentElement?.querySelector("button")?.focus();
+        update({ expand: [...expanded, `${heading}:${asset.id}`] });
+      }}
+      className={cn(
+        "pointer-events-auto absolute top-1/2 h-6 min-w-7 -translate-y-1/2 rounded-full border border-line-strong bg-surface px-1.5 text-xs font-medium text-muted hover:border-accent hover:text-accent",
+        heading === "upstream" ? "right-full mr-1" : "left-full ml-1",
+      )}
+    >
+      +{count}
+    </button>
+  );
+}
+
+/** The part of a name that tells neighbours apart is its last. */
+function splitName({ kind, name, namespace }: Asset) {
+  const isPath = ["TABLE", "VIEW", "FILESET", "DATASET"].includes(kind);
+  const [, prefix, last] = (isPath && /^(.+)[./]([^./]+)$/.exec(name)) || [];
+  return { prefix: prefix ?? namespace.split(":")[0], last: last ?? name };
+}
+
+function tint(asset: Asset, overlay: View["overlay"]) {
+  if (overlay === "freshness") return isTroubled(asset) && "bg-bad-soft";
+  const level = asset.effectiveSensitivity?.level;
+  return level === "RESTRICTED" ? "bg-bad-soft" : level === "CONFIDENTIAL" && "bg-warn-soft";
+}
