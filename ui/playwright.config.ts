@@ -19,6 +19,8 @@ export default defineConfig({
   forbidOnly: Boolean(process.env.CI),
   reporter: "list",
   use: {
+    // Chromium takes longer to open a window than most tests take. Storage is cleared between them.
+    reuseContext: true,
     viewport: { width: 1360, height: 850 },
     timezoneId: "UTC",
     actionTimeout: 15_000,

@@ -86,7 +86,7 @@ test("a person's text stands over a crawl's, with one step back to it", async ({
   await expect(page.getByText("The steward's words.")).toBeVisible();
   await expect(page.getByText("postgres says: The table's comment.")).toBeVisible();
 
-  await page.getByRole("button", { name: "Use the source's" }).click();
+  await page.getByRole("button", { name: "Use this instead" }).click();
   await expect(page.getByText("The steward's words.")).toBeHidden();
   await expect(page.getByText("From postgres")).toBeVisible();
 });

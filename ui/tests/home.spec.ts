@@ -49,7 +49,7 @@ test("an empty catalog shows the next step", async ({ page }) => {
     await expect(page.getByText(`CADASTRE_URL=${empty.url} cadastre crawl`)).toBeVisible();
     await checkScreen(page, "home-empty");
   } finally {
-    await page.close();
+    await page.goto("about:blank");
     await empty.stop();
   }
 });

@@ -56,7 +56,7 @@ test("single sign-on goes to the provider and back, with PKCE", async ({ page })
     await page.goto(`${server.url}/sign-in/callback?code=made-up&state=unknown`);
     await expect(page.getByRole("alert")).toContainText("Signing in failed");
   } finally {
-    await page.close();
+    await page.goto("about:blank");
     await server.stop();
     provider.stop();
   }

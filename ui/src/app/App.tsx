@@ -13,8 +13,11 @@ const client = new QueryClient({
   },
 });
 
-// What one caller was shown must not be shown to the next.
-token.subscribe(() => void client.resetQueries({ predicate: (query) => !query.meta?.public }));
+// What one caller was shown must not be shown to the next. The reset waits until React has taken
+// down the pages that need a token, or they would all ask again without one.
+token.subscribe(() => {
+  setTimeout(() => void client.resetQueries({ predicate: (query) => !query.meta?.public }));
+});
 
 export function App() {
   return (

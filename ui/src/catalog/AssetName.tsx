@@ -6,6 +6,7 @@ export function AssetName({ name }: { name: string }) {
   return (
     <bdi>
       <span className="font-normal text-faint">{prefix}</span>
+      <wbr />
       {last}
     </bdi>
   );

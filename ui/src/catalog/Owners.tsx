@@ -21,7 +21,9 @@ export function Owners({ owners }: { owners: readonly OwnerRefFragment[] }) {
             className="inline-flex min-w-0 items-center gap-1.5 hover:text-accent"
           >
             <Icon className="size-3.5 text-faint" />
-            <bdi className="truncate">{owner.name}</bdi>
+            <bdi className="truncate" title={owner.name}>
+              {owner.name}
+            </bdi>
           </Link>
         );
       })}

@@ -1,11 +1,11 @@
-import { formatMinutes, plural, sentenceCase } from "@/lib/format";
+import { formatDays, formatMinutes, sentenceCase } from "@/lib/format";
 import { ownerName } from "./Owners";
 
 const labels = new Map([
   ["owner", "Owners"],
   ["description", "Description"],
   ["sensitivity_class", "Sensitivity"],
-  ["sensitivity_stop", "Inheritance stop"],
+  ["sensitivity_stop", "Flow stop"],
   ["retention_days", "Retention"],
   ["sla_freshness_minutes", "SLA"],
   ["tags", "Tags"],
@@ -31,12 +31,12 @@ export function formatAttribute(key: string, value: unknown): string {
       return key === "sensitivity_class" ? sentenceCase(value) : value;
     case "number":
       if (key === "sla_freshness_minutes") return formatMinutes(value);
-      return key === "retention_days" ? plural(value, "day") : String(value);
+      return key === "retention_days" ? formatDays(value) : String(value);
     case "boolean":
       return value ? "Yes" : "No";
   }
   if (value === null || value === undefined) return "None";
-  const { note, name } = value as { note?: string; name?: string };
+  const { note, name, namespace } = value as Partial<Record<string, string>>;
   if (key === "deprecation") return note ?? "Deprecated";
-  return (key === "name" || key === "alias") && name ? name : JSON.stringify(value);
+  return labels.has(key) && name ? `${name} in ${namespace}` : JSON.stringify(value);
 }

@@ -63,7 +63,7 @@ export function Incomplete({ problems, retry }: { problems: Problem[]; retry: ()
       tone="warn"
       role="status"
       title="Part of this could not be loaded"
-      className="m-2"
+      className="m-3 in-[.gutter]:mx-0 in-[.gutter]:mt-0"
       action={
         <Button size="sm" onClick={retry}>
           Try again

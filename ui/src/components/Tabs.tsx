@@ -1,12 +1,25 @@
-import type { ReactNode } from "react";
-import { NavLink } from "react-router";
+import { useEffect, useRef, type ReactNode } from "react";
+import { NavLink, useLocation } from "react-router";
 import { useKeepAsOf } from "@/lib/address";
 import { formatCount } from "@/lib/format";
 
 /** Tabs are links, so that each has an address. */
 export function Tabs({ label, children }: { label: string; children: ReactNode }) {
+  const nav = useRef<HTMLElement>(null);
+  const { pathname } = useLocation();
+  // On a phone the tabs scroll sideways, and the open one may be out of sight.
+  useEffect(() => {
+    nav.current
+      ?.querySelector("[aria-current]")
+      ?.scrollIntoView({ block: "nearest", inline: "center" });
+  }, [pathname]);
+
   return (
-    <nav aria-label={label} className="-mb-px flex [scrollbar-width:none] gap-5 overflow-x-auto">
+    <nav
+      ref={nav}
+      aria-label={label}
+      className="-mb-px flex [scrollbar-width:none] gap-x-3 overflow-x-auto sm:gap-x-5"
+    >
       {children}
     </nav>
   );
@@ -28,7 +41,7 @@ export function Tab({ to, end, count, children }: TabProps) {
     >
       {children}
       {count !== undefined && (
-        <span className="rounded-full bg-hover px-1.5 text-xs text-muted tabular-nums">
+        <span className="rounded-full bg-hover px-1.5 text-xs text-muted tabular-nums max-sm:hidden">
           {formatCount(count)}
         </span>
       )}

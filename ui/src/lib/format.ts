@@ -17,9 +17,17 @@ export function formatMinutes(minutes: number) {
   const days = Math.floor(minutes / 1440);
   const hours = Math.floor((minutes % 1440) / 60);
   const rest = minutes % 60;
+  // Daily jobs get SLAs like 26 hours, and nobody calls that a day and two hours.
+  if (days === 1 && hours > 0) return `${24 + hours} h`;
   if (days > 0) return hours > 0 ? `${formatCount(days)} d ${hours} h` : `${formatCount(days)} d`;
   if (hours > 0) return rest > 0 ? `${hours} h ${rest} min` : `${hours} h`;
   return `${rest} min`;
+}
+
+/** "90 days", or "2,192 days (6 years)" where the count alone says little. */
+export function formatDays(days: number) {
+  const years = Math.round((days / 365) * 10) / 10;
+  return days < 365 ? plural(days, "day") : `${plural(days, "day")} (${plural(years, "year")})`;
 }
 
 const moments = new Intl.DateTimeFormat("en-GB", {

@@ -60,7 +60,7 @@ function AssetList({ title, filter, all, empty }: Props) {
     <Section
       title={title}
       actions={
-        total > 0 && (
+        total > 1 && (
           <Link to={all} className="text-muted hover:text-accent">
             See all {formatCount(total)}
           </Link>
@@ -77,7 +77,7 @@ function AssetList({ title, filter, all, empty }: Props) {
                 {assets.nodes.map((asset) => (
                   <li key={asset.id} className="flex h-10 items-center gap-2 px-3">
                     <AssetLink asset={asset} />
-                    <span className="min-w-0 flex-1 truncate text-xs text-faint">
+                    <span className="min-w-0 flex-1 truncate text-xs text-faint max-sm:invisible">
                       <bdi>{asset.namespace}</bdi>
                     </span>
                     {asset.freshness && asset.freshness.status !== "UNKNOWN" && (

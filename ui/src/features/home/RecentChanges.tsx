@@ -29,7 +29,7 @@ export function RecentChanges() {
                   <li key={entry.revision} className="px-3 py-2">
                     <div className="flex items-center gap-3">
                       <AssetLink asset={entry.asset} tab="history" />
-                      <span className="min-w-0 flex-1 truncate text-right text-xs text-faint">
+                      <span className="min-w-0 flex-1 truncate text-right text-xs text-faint max-sm:invisible">
                         <bdi>{entry.source ?? entry.actor}</bdi>
                       </span>
                       <span className="text-xs text-faint">

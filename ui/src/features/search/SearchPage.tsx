@@ -82,7 +82,7 @@ export function SearchPage() {
                     key={JSON.stringify([query, filter])}
                     hits={pages.nodes}
                     total={search.totalCount}
-                    terms={search.terms}
+                    terms={query ? search.terms : []}
                     wholeFilter={query ? undefined : filter}
                   />
                   <LoadMore pages={pages} />

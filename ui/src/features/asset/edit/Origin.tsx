@@ -55,7 +55,7 @@ export function SourceValue({ target, attribute }: Props) {
           })
         }
       >
-        Use the source's
+        Use this instead
       </Button>
       <ErrorNotice error={write.error} className="w-full" />
     </div>

@@ -17,7 +17,7 @@ interface FactProps {
 /** One row of a `<dl>`. */
 export function Fact({ label, action, children }: FactProps) {
   return (
-    <div className="group/fact grid grid-cols-[6.25rem_minmax(0,1fr)] gap-2 py-2">
+    <div className="group/fact grid grid-cols-[5.75rem_minmax(0,1fr)] gap-2 py-2">
       <dt className="wrap-anywhere text-muted">
         <bdi>{label}</bdi>
       </dt>

@@ -4,7 +4,7 @@ import { Link } from "@/components/Link";
 import { Section } from "@/components/Page";
 import { Time } from "@/components/Time";
 import type { AssetPageFragment } from "@/generated/graphql";
-import { formatMinutes, plural } from "@/lib/format";
+import { formatDays, formatMinutes, sentenceCase } from "@/lib/format";
 import { fieldPath } from "@/lib/paths";
 import { LabelRows } from "../edit/LabelRows";
 import * as properties from "../edit/properties";
@@ -15,7 +15,7 @@ import { CustomAttributes } from "./CustomAttributes";
 const NOTE = "mt-1 text-xs text-faint";
 
 export function Details({ asset, target }: { asset: AssetPageFragment; target: Target }) {
-  const { owners, slaFreshnessMinutes: sla, retentionDays, freshness, aliases } = asset;
+  const { owners, slaFreshnessMinutes: sla, retentionDays, freshness, lockQueue, aliases } = asset;
   const declaredOn = asset.effectiveSensitivity?.inherited
     ? null
     : asset.effectiveSensitivity?.field;
@@ -30,7 +30,7 @@ export function Details({ asset, target }: { asset: AssetPageFragment; target: T
             {sla !== null && `Fresh within ${formatMinutes(sla)}`}
           </PropertyRow>
           <PropertyRow target={target} property={properties.retention}>
-            {retentionDays !== null && plural(retentionDays, "day")}
+            {retentionDays !== null && formatDays(retentionDays)}
           </PropertyRow>
           <LabelRows
             target={target}
@@ -64,6 +64,16 @@ export function Details({ asset, target }: { asset: AssetPageFragment; target: T
               ) : (
                 freshness.reportedBy && <p className={NOTE}>Reported by {freshness.reportedBy}</p>
               )}
+            </Fact>
+          )}
+          {lockQueue && lockQueue.length > 0 && (
+            <Fact label="Locks">
+              {lockQueue.map(({ id, mode, state, holder }) => (
+                <p key={id}>
+                  {sentenceCase(mode)}, {state === "WAITING" ? "awaited" : "held"} by{" "}
+                  <bdi>{holder}</bdi>
+                </p>
+              ))}
             </Fact>
           )}
           <Fact label="Source">{asset.source}</Fact>

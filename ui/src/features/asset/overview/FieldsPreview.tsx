@@ -15,7 +15,7 @@ export function FieldsPreview({ asset: { id, fields, primaryKey } }: { asset: As
       title="Fields"
       actions={
         <Link to={assetPath(id, "fields")} className="text-muted hover:text-accent">
-          See all {formatCount(fields.length)}
+          {fields.length > SHOWN ? `See all ${formatCount(fields.length)}` : "See details"}
         </Link>
       }
     >

@@ -17,7 +17,7 @@ export function OverviewTab({ asset }: { asset: AssetPageFragment }) {
   const context = useRead(AssetContextDocument, { id: asset.id, asOf: asset.asOf });
   const target = { asset, attributes: asset.attributes };
   return (
-    <PageBody className="grid max-w-[90rem] items-start gap-x-10 gap-y-7 lg:grid-cols-[minmax(0,1fr)_21rem]">
+    <PageBody className="grid max-w-[90rem] items-start gap-x-10 gap-y-7 lg:grid-cols-[minmax(0,1fr)_23rem]">
       <div className="min-w-0 space-y-7">
         <Warnings asset={asset} context={context.data?.asset} />
         <Description target={target} text={asset.description} className="max-w-[75ch] text-base" />

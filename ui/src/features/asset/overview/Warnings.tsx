@@ -96,7 +96,7 @@ function Suspects({ assets }: { assets: AssetSuspectFragment[] }) {
           )}
           {asset.freshness?.status === "STALE" && <FreshnessBadge {...asset.freshness} />}
         </div>
-        {run?.error && <p className="mt-1 line-clamp-3 font-mono text-xs text-bad">{run.error}</p>}
+        {run?.error && <p className="mt-1 line-clamp-6 font-mono text-xs text-bad">{run.error}</p>}
       </div>
     );
   });

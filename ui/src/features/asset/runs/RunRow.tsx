@@ -34,7 +34,9 @@ export function RunRow({ run, open }: { run: AssetRunFragment; open: boolean }) 
           </Badge>
         </span>
         <span className="tabular-nums sm:w-44">{at && <Time value={at} exact />}</span>
-        <span className="flex-1 truncate text-muted max-sm:hidden">{run.error}</span>
+        <span className="flex-1 truncate text-muted group-open:invisible max-sm:hidden">
+          {run.error}
+        </span>
         <span className="whitespace-nowrap text-muted tabular-nums max-sm:hidden">
           {duration(run)}
         </span>

@@ -1,0 +1,24 @@
+import { expect, test } from "vitest";
+import { formatAgo, formatDays, formatMinutes } from "./format";
+
+test.each([
+  [0, "0 min"],
+  [60, "1 h"],
+  [150, "2 h 30 min"],
+  [1440, "1 d"],
+  [1560, "26 h"],
+  [4565, "3 d 4 h"],
+])("%i minutes read as %s", (minutes, text) => {
+  expect(formatMinutes(minutes)).toBe(text);
+});
+
+test("a long retention is given in years too", () => {
+  expect([1, 90, 2192].map(formatDays)).toEqual(["1 day", "90 days", "2,192 days (6 years)"]);
+});
+
+test("a time is told in its largest unit, before or after now", () => {
+  const now = Date.parse("2026-03-31T12:00:00Z");
+  expect(formatAgo("2026-03-31T11:59:30Z", now)).toBe("just now");
+  expect(formatAgo("2026-03-31T09:10:00Z", now)).toBe("2 h ago");
+  expect(formatAgo("2026-04-02T18:00:00Z", now)).toBe("in 2 d");
+});
