@@ -26,6 +26,7 @@ test("on-call follows a late table to the run that failed", async ({ page, api }
   await page.goto(`/assets/${await api.assetId("analytics.marts.deliveries")}`);
   await expect(page.getByText(/late, against an SLA of/)).toBeVisible();
   await expect(page.getByText("The furthest cause upstream")).toBeVisible();
+  await expect(page.getByRole("list", { name: "Schema changes upstream" })).toContainText("orders");
   await checkScreen(page, "asset-late");
 
   await page
@@ -79,6 +80,14 @@ test("of 1,000 columns only those in sight are drawn, and a link reaches the las
     type: "text",
   }));
   const id = await api.createAsset({ name: "wide.thousand", fields });
+  await page.goto(`/assets/${id}/fields`);
+  const drawnAt = await page.waitForFunction(
+    () => document.querySelector("[role=cell]") && performance.now(),
+  );
+  console.log(
+    `1,000 columns were drawn ${Math.round(Number(await drawnAt.jsonValue()))} ms into the page's load.`,
+  );
+
   await page.goto(`/assets/${id}/fields?field=column_999`);
   await expect(page.getByRole("button", { name: "column_999" })).toBeInViewport();
   expect(await page.getByRole("row").count()).toBeLessThan(60);

@@ -81,8 +81,8 @@ test("a slow reply never replaces a newer one", async ({ page }) => {
 
 test("a steward hands several tables over at once, and exports them", async ({ page, api }) => {
   for (const name of ["one", "two", "three"])
-    await api.createAsset({ name: `handover.${name}` }, { owners: ["leavers"] });
-  await page.goto("/search?owner=group:leavers");
+    await api.createAsset({ name: `handover.${name}` }, { owners: ["night-shift"] });
+  await page.goto("/search?owner=group:night-shift");
   await expect(async () => {
     await page.reload();
     await expect(page.getByText("3 assets")).toBeVisible({ timeout: 3000 });
@@ -91,15 +91,37 @@ test("a steward hands several tables over at once, and exports them", async ({ p
   await page.getByRole("checkbox", { name: "Select handover.one" }).check();
   await page.getByRole("checkbox", { name: "Select handover.two" }).check();
   await page.getByRole("button", { name: "Edit 2 assets" }).click();
-  await page.getByLabel("Add owners").fill("joiners");
-  await page.getByLabel("Remove owners").fill("leavers");
+  await page.getByLabel("Add owners").fill("day-shift");
+  await page.getByLabel("Remove owners").fill("night-shift");
   await checkScreen(page, "bulk-edit");
   await page.getByRole("button", { name: "Apply" }).click();
   await expect(page.getByText("Changed 2 assets")).toBeVisible();
 
-  await page.goto("/search?owner=group:joiners");
+  await page.goto("/search?owner=group:day-shift");
   const download = page.waitForEvent("download");
   await page.getByRole("button", { name: "Export CSV" }).click();
   const csv = await readFile(await (await download).path(), "utf8");
-  expect(csv.match(/handover\.\w+|leavers/g)).toEqual(["handover.one", "handover.two"]);
+  expect(csv.match(/handover\.\w+|night-shift/g)).toEqual(["handover.one", "handover.two"]);
+});
+
+test("an edit reaches every asset that passes the filter, loaded or not", async ({ page, api }) => {
+  const namespace = "mysql://many:3306";
+  const observations = Array.from({ length: 45 }, (_, index) => ({
+    type: "asset",
+    kind: "TABLE",
+    namespace,
+    name: `shard.part_${index}`,
+  }));
+  await api.post("/api/v1/ingest", { source: "mysql", observations });
+  await expect(async () => {
+    await page.goto(`/search?namespace=${namespace}`);
+    await expect(page.getByText("45 assets")).toBeVisible({ timeout: 3000 });
+  }).toPass();
+
+  await page.getByRole("checkbox", { name: "Select all shown" }).check();
+  await page.getByRole("button", { name: "Select all 45" }).click();
+  await page.getByRole("button", { name: "Edit 45 assets" }).click();
+  await page.getByLabel("Add tags").fill("sharded");
+  await page.getByRole("button", { name: "Apply" }).click();
+  await expect(page.getByText("Changed 45 assets")).toBeVisible();
 });

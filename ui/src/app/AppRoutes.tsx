@@ -1,18 +1,15 @@
 import { lazy } from "react";
 import { Route, Routes } from "react-router";
+import { SearchPage } from "@/features/search/SearchPage";
 import { RequireSignIn } from "@/features/sign-in/RequireSignIn";
 import { SignInCallback } from "@/features/sign-in/SignInCallback";
 import { SignInPage } from "@/features/sign-in/SignInPage";
+import { AssetRoute } from "@/routes/AssetRoute";
 import { HomeRoute } from "@/routes/HomeRoute";
 import { NotFoundRoute } from "@/routes/NotFoundRoute";
 import { Shell } from "./Shell";
 
-const SearchPage = lazy(async () => ({
-  default: (await import("@/features/search/SearchPage")).SearchPage,
-}));
-const AssetRoute = lazy(async () => ({
-  default: (await import("@/routes/AssetRoute")).AssetRoute,
-}));
+// Most visits are to search and to an asset, so those come with the first page. These load later.
 const SchemasRoutes = lazy(async () => ({
   default: (await import("@/features/schemas")).SchemasRoutes,
 }));

@@ -28,7 +28,7 @@ export function OwnersInput(props: InputProps<string[]>) {
 }
 
 export function TagsInput(props: InputProps<string[]>) {
-  return <ChipsInput {...props} suggestions={useValuesInUse("tags")} placeholder="Add a tag" />;
+  return <ChipsInput {...props} suggestions={useValuesInUse("tags")} placeholder="A tag" />;
 }
 
 export function TermsInput(props: InputProps<string[]>) {

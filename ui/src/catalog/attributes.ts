@@ -38,5 +38,9 @@ export function formatAttribute(key: string, value: unknown): string {
   if (value === null || value === undefined) return "None";
   const { note, name, namespace } = value as Partial<Record<string, string>>;
   if (key === "deprecation") return note ?? "Deprecated";
-  return labels.has(key) && name ? `${name} in ${namespace}` : JSON.stringify(value);
+  if (labels.has(key) && name) return `${name} in ${namespace}`;
+  return Object.entries(value)
+    .filter(([, part]) => part !== null)
+    .map(([label, part]) => `${label}: ${formatAttribute("", part)}`)
+    .join(", ");
 }

@@ -9,74 +9,75 @@ interface Props {
   placeholder: string;
 }
 
-/** A list of short texts. Enter or a comma adds what is typed; so does leaving the box. */
+/**
+ * A list of short texts. Enter or a comma ends one. What is still being typed counts as the last
+ * item of `value` already, so that a form which is saved at once does not lose it.
+ */
 export function ChipsInput({ label, value, onChange, suggestions, placeholder }: Props) {
   const [text, setText] = useState("");
+  const chips = text.trim() ? value.slice(0, -1) : value;
   const input = useRef<HTMLInputElement>(null);
   const listId = useId();
 
-  function add(item: string) {
-    const trimmed = item.trim();
-    if (trimmed && !value.includes(trimmed)) onChange([...value, trimmed]);
-    setText("");
+  function change(nextChips: string[], nextText: string) {
+    setText(nextText);
+    onChange(nextText.trim() ? [...nextChips, nextText.trim()] : nextChips);
   }
 
-  function remove(item: string) {
-    onChange(value.filter((other) => other !== item));
+  function remove(chip: string) {
+    change(
+      chips.filter((other) => other !== chip),
+      text,
+    );
     input.current?.focus();
   }
 
   function onKeyDown(event: KeyboardEvent) {
     if (event.key === "," || (event.key === "Enter" && text)) {
       event.preventDefault();
-      add(text);
+      change([...new Set(value)], "");
     } else if (event.key === "Backspace" && !text) {
-      onChange(value.slice(0, -1));
+      change(chips.slice(0, -1), "");
     }
   }
 
-  // The box comes first, to take the focus, and has a line to itself: were a new chip to move
-  // the form's buttons as the box is left, the click that left it would miss.
   return (
-    <div className="rounded-md border border-line-strong bg-surface -outline-offset-1 outline-accent has-[input:focus]:outline-2">
+    <div className="flex min-h-8 flex-wrap items-center gap-1 rounded-md border border-line-strong bg-surface p-0.75 -outline-offset-1 outline-accent has-[input:focus]:outline-2">
+      {/* First in the document, so that it takes the focus when its form opens. */}
       <input
         ref={input}
         aria-label={label}
         list={listId}
         autoComplete="off"
-        placeholder={placeholder}
+        placeholder={chips.length === 0 ? placeholder : "Add…"}
         value={text}
-        onChange={(event) => setText(event.target.value)}
+        onChange={(event) => change(chips, event.target.value)}
         onKeyDown={onKeyDown}
-        onBlur={() => add(text)}
-        className="h-8 w-full px-2.5 outline-none"
+        className="order-last h-6 w-24 flex-1 px-1.5 outline-none"
       />
       <datalist id={listId}>
         {suggestions
-          .filter((item) => !value.includes(item))
+          .filter((item) => !chips.includes(item))
           .map((item) => (
             <option key={item} value={item} />
           ))}
       </datalist>
-      <div className="flex h-9 items-center gap-1 overflow-x-auto border-t px-1.5">
-        {value.length === 0 && <span className="px-1 text-xs text-faint">None</span>}
-        {value.map((item) => (
-          <span
-            key={item}
-            className="flex h-6 shrink-0 items-center rounded bg-hover pl-1.5 text-xs font-medium"
+      {chips.map((chip) => (
+        <span
+          key={chip}
+          className="flex h-6 max-w-full items-center rounded bg-hover pl-1.5 text-xs font-medium"
+        >
+          <bdi className="truncate">{chip}</bdi>
+          <button
+            type="button"
+            aria-label={`Remove ${chip}`}
+            onClick={() => remove(chip)}
+            className="p-1.5 text-faint hover:text-ink"
           >
-            <bdi>{item}</bdi>
-            <button
-              type="button"
-              aria-label={`Remove ${item}`}
-              onClick={() => remove(item)}
-              className="p-1.5 text-faint hover:text-ink"
-            >
-              <X className="size-3" />
-            </button>
-          </span>
-        ))}
-      </div>
+            <X className="size-3" />
+          </button>
+        </span>
+      ))}
     </div>
   );
 }

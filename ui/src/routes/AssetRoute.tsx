@@ -4,6 +4,7 @@ import { useRead } from "@/api/hooks";
 import { Await, Loading } from "@/components/States";
 import { AssetHeader } from "@/features/asset/AssetHeader";
 import { FieldsTab } from "@/features/asset/fields/FieldsTab";
+import { useFields } from "@/features/asset/fields/useFields";
 import { HistoryTab } from "@/features/asset/history/HistoryTab";
 import { MissingAsset } from "@/features/asset/MissingAsset";
 import { OverviewTab } from "@/features/asset/overview/OverviewTab";
@@ -20,6 +21,8 @@ export function AssetRoute() {
   const { id = "", tab = "overview" } = useParams();
   const { search } = useLocation();
   const read = useRead(AssetPageDocument, { id, asOf: useAsOf() });
+  // A wide table is slow to read, so that starts now and not once the header has arrived.
+  useFields(id, tab === "fields");
   return (
     <Await read={read}>
       {({ asset }) => {

@@ -52,7 +52,7 @@ export function AssetHeader({ asset }: { asset: AssetPageFragment }) {
           Overview
         </Tab>
         {hasFields && (
-          <Tab to={assetPath(id, "fields")} count={asset.fields.length}>
+          <Tab to={assetPath(id, "fields")} count={asset.fields.length || undefined}>
             Fields
           </Tab>
         )}

@@ -7,7 +7,7 @@ export function SensitivityTrail({ sensitivity }: { sensitivity: AssetSensitivit
   return (
     <div className="mt-1.5 text-xs text-faint">
       <p>
-        {sensitivity.certain ? "Flows in from" : "May flow in (only table lineage is known) from"}
+        {sensitivity.certain ? "Flows in from" : "Only table lineage is known. It may flow in from"}
       </p>
       <ol aria-label="Path from the declaration" className="mt-1 space-y-1 border-l pl-2">
         {sensitivity.path.slice(0, -1).map((step, index) => (

@@ -26,7 +26,9 @@ export function QuickHit({
         </span>
         <span className="block truncate text-xs text-faint">{details.join(" · ")}</span>
       </span>
-      <HitBadges asset={asset} />
+      <span className="max-sm:hidden">
+        <HitBadges asset={asset} />
+      </span>
     </>
   );
 }

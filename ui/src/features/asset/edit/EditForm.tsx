@@ -56,7 +56,7 @@ export function EditForm<Value>({ target, property, onClose }: Props<Value>) {
       </div>
       <ReasonInput value={reason} onChange={setReason} />
       {conflict ? (
-        <Notice tone="warn" role="alert" title="Someone else edited this asset meanwhile">
+        <Notice tone="warn" role="alert" title="This asset was edited while your form was open">
           <p>
             What you typed is kept. The saved value
             {shown && (

@@ -1,21 +1,17 @@
 import { Columns3, SearchX } from "lucide-react";
 import { useMemo, useState } from "react";
-import { useRead } from "@/api/hooks";
 import { SearchInput } from "@/components/SearchInput";
 import { Await, Empty } from "@/components/States";
-import {
-  AssetFieldsDocument,
-  type AssetFieldsQuery,
-  type AssetPageFragment,
-} from "@/generated/graphql";
+import { type AssetFieldsQuery, type AssetPageFragment } from "@/generated/graphql";
 import { useAddress } from "@/lib/address";
 import { plural } from "@/lib/format";
 import { FieldPanel } from "./FieldPanel";
 import { FieldTable } from "./FieldTable";
 import { matching, toTree } from "./tree";
+import { useFields } from "./useFields";
 
 export function FieldsTab({ asset }: { asset: AssetPageFragment }) {
-  const read = useRead(AssetFieldsDocument, { id: asset.id, asOf: asset.asOf });
+  const read = useFields(asset.id);
   return (
     <Await read={read}>
       {({ asset: table }) =>

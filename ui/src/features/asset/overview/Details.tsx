@@ -50,22 +50,7 @@ export function Details({ asset, target }: { asset: AssetPageFragment; target: T
       </Section>
       <Section title="About">
         <dl className="border-t pt-1">
-          {freshness && (
-            <Fact label="Data updated">
-              {freshness.lastUpdatedAt ? (
-                <Time value={freshness.lastUpdatedAt} exact />
-              ) : (
-                <span className="text-faint">No update seen</span>
-              )}
-              {freshness.job ? (
-                <p className={NOTE}>
-                  <AssetLink asset={freshness.job} tab="runs" className="font-normal text-faint" />
-                </p>
-              ) : (
-                freshness.reportedBy && <p className={NOTE}>Reported by {freshness.reportedBy}</p>
-              )}
-            </Fact>
-          )}
+          {freshness && <LastUpdate isJob={asset.kind === "JOB"} freshness={freshness} />}
           {lockQueue && lockQueue.length > 0 && (
             <Fact label="Locks">
               {lockQueue.map(({ id, mode, state, holder }) => (
@@ -96,5 +81,32 @@ export function Details({ asset, target }: { asset: AssetPageFragment; target: T
       </Section>
       <CustomAttributes target={target} />
     </div>
+  );
+}
+
+interface LastUpdateProps {
+  isJob: boolean;
+  freshness: NonNullable<AssetPageFragment["freshness"]>;
+}
+
+/** When the data last changed, and how that is known. */
+function LastUpdate({ isJob, freshness: { lastUpdatedAt, job, reportedBy } }: LastUpdateProps) {
+  return (
+    <Fact label={isJob ? "Last success" : "Data updated"}>
+      {lastUpdatedAt ? (
+        <Time value={lastUpdatedAt} exact />
+      ) : (
+        <span className="text-faint">None seen</span>
+      )}
+      {lastUpdatedAt && !isJob && (
+        <p className={NOTE}>
+          {job ? (
+            <AssetLink asset={job} tab="runs" className="font-normal text-faint" />
+          ) : (
+            `Reported by ${reportedBy === "person" ? "a person" : reportedBy}`
+          )}
+        </p>
+      )}
+    </Fact>
   );
 }

@@ -24,7 +24,7 @@ export function FieldsPreview({ asset: { id, fields, primaryKey } }: { asset: As
           <Link
             key={path}
             to={fieldPath(id, path)}
-            className="grid h-9 grid-cols-2 items-center gap-3 px-3 -outline-offset-2 hover:bg-subtle sm:grid-cols-[3fr_2fr_5fr]"
+            className="grid h-9 grid-cols-2 items-center gap-3 px-3 -outline-offset-2 hover:bg-subtle sm:grid-cols-[3fr_3fr_5fr]"
           >
             <span className="flex min-w-0 items-center gap-1.5 font-mono text-xs font-medium">
               <bdi className="truncate">{path}</bdi>

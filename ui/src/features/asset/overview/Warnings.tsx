@@ -2,6 +2,7 @@ import { Archive, ClockAlert, Trash2 } from "lucide-react";
 import { AssetLink } from "@/catalog/AssetLink";
 import { FreshnessBadge } from "@/catalog/FreshnessBadge";
 import { Owners } from "@/catalog/Owners";
+import { Link } from "@/components/Link";
 import { Markdown } from "@/components/Markdown";
 import { Notice } from "@/components/Notice";
 import { Time } from "@/components/Time";
@@ -11,6 +12,8 @@ import type {
   AssetSuspectFragment,
 } from "@/generated/graphql";
 import { formatMinutes } from "@/lib/format";
+import { assetPath } from "@/lib/paths";
+import { UpstreamSchemaChanges } from "./UpstreamSchemaChanges";
 
 const failedRun = ({ runs }: Pick<AssetSuspectFragment, "runs">) =>
   runs?.nodes.find(({ state }) => state === "FAIL");
@@ -65,6 +68,15 @@ export function Warnings({ asset, context }: Props) {
               ? "The furthest cause upstream:"
               : "Nothing upstream is known to explain it.")}
           <Suspects assets={causes} />
+          {freshness.lastUpdatedAt && (
+            <UpstreamSchemaChanges id={asset.id} since={freshness.lastUpdatedAt} />
+          )}
+          <Link
+            to={assetPath(asset.id, "lineage", { direction: "downstream", depth: "all" })}
+            className="mt-2 inline-block link text-ink"
+          >
+            See who else is affected
+          </Link>
         </Notice>
       )}
       {failedMakers.length > 0 && (
