@@ -80,13 +80,16 @@ test("of 1,000 columns only those in sight are drawn, and a link reaches the las
     type: "text",
   }));
   const id = await api.createAsset({ name: "wide.thousand", fields });
-  await page.goto(`/assets/${id}/fields`);
-  const drawnAt = await page.waitForFunction(
-    () => document.querySelector("[role=cell]") && performance.now(),
-  );
-  console.log(
-    `1,000 columns were drawn ${Math.round(Number(await drawnAt.jsonValue()))} ms into the page's load.`,
-  );
+  await page.goto(`/assets/${id}`);
+  const elapsed = await page
+    .getByRole("link", { name: /^Fields/ })
+    .evaluate(async (tab: HTMLElement) => {
+      const start = performance.now();
+      tab.click();
+      while (!document.querySelector("[role=cell]")) await new Promise(requestAnimationFrame);
+      return performance.now() - start;
+    });
+  console.log(`1,000 columns were drawn ${Math.round(elapsed)} ms after the click.`);
 
   await page.goto(`/assets/${id}/fields?field=column_999`);
   await expect(page.getByRole("button", { name: "column_999" })).toBeInViewport();
