@@ -5,6 +5,7 @@ import type { Extension } from "@codemirror/state";
 import { EditorView, lineNumbers } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 import { cspNonce } from "@/lib/nonce";
+import { hangingIndent } from "./hangingIndent";
 
 const languages = { json: json(), protobuf: StreamLanguage.define(protobuf) };
 
@@ -37,6 +38,7 @@ export const setup = (language: Language, label: string): Extension => [
   EditorView.cspNonce.of(cspNonce),
   EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),
   EditorView.lineWrapping,
+  hangingIndent,
   lineNumbers(),
   languages[language],
   syntaxHighlighting(colours),

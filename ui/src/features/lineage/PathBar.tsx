@@ -19,7 +19,7 @@ export function PathBar({ graph, field, path, failure, retry }: Props) {
       tone={failure ? "bad" : "accent"}
       icon={Route}
       role="status"
-      className="items-center rounded-none border-b gutter py-1"
+      className="items-center rounded-none border-b px-4 py-1 md:px-8"
       action={
         <>
           {failure && (

@@ -7,6 +7,7 @@ import { LineageAssetDetailsDocument } from "@/generated/graphql";
 import { useAsOf } from "@/lib/address";
 import { saveFile } from "@/lib/download";
 import type { Graph } from "./graph/model";
+import { DrawEdge } from "./handEdges";
 import { rowsOf, walkCsv } from "./table/rows";
 import type { ColumnPath } from "./useColumnPath";
 import type { Asset } from "./useGraph";
@@ -72,6 +73,7 @@ export function Toolbar({ assetId, graph, path }: Props) {
           />
         </>
       )}
+      <DrawEdge assetId={assetId} />
       <Button
         icon={Download}
         aria-label="Download as CSV"

@@ -60,7 +60,7 @@ function CutNotice() {
     <Notice
       tone="warn"
       role="status"
-      className="items-center rounded-none border-b gutter py-1.5"
+      className="items-center rounded-none border-b px-4 py-1.5 md:px-8"
       action={
         <Button size="sm" onClick={() => update({ limit: String(more) })}>
           Load up to {formatCount(more)}

@@ -2,13 +2,13 @@ import { useRoleRefusal } from "@/api/caller";
 import { usePages } from "@/api/hooks";
 import { AssetLink } from "@/catalog/AssetLink";
 import { Button } from "@/components/Button";
+import { ConfirmButton } from "@/components/ConfirmButton";
 import { Markdown } from "@/components/Markdown";
 import { Card } from "@/components/Page";
 import { Await, Empty, LoadMore } from "@/components/States";
 import { GovDeleteTermDocument, GovTermDocument, type GovTermFragment } from "@/generated/graphql";
 import { useAddress } from "@/lib/address";
 import { plural } from "@/lib/format";
-import { ConfirmButton } from "../ConfirmButton";
 
 export function TermDetails({
   name,

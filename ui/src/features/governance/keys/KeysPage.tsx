@@ -4,10 +4,10 @@ import { useRoleRefusal } from "@/api/caller";
 import { useRead } from "@/api/hooks";
 import { Badge } from "@/components/Badge";
 import { Button } from "@/components/Button";
+import { ConfirmButton } from "@/components/ConfirmButton";
 import { Await, Empty } from "@/components/States";
 import { Cell, Row, Table } from "@/components/Table";
 import { GovDeleteKeyDocument, GovKeysDocument, type GovKeyFragment } from "@/generated/graphql";
-import { ConfirmButton } from "../ConfirmButton";
 import { Intro } from "../Intro";
 import { KeyDialog, typeLabels } from "./KeyDialog";
 

@@ -3,6 +3,7 @@ import { useCaller } from "@/api/caller";
 import { useRead } from "@/api/hooks";
 import { AssetLink } from "@/catalog/AssetLink";
 import { Badge } from "@/components/Badge";
+import { ConfirmButton } from "@/components/ConfirmButton";
 import { Await, Empty } from "@/components/States";
 import { Cell, Row, Table } from "@/components/Table";
 import { Time } from "@/components/Time";
@@ -12,7 +13,6 @@ import {
   type GovLockFragment,
 } from "@/generated/graphql";
 import { sentenceCase } from "@/lib/format";
-import { ConfirmButton } from "../ConfirmButton";
 import { Intro } from "../Intro";
 
 const COLUMNS = [

@@ -3,6 +3,7 @@ import type { ReactNode } from "react";
 import { useRoleRefusal } from "@/api/caller";
 import { usePages, type Pages } from "@/api/hooks";
 import { AssetLink } from "@/catalog/AssetLink";
+import { ConfirmButton } from "@/components/ConfirmButton";
 import { Await, Empty, LoadMore } from "@/components/States";
 import { Cell, Row, Table } from "@/components/Table";
 import {
@@ -13,7 +14,6 @@ import {
   type AssetRefFragment,
   type GovMatchesFragment,
 } from "@/generated/graphql";
-import { ConfirmButton } from "../ConfirmButton";
 
 export function Unconfirmed() {
   const pages = usePages(GovUnconfirmedDocument, {}, (data) => data.unconfirmedAssets);

@@ -4,17 +4,18 @@ import { useCaller, useRoleRefusal } from "@/api/caller";
 import { useRead } from "@/api/hooks";
 import { Badge } from "@/components/Badge";
 import { Button } from "@/components/Button";
+import { ConfirmButton } from "@/components/ConfirmButton";
 import { Await, Empty } from "@/components/States";
 import { Cell, Row, Table } from "@/components/Table";
 import { Time } from "@/components/Time";
 import { GovRevokeTokenDocument, GovTokensDocument } from "@/generated/graphql";
 import { sentenceCase } from "@/lib/format";
-import { ConfirmButton } from "../ConfirmButton";
 import { Intro } from "../Intro";
 import { TokenDialog } from "./TokenDialog";
 
 const COLUMNS = [
   "Stands for",
+  "Id",
   "Roles",
   "Teams",
   "Last used",
@@ -52,6 +53,9 @@ export function TokensPage() {
                 <Row key={token.id} className="h-11">
                   <Cell className="font-medium">
                     <bdi>{token.subject}</bdi>
+                  </Cell>
+                  <Cell title={token.id} className="font-mono text-xs text-muted">
+                    …{token.id.slice(-8)}
                   </Cell>
                   <Cell>{token.roles.map(sentenceCase).join(", ")}</Cell>
                   <Cell className="text-muted">

@@ -1,4 +1,5 @@
 import type { NodeProps } from "@xyflow/react";
+import { Users } from "lucide-react";
 import { KindIcon, kinds } from "@/catalog/Kind";
 import { cn } from "@/lib/cn";
 import { HEADINGS, type Heading } from "../graph/model";
@@ -25,7 +26,7 @@ export function AssetCard({ id, data }: NodeProps<AssetNode>) {
         data-light={light}
         onClick={() => update({ selected: id }, { replace: true })}
         className={cn(
-          "pointer-events-auto flex size-full flex-col justify-center rounded-lg border border-line-strong bg-surface px-2.5 text-left shadow-xs hover:border-faint aria-pressed:outline-2 aria-pressed:outline-offset-2 aria-pressed:outline-accent",
+          "pointer-events-auto relative flex size-full flex-col justify-center rounded-lg border border-line-strong bg-surface px-2.5 pt-1 text-left shadow-xs hover:border-faint aria-pressed:outline-2 aria-pressed:outline-offset-2 aria-pressed:outline-accent",
           asset.kind === "JOB" && "rounded-3xl px-4",
           isFocus && "border-ink ring-1 ring-ink hover:border-ink",
           light === "lit" && "border-accent ring-1 ring-accent hover:border-accent",
@@ -46,12 +47,17 @@ export function AssetCard({ id, data }: NodeProps<AssetNode>) {
         <span className="w-full truncate text-xs text-faint">
           {kinds[asset.kind].label} · <bdi>{prefix}</bdi>
         </span>
-        <span className="flex h-5 w-full items-center justify-between gap-2 text-xs">
+        <span className="flex w-full items-center gap-1.5 text-xs">
+          <Users aria-hidden className="size-3 text-faint" />
           <bdi className={cn("truncate", !dim && "text-muted")}>
             {asset.owners.map((owner) => owner.name).join(", ") || "No owner"}
           </bdi>
-          {!dim && (overlay === "freshness" ? <Health asset={asset} /> : <Level asset={asset} />)}
         </span>
+        {!dim && (
+          <span className="absolute -top-2.5 right-2.5 flex rounded bg-surface ring-1 ring-line empty:hidden">
+            {overlay === "freshness" ? <Health asset={asset} /> : <Level asset={asset} />}
+          </span>
+        )}
       </button>
       {fields.length > 0 && (
         <bdi className="absolute top-full left-2.5 max-w-44 truncate rounded-b-md bg-accent px-2 py-px font-mono text-xs text-on-accent">

@@ -1,7 +1,9 @@
 import { Background, ReactFlow } from "@xyflow/react";
 import "@xyflow/react/base.css";
 import { useMemo, useRef } from "react";
+import { LARGE } from "../graph/layout";
 import type { Graph } from "../graph/model";
+import { MIN_ZOOM } from "../graph/viewport";
 import type { ColumnPath } from "../useColumnPath";
 import type { Asset } from "../useGraph";
 import { useView } from "../useView";
@@ -16,9 +18,6 @@ import type { Drawing } from "./useLayout";
 const nodeTypes = { asset: AssetCard, fan: FanCard };
 const edgeTypes = { flow: FlowLine };
 
-/** Past this many nodes, those out of sight are not drawn. */
-const MANY = 120;
-
 interface Props {
   whole: Graph<Asset>;
   drawing: Drawing;
@@ -30,7 +29,7 @@ export function Canvas({ whole, drawing, path, onTidy }: Props) {
   const [{ selected }, update] = useView();
   const { nodes, edges } = useMemo(() => toElements(whole, drawing, path), [whole, drawing, path]);
   const frame = useRef<HTMLDivElement>(null);
-  const { framed, bringIntoView } = useFraming(frame, drawing, selected);
+  const { framed, bringIntoView, fitAll } = useFraming(frame, drawing, selected);
   const select = (id: string | null) => update({ selected: id }, { replace: true });
 
   return (
@@ -52,9 +51,9 @@ export function Canvas({ whole, drawing, path, onTidy }: Props) {
           edges={edges}
           nodeTypes={nodeTypes}
           edgeTypes={edgeTypes}
-          minZoom={0.02}
+          minZoom={MIN_ZOOM}
           maxZoom={1.5}
-          onlyRenderVisibleElements={nodes.length > MANY}
+          onlyRenderVisibleElements={nodes.length > LARGE}
           // The cards hold real buttons, and nothing here is edited by dragging.
           nodesDraggable={false}
           nodesConnectable={false}
@@ -66,12 +65,13 @@ export function Canvas({ whole, drawing, path, onTidy }: Props) {
           panActivationKeyCode={null}
           onEdgeClick={(_, edge) => select(edge.id)}
           onPaneClick={() => select(null)}
-          proOptions={{ hideAttribution: true }}
+          attributionPosition="top-right"
+          className="[--xy-attribution-background-color:var(--subtle)] [&_a]:text-faint!"
         >
           <Background color="var(--line-strong)" bgColor="var(--subtle)" gap={20} />
         </ReactFlow>
       </div>
-      <Controls onTidy={onTidy} />
+      <Controls onFit={fitAll} onTidy={onTidy} />
       <Legend edges={edges} />
     </div>
   );

@@ -4,13 +4,13 @@ import { IconButton } from "@/components/Button";
 import type { FlowEdge } from "./elements";
 import { DASHES } from "./FlowLine";
 
-export function Controls({ onTidy }: { onTidy: () => void }) {
-  const { zoomIn, zoomOut, fitView } = useReactFlow();
+export function Controls({ onFit, onTidy }: { onFit: () => void; onTidy: () => void }) {
+  const { zoomIn, zoomOut } = useReactFlow();
   return (
     <div className="absolute bottom-3 left-4 flex rounded-lg border bg-surface p-0.5 shadow-xs md:left-8">
       <IconButton icon={Plus} label="Zoom in" onClick={() => void zoomIn()} />
       <IconButton icon={Minus} label="Zoom out" onClick={() => void zoomOut()} />
-      <IconButton icon={Maximize} label="Fit all" onClick={() => void fitView({ maxZoom: 1 })} />
+      <IconButton icon={Maximize} label="Fit all" onClick={onFit} />
       <IconButton icon={Network} label="Tidy the layout" onClick={onTidy} />
     </div>
   );

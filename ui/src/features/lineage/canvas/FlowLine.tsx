@@ -11,18 +11,29 @@ import type { FlowEdge, Light } from "./elements";
 export const DASHES = { byHand: "7 4", uncertain: "1.5 4" };
 
 const colours: Record<Light, string> = {
-  plain: "text-faint/60",
+  // Opaque, or a bundle of edges would add up to a black bar.
+  plain: "text-[color-mix(in_srgb,var(--faint)_60%,var(--subtle))]",
   lit: "text-accent",
   uncertain: "text-accent",
   dim: "text-line",
 };
 
-export function FlowLine({ id, sourceX, sourceY, targetX, targetY, data }: EdgeProps<FlowEdge>) {
+export function FlowLine({
+  id,
+  source,
+  target,
+  sourceX,
+  sourceY,
+  targetX,
+  targetY,
+  data,
+}: EdgeProps<FlowEdge>) {
   const [{ selected }] = useView();
   if (!data) return null;
   const { route, jobs, light, byHand } = data;
   const { path, middle } = curve({ x: sourceX, y: sourceY }, { x: targetX - 5, y: targetY }, route);
-  const isSelected = selected === id;
+  const isSelected =
+    selected === id || (light === "plain" && (selected === source || selected === target));
   return (
     <g className={cn("cursor-pointer hover:text-ink", isSelected ? "text-ink" : colours[light])}>
       <path d={path} fill="none" stroke="transparent" strokeWidth={16} />

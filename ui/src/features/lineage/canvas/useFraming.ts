@@ -1,13 +1,13 @@
 import { useReactFlow } from "@xyflow/react";
 import { useEffect, useEffectEvent, useState, type RefObject } from "react";
 import { NODE_HEIGHT, NODE_WIDTH } from "../graph/layout";
-import { openingViewport, shiftIntoView } from "../graph/viewport";
+import { fitViewport, MIN_ZOOM, READABLE_ZOOM, shiftIntoView } from "../graph/viewport";
 import type { Drawing } from "./useLayout";
 
-/** Points the view at each new layout, and keeps the selected node in sight. */
+/** Points the view at each new layout, and keeps selected and newly added nodes in sight. */
 export function useFraming(
   frame: RefObject<HTMLElement | null>,
-  { graph, layout, base }: Drawing,
+  { graph, layout, base, added }: Drawing,
   selected: string | null,
 ) {
   const { viewportInitialized, getViewport, setViewport } = useReactFlow();
@@ -25,11 +25,13 @@ export function useFraming(
     });
   }
 
-  const open = useEffectEvent(() => {
+  async function fit(minZoom: number) {
     const size = frame.current?.getBoundingClientRect();
-    if (size)
-      void setViewport(openingViewport(layout, graph.focus, size)).then(() => setFramed(true));
-  });
+    if (size) await setViewport(fitViewport(layout, graph.focus, size, minZoom));
+    setFramed(true);
+  }
+
+  const open = useEffectEvent(() => void fit(READABLE_ZOOM));
   useEffect(() => {
     if (viewportInitialized) open();
   }, [viewportInitialized, base]);
@@ -38,6 +40,9 @@ export function useFraming(
   useEffect(() => {
     if (framed && selected) follow(selected);
   }, [framed, selected]);
+  useEffect(() => {
+    if (added) follow(added);
+  }, [added]);
 
-  return { framed, bringIntoView };
+  return { framed, bringIntoView, fitAll: () => void fit(MIN_ZOOM) };
 }

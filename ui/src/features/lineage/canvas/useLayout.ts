@@ -1,7 +1,8 @@
 import { useEffect, useRef, useState } from "react";
+import { stackInColumns } from "../graph/columns";
 import { layOut } from "../graph/elk";
 import type { FoldedGraph } from "../graph/foldFans";
-import { extendLayout, shapeOf, type Layout } from "../graph/layout";
+import { extendLayout, LARGE, shapeOf, type Layout } from "../graph/layout";
 import type { Asset } from "../useGraph";
 
 /** A graph with the layout that was made for it. */
@@ -10,6 +11,8 @@ export interface Drawing {
   layout: Layout;
   /** The last layout made from nothing, which `layout` extends. */
   base: Layout;
+  /** The first box that the last extension brought. */
+  added?: string;
 }
 
 /** Within one `scope`, what has been placed stays where it is, until `tidy` is called. */
@@ -39,7 +42,11 @@ export function useLayout(graph: FoldedGraph<Asset>, scope: string) {
 async function draw(graph: FoldedGraph<Asset>, previous: Drawing | null): Promise<Drawing> {
   const shape = shapeOf(graph);
   const extended = previous && extendLayout(previous.layout, shape);
-  if (extended) return { graph, layout: extended, base: previous.base };
-  const layout = await layOut(shape);
+  if (extended) {
+    const added = shape.boxes.find((id) => !previous.layout.positions.has(id));
+    return { graph, layout: extended, base: previous.base, added };
+  }
+  const layout =
+    shape.boxes.length > LARGE ? stackInColumns(shape, graph.focus) : await layOut(shape);
   return { graph, layout, base: layout };
 }

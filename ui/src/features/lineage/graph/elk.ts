@@ -21,23 +21,15 @@ const OPTIONS = {
   "elk.spacing.nodeNode": String(ROW_GAP),
   "elk.spacing.edgeNode": String(ROW_GAP),
   "elk.layered.spacing.nodeNodeBetweenLayers": String(COLUMN_GAP),
+  "elk.layered.considerModelOrder.strategy": "NODES_AND_EDGES",
   "elk.layered.nodePlacement.bk.fixedAlignment": "BALANCED",
-};
-
-/** A large graph gives up a few avoidable crossings to be drawn at once. */
-const LARGE = 120;
-const HASTY_OPTIONS = {
-  "elk.layered.thoroughness": "1",
-  "elk.layered.crossingMinimization.greedySwitch.type": "OFF",
-  "elk.layered.layering.strategy": "LONGEST_PATH_SOURCE",
-  "elk.layered.nodePlacement.strategy": "SIMPLE",
 };
 
 /** Lays the boxes out in columns, from left to right, off the main thread. */
 export async function layOut({ boxes, arrows }: Shape): Promise<Layout> {
   const graph: ElkNode = {
     id: "root",
-    layoutOptions: boxes.length > LARGE ? { ...OPTIONS, ...HASTY_OPTIONS } : OPTIONS,
+    layoutOptions: OPTIONS,
     children: boxes.map((id) => ({ id, width: NODE_WIDTH, height: NODE_HEIGHT })),
     edges: arrows.map(({ id, from, to }) => ({ id, sources: [from], targets: [to] })),
   };

@@ -1,7 +1,8 @@
 import { describe, expect, it } from "vitest";
+import { stackInColumns } from "./columns";
 import { fanId, foldFans } from "./foldFans";
 import { foldJobs } from "./foldJobs";
-import { extendLayout, NODE_HEIGHT } from "./layout";
+import { extendLayout, NODE_HEIGHT, shapeOf } from "./layout";
 import { type Identified, isCut, joinWalks, type Walk } from "./model";
 
 const asset = (id: string): Identified => ({ id, kind: id.startsWith("job") ? "JOB" : "TABLE" });
@@ -83,4 +84,12 @@ it("extends a layout without moving or covering anything", () => {
   expect(first).toEqual(a);
   expect(b?.x).toBe(c?.x);
   expect(Math.abs((b?.y ?? 0) - (c?.y ?? 0))).toBeGreaterThan(NODE_HEIGHT);
+});
+
+it("stacks each box past all that feed it, also where there is a cycle", () => {
+  const shape = shapeOf({ ...graphOf("a>c", "a>b", "b>c", "c>d", "d>b"), fans: [] });
+  const { positions } = stackInColumns(shape, "a");
+  const x = (id: string) => positions.get(id)?.x ?? NaN;
+  expect(positions.size).toBe(4);
+  expect(shape.arrows.filter(({ from, to }) => x(from) >= x(to))).toHaveLength(1);
 });

@@ -1,9 +1,12 @@
 import { fanArrow, type FoldedGraph } from "./foldFans";
 
 export const NODE_WIDTH = 196;
-export const NODE_HEIGHT = 72;
+export const NODE_HEIGHT = 76;
 export const COLUMN_GAP = 60;
-export const ROW_GAP = 30;
+export const ROW_GAP = 36;
+
+/** With more boxes than this, speed comes before polish. */
+export const LARGE = 120;
 
 export interface Point {
   x: number;

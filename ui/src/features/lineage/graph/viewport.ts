@@ -1,16 +1,18 @@
 import { NODE_HEIGHT, NODE_WIDTH, type Layout } from "./layout";
 
-const MARGIN = 32;
+const MARGIN = 48;
 /** Smaller than this, names cannot be read. */
-const MIN_ZOOM = 0.7;
+export const READABLE_ZOOM = 0.7;
+export const MIN_ZOOM = 0.005;
 
 const clamp = (value: number, low: number, high: number) => Math.min(Math.max(value, low), high);
 
-/** All of the graph if that can be read, or else as much as fits around the focus. */
-export function openingViewport(
+/** All of the graph if `minZoom` allows, or else as much as fits around the focus. */
+export function fitViewport(
   { positions }: Layout,
   focus: string,
   frame: { width: number; height: number },
+  minZoom: number,
 ) {
   const points = [...positions.values()];
   const { x, y } = positions.get(focus) ?? { x: 0, y: 0 };
@@ -26,7 +28,7 @@ export function openingViewport(
     NODE_HEIGHT,
     frame.height,
   );
-  const zoom = clamp(Math.min(across.zoomToFit, down.zoomToFit), MIN_ZOOM, 1);
+  const zoom = clamp(Math.min(across.zoomToFit, down.zoomToFit), minZoom, 1);
   return { x: across.offset(zoom), y: down.offset(zoom), zoom };
 }
 

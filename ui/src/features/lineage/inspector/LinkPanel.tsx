@@ -6,6 +6,7 @@ import { LineageColumnEdgesDocument, type LineageColumnEdgesQuery } from "@/gene
 import { useAsOf } from "@/lib/address";
 import { sentenceCase } from "@/lib/format";
 import { assetsOf, type Graph, type Link } from "../graph/model";
+import { EraseEdge } from "../handEdges";
 import type { Asset } from "../useGraph";
 import { LastRun } from "./LastRun";
 import { Fact, Facts, Panel, Part } from "./Panel";
@@ -32,6 +33,7 @@ export function LinkPanel({ link, graph }: { link: Link; graph: Graph<Asset> }) 
           {link.assertedBy.map((name) => asserters[name] ?? name).join("; ")}
         </Fact>
       </Facts>
+      {link.assertedBy.includes("person") && link.jobs.length === 0 && <EraseEdge link={link} />}
       {[...jobEnds, ...assetsOf(graph, link.jobs)].map((job) => (
         <Part key={job.id} title="The job, and its last run">
           <AssetLink asset={job} tab="runs" />

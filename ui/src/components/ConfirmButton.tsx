@@ -1,9 +1,9 @@
 import { useState, type ReactNode } from "react";
 import type { Operation } from "@/api/client";
 import { useWrite } from "@/api/hooks";
-import { Button } from "@/components/Button";
-import { FormDialog } from "@/components/FormDialog";
-import { toast } from "@/components/Toast";
+import { Button } from "./Button";
+import { FormDialog } from "./FormDialog";
+import { toast } from "./Toast";
 
 interface Props<Variables> {
   /** The verb, on this button and on the dialog's. */

@@ -1,0 +1,98 @@
+import { Spline } from "lucide-react";
+import { useState } from "react";
+import { useRoleRefusal } from "@/api/caller";
+import { useRead, useWrite } from "@/api/hooks";
+import { IconButton } from "@/components/Button";
+import { ConfirmButton } from "@/components/ConfirmButton";
+import { FormDialog } from "@/components/FormDialog";
+import { Segmented } from "@/components/Segmented";
+import { AssetPicker } from "@/features/asset/actions/AssetPicker";
+import {
+  LineageAssetDetailsDocument,
+  LineageDrawDocument,
+  LineageEraseDocument,
+  type AssetRefFragment,
+} from "@/generated/graphql";
+import { useAsOf } from "@/lib/address";
+import type { Heading, Link } from "./graph/model";
+
+const SIDES = [
+  { value: "upstream", label: "Is made from" },
+  { value: "downstream", label: "Feeds" },
+] as const;
+
+/** Why the caller may not draw or erase an edge at this asset, or undefined if they may. */
+function useEdgeRefusal(id: string) {
+  const asOf = useAsOf();
+  const lacksRole = useRoleRefusal("PRODUCER", "STEWARD");
+  const owns = useRead(LineageAssetDetailsDocument, { id, asOf }).data?.asset?.canEdit;
+  if (asOf) return "The past cannot be changed.";
+  return lacksRole && !owns
+    ? "Edges are for producers, stewards and the asset's owners."
+    : undefined;
+}
+
+export function DrawEdge({ assetId }: { assetId: string }) {
+  const [open, setOpen] = useState(false);
+  const refusal = useEdgeRefusal(assetId);
+  return (
+    <>
+      <IconButton
+        variant="secondary"
+        size="md"
+        icon={Spline}
+        label="Draw an edge"
+        refusal={refusal}
+        onClick={() => setOpen(true)}
+      />
+      {open && <DrawDialog assetId={assetId} onClose={() => setOpen(false)} />}
+    </>
+  );
+}
+
+function DrawDialog({ assetId, onClose }: { assetId: string; onClose: () => void }) {
+  const [side, setSide] = useState<Heading>("upstream");
+  const [other, setOther] = useState<AssetRefFragment | null>(null);
+  const write = useWrite(LineageDrawDocument);
+
+  function draw() {
+    if (!other) return;
+    const [from, to] = side === "upstream" ? [other.id, assetId] : [assetId, other.id];
+    write.mutate({ input: { from, to } }, { onSuccess: onClose });
+  }
+
+  return (
+    <FormDialog
+      title="Draw an edge"
+      description="For a flow of data that no source reports. No crawl removes it."
+      action="Draw"
+      refusal={other ? undefined : "Pick the other asset."}
+      write={write}
+      onSubmit={draw}
+      onClose={onClose}
+    >
+      <div className="flex items-center gap-2">
+        This asset <Segmented label="This asset" value={side} options={SIDES} onChange={setSide} />
+      </div>
+      <AssetPicker label="The other asset" except={assetId} value={other} onChange={setOther} />
+    </FormDialog>
+  );
+}
+
+export function EraseEdge({ link: { from, to } }: { link: Link }) {
+  const atStart = useEdgeRefusal(from);
+  const atEnd = useEdgeRefusal(to);
+  return (
+    <ConfirmButton
+      action="Erase"
+      question="Erase this edge?"
+      done="Erased"
+      danger
+      refusal={atStart && atEnd}
+      operation={LineageEraseDocument}
+      variables={{ input: { from, to } }}
+    >
+      If a source also reports it, it stays on that source's word.
+    </ConfirmButton>
+  );
+}

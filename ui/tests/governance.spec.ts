@@ -1,0 +1,211 @@
+import type { Page } from "@playwright/test";
+import { text } from "node:stream/consumers";
+import { checkScreen, expect, test } from "./support/fixtures";
+
+const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
+const row = (page: Page, name: string) => page.getByRole("row").filter({ hasText: name });
+const hoursAgo = (hours: number) => new Date(Date.now() - hours * 3_600_000).toISOString();
+
+async function exportCsv(page: Page) {
+  const download = page.waitForEvent("download");
+  await button(page, "Export CSV").click();
+  return text(await (await download).createReadStream());
+}
+
+async function chooseCsv(page: Page, csv: string) {
+  await page
+    .getByLabel("CSV file to import")
+    .setInputFiles({ name: "catalog.csv", mimeType: "text/csv", buffer: Buffer.from(csv) });
+}
+
+test("coverage is counted by namespace, and an owner's assets are handed over", async ({
+  page,
+  api,
+}) => {
+  const namespace = "postgres://coverage:5432";
+  await api.createAsset({ namespace, name: "kept" }, { owners: ["group:disbanded"] });
+  await api.createAsset({ namespace, name: "stray" });
+  await page.goto("/governance");
+  await expect(row(page, namespace)).toContainText("50%");
+  await checkScreen(page, "coverage");
+
+  await page.goto(`/governance?by=owner&namespace=${namespace}`);
+  await expect(page.getByRole("group", { name: "Owned" })).toContainText("1 of 2");
+  await button(page, "Hand over ownership").click();
+  await page.getByLabel("From").fill("group:disbanded");
+  await expect(page.getByText("Owns 1 asset")).toBeVisible();
+  await page.getByRole("combobox", { name: /^To/ }).fill("heirs");
+  await page.keyboard.press("Enter");
+  await button(page, "Hand over").click();
+  await expect(row(page, "heirs")).toBeVisible();
+  await expect(row(page, "disbanded")).toHaveCount(0);
+});
+
+test("on-call sees why a table is late, and the rule that it breaks", async ({ page, api }) => {
+  const table = { namespace: "postgres://sla:5432", name: "late_totals" };
+  const id = await api.createAsset(table, { slaFreshnessMinutes: 60 });
+  await api.mutate("recordUpdate", { id, at: hoursAgo(3) });
+  await api.post("/api/v1/lineage", {
+    eventType: "FAIL",
+    eventTime: hoursAgo(1),
+    run: { runId: crypto.randomUUID(), facets: { errorMessage: { message: "Disk is full" } } },
+    job: { namespace: "sla", name: "total_up" },
+    outputs: [table],
+  });
+
+  await page.goto("/governance/sla");
+  const breach = page.getByRole("listitem").filter({ hasText: table.name });
+  await expect(breach).toContainText(/2 h.* late.*Due every 1 h.*UTC.*total_up.*Disk is full/);
+  await checkScreen(page, "sla");
+
+  await page.getByRole("link", { name: "Policy", exact: true }).click();
+  await expect(breach).toContainText("Past its SLA");
+  await checkScreen(page, "policy");
+  await page.getByRole("button", { name: "Sensitive without owner" }).click();
+  await expect(breach).toHaveCount(0);
+});
+
+test("a steward exports, mends a bad row, previews and imports", async ({
+  page,
+  api,
+  expectedErrors,
+}) => {
+  // The browser logs the refusal of the bad file.
+  expectedErrors.push(/status of 400/);
+  const namespace = "postgres://sheets:5432";
+  await api.createAsset({ namespace, name: "ledger" }, { owners: ["leavers"], retentionDays: 365 });
+  await page.goto(`/governance/import?namespace=${namespace}`);
+  const csv = await exportCsv(page);
+  await chooseCsv(page, csv);
+  await expect(page.getByText("Nothing would change")).toBeVisible();
+
+  await chooseCsv(page, csv.replace("365", "a year"));
+  await expect(page.getByRole("alert")).toContainText("1 error");
+  await expect(row(page, "retention_days").getByRole("cell").first()).toHaveText("2");
+
+  await chooseCsv(page, csv.replace("365", "730").replace("leavers", "stayers"));
+  await expect(row(page, "Owners")).toContainText(/leavers.*stayers/);
+  await checkScreen(page, "import");
+  await page.getByLabel("Reason").fill("The team was merged");
+  await button(page, "Import 2 changes").click();
+  await page.getByRole("link", { name: "audit log", exact: true }).click();
+
+  await page.getByLabel("Change to").selectOption("owner");
+  await expect(row(page, "The team was merged")).toHaveText([/admin@example.com.*ledger.*stayers/]);
+  await checkScreen(page, "audit");
+  const log = await exportCsv(page);
+  expect(log).toContain("The team was merged");
+  expect(log).not.toContain("retention_days");
+});
+
+test("a steward accepts a level, a match and a rename", async ({ page, api }) => {
+  const namespace = "postgres://names:5432";
+  const crawl = (observations: object[]) =>
+    api.post("/api/v1/ingest", { source: "postgres", observations });
+  const table = (name: string, ...paths: string[]) => ({
+    type: "asset",
+    kind: "TABLE",
+    namespace,
+    name,
+    schema: { fields: paths.map((path) => ({ path })) },
+  });
+  await crawl([
+    table("app.public.members", "email"),
+    table("app.public.tills_v2", "till", "depot", "float"),
+  ]);
+  await crawl([
+    table("app.public.tills", "till", "depot", "float"),
+    { type: "removal", namespace, name: "app.public.tills_v2" },
+  ]);
+  await api.post("/api/v1/lineage", {
+    eventType: "COMPLETE",
+    eventTime: hoursAgo(0),
+    run: { runId: crypto.randomUUID() },
+    job: { namespace: "names", name: "read_members" },
+    inputs: [{ namespace: "postgres://names-replica:5432", name: "app.public.members" }],
+  });
+
+  await page.goto("/governance/suggestions");
+  await expect(row(page, "app.public.members")).toBeVisible();
+  await checkScreen(page, "suggestions");
+  await row(page, "app.public.members").getByRole("button", { name: "Declare" }).click();
+  await expect(row(page, "app.public.members")).toHaveCount(0);
+
+  await button(page, "Unconfirmed").click();
+  await row(page, "names-replica").getByRole("button", { name: "Merge…" }).click();
+  await button(page, "Merge").click();
+  await expect(page.getByText("Merged", { exact: true })).toBeVisible();
+  expect(await api.assetId("app.public.members", "postgres://names-replica:5432")).toBe(
+    await api.assetId("app.public.members", namespace),
+  );
+
+  await button(page, "Likely renames").click();
+  await expect(row(page, "tills_v2")).toBeVisible();
+  await checkScreen(page, "renames");
+  await row(page, "tills_v2").getByRole("button", { name: "Accept…" }).click();
+  await button(page, "Accept").click();
+  await expect(page.getByText("Renamed", { exact: true })).toBeVisible();
+  expect(await api.assetId("app.public.tills_v2")).toBe(await api.assetId("app.public.tills"));
+});
+
+test("a steward keeps the glossary and the custom keys", async ({ page }) => {
+  await page.goto("/governance/glossary");
+  await button(page, "New term").click();
+  await page.getByLabel("Name").fill("Shrinkage");
+  await page.getByLabel("Definition").fill("Stock that is **lost**. <script>alert(1)</script>");
+  await button(page, "Save").click();
+  await expect(page).toHaveURL(/term=Shrinkage/);
+  await expect(page.getByRole("article")).toContainText("Stock that is lost. <script>");
+  await checkScreen(page, "glossary");
+  await button(page, "Delete…").click();
+  await button(page, "Delete").click();
+  await expect(page).not.toHaveURL(/term=/);
+  await expect(button(page, "Shrinkage")).toHaveCount(0);
+
+  await page.getByRole("link", { name: "Custom keys" }).click();
+  await button(page, "Define a key").click();
+  await page.getByRole("textbox", { name: "Key" }).fill("support_tier");
+  await page.getByLabel("Type").selectOption("INTEGER");
+  await page.getByPlaceholder("Add a value").pressSequentially("1,2,");
+  await button(page, "Save").click();
+  await expect(row(page, "support_tier")).toContainText("Whole number12");
+  await checkScreen(page, "keys");
+});
+
+test("an admin releases a lock, and makes and revokes a token", async ({ page, api, server }) => {
+  const assetId = await api.createAsset({ name: "being_migrated" });
+  await api.mutate("acquireLock", { assetId, leaseSeconds: 600 });
+  await api.mutate("acquireLock", { assetId, leaseSeconds: 600, mode: "SHARED" });
+  await page.goto("/governance/locks");
+  const queue = row(page, "being_migrated");
+  await expect(queue).toHaveText([/Held.*Exclusive/, /Waiting.*Shared/]);
+  await checkScreen(page, "locks");
+  await queue.first().getByRole("button", { name: "Release…" }).click();
+  await button(page, "Release").click();
+  await expect(queue).toHaveText([/Held.*Shared/]);
+
+  await page.getByRole("link", { name: "API tokens" }).click();
+  await button(page, "New token").click();
+  await page.getByLabel("Stands for").fill("nightly-report");
+  await button(page, "Create").click();
+  const headers = { Authorization: `Bearer ${await page.locator("pre").innerText()}` };
+  const status = async () => (await fetch(`${server.url}/api/v1/export`, { headers })).status;
+  expect(await status()).toBe(200);
+  await button(page, "Done").click();
+  await checkScreen(page, "tokens");
+  await row(page, "nightly-report").getByRole("button", { name: "Revoke…" }).click();
+  await button(page, "Revoke").click();
+  await expect(row(page, "nightly-report")).toContainText("Revoked by admin@example.com");
+  await expect.poll(status).toBe(401);
+});
+
+test.describe("a viewer", () => {
+  test.use({ role: "viewer" });
+
+  test("is told why the glossary cannot be changed", async ({ page }) => {
+    await page.goto("/governance/glossary");
+    await expect(button(page, "New term")).toBeDisabled();
+    await button(page, "New term").focus();
+    await expect(page.getByRole("tooltip")).toHaveText("This needs the steward role.");
+  });
+});
