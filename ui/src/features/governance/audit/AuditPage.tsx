@@ -7,6 +7,7 @@ import { Cell, Row, Table } from "@/components/Table";
 import { Time } from "@/components/Time";
 import { GovAuditDocument } from "@/generated/graphql";
 import { DownloadButton } from "../DownloadButton";
+import { STACKED } from "../stacked";
 import { AuditFilters, useAuditFilter } from "./AuditFilters";
 
 export function AuditPage() {
@@ -32,7 +33,11 @@ export function AuditPage() {
           pages.nodes.length === 0 ? (
             <Empty icon={ScrollText} title="No change matches" />
           ) : (
-            <Table label="Audit log" columns={["When", "Who", "Asset", "Change"]}>
+            <Table
+              label="Audit log"
+              className={STACKED}
+              columns={["When", "Who", "Asset", "Change"]}
+            >
               {pages.nodes.map((entry, index) => (
                 <Row key={index} className="align-top">
                   <Cell className="w-0 text-muted tabular-nums">

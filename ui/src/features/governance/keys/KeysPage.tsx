@@ -9,6 +9,7 @@ import { Await, Empty } from "@/components/States";
 import { Cell, Row, Table } from "@/components/Table";
 import { GovDeleteKeyDocument, GovKeysDocument, type GovKeyFragment } from "@/generated/graphql";
 import { Intro } from "../Intro";
+import { STACKED } from "../stacked";
 import { KeyDialog, typeLabels } from "./KeyDialog";
 
 export function KeysPage() {
@@ -35,6 +36,7 @@ export function KeysPage() {
           ) : (
             <Table
               label="Custom keys"
+              className={STACKED}
               columns={[
                 "Key",
                 "Type",

@@ -9,6 +9,7 @@ import { ErrorNotice, Notice } from "@/components/Notice";
 import { Cell, Row } from "@/components/Table";
 import { plural } from "@/lib/format";
 import { assetPath } from "@/lib/paths";
+import { STACKED } from "../stacked";
 import { apply, type Preview } from "./importFile";
 import { Remarks } from "./Remarks";
 
@@ -57,7 +58,12 @@ export function ImportPreview({ preview }: { preview: Preview }) {
             </Button>
           </div>
           <ErrorNotice error={write.error} />
-          <LongTable label="Changes" columns={["Row", "Asset", "Change"]} rows={changes}>
+          <LongTable
+            label="Changes"
+            className={STACKED}
+            columns={["Row", "Asset", "Change"]}
+            rows={changes}
+          >
             {(change, index) => (
               <Row key={index} className="align-top">
                 <Cell className="w-16 text-muted tabular-nums">{change.row}</Cell>

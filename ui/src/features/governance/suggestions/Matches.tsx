@@ -14,6 +14,7 @@ import {
   type AssetRefFragment,
   type GovMatchesFragment,
 } from "@/generated/graphql";
+import { STACKED } from "../stacked";
 
 export function Unconfirmed() {
   const pages = usePages(GovUnconfirmedDocument, {}, (data) => data.unconfirmedAssets);
@@ -82,6 +83,7 @@ function Matches({ pages, columns, empty, children }: Props) {
           <>
             <Table
               label="Suggested matches"
+              className={STACKED}
               columns={[...columns, "Why", <span className="sr-only">Action</span>]}
             >
               {pages.nodes.map(({ asset, likelyMatch, reason }) => (

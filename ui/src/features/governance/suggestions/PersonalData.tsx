@@ -16,6 +16,7 @@ import {
   type Sensitivity,
 } from "@/generated/graphql";
 import { sentenceCase } from "@/lib/format";
+import { STACKED } from "../stacked";
 
 export function PersonalData() {
   const pages = usePages(
@@ -41,7 +42,7 @@ export function PersonalData() {
         ) : (
           <>
             <ErrorNotice error={write.error} />
-            <Table label="Suggested levels" columns={["Field", "Why", "Level"]}>
+            <Table label="Suggested levels" className={STACKED} columns={["Field", "Why", "Level"]}>
               {pages.nodes.map((suggestion) => (
                 <Suggestion
                   key={suggestion.asset.id + suggestion.field}

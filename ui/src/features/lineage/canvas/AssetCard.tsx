@@ -1,4 +1,4 @@
-import type { NodeProps } from "@xyflow/react";
+import { useViewportStore, type NodeProps } from "@xyflow/react";
 import { Users } from "lucide-react";
 import { KindIcon, kinds } from "@/catalog/Kind";
 import { cn } from "@/lib/cn";
@@ -9,7 +9,31 @@ import { useView, type View } from "../useView";
 import type { AssetNode } from "./elements";
 import { Handles } from "./Handles";
 
-export function AssetCard({ id, data }: NodeProps<AssetNode>) {
+/** Below this zoom no word can be read, and hundreds of cards may be in sight. */
+const FAR = 0.15;
+
+export function AssetCard(props: NodeProps<AssetNode>) {
+  const far = useViewportStore(({ transform }) => transform[2] < FAR);
+  return (
+    <>
+      <Handles />
+      {far ? <Block {...props.data} /> : <Card {...props} />}
+    </>
+  );
+}
+
+function Block({ vertex, isFocus, light }: AssetNode["data"]) {
+  const colour =
+    isFocus || light === "lit" ? "bg-accent" : isTroubled(vertex.asset) ? "bg-bad" : "bg-faint";
+  return (
+    <div
+      data-light={light}
+      className={cn("size-full rounded-lg", light === "dim" ? "bg-line" : colour)}
+    />
+  );
+}
+
+function Card({ id, data }: NodeProps<AssetNode>) {
   const [{ overlay, selected }, update] = useView();
   const { vertex, isFocus, light, fields } = data;
   const { asset } = vertex;
@@ -17,7 +41,6 @@ export function AssetCard({ id, data }: NodeProps<AssetNode>) {
   const dim = light === "dim";
   return (
     <>
-      <Handles />
       <button
         type="button"
         title={`${asset.name}\n${asset.namespace}`}

@@ -33,7 +33,13 @@ export function useFraming(
 
   const open = useEffectEvent(() => void fit(READABLE_ZOOM));
   useEffect(() => {
-    if (viewportInitialized) open();
+    if (!viewportInitialized) return;
+    open();
+    // Turning a phone would otherwise leave the graph out of sight.
+    const upright = matchMedia("(orientation: portrait)");
+    const reopen = () => open();
+    upright.addEventListener("change", reopen);
+    return () => upright.removeEventListener("change", reopen);
   }, [viewportInitialized, base]);
 
   const follow = useEffectEvent(bringIntoView);

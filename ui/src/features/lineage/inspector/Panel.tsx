@@ -24,7 +24,7 @@ export function Panel({ title, children }: { title: ReactNode; children: ReactNo
       tabIndex={-1}
       aria-label="Details"
       onKeyDown={({ key }) => key === "Escape" && close()}
-      className="z-10 bg-surface outline-none max-md:fixed max-md:inset-x-0 max-md:bottom-0 max-md:h-[55dvh] max-md:border-t max-md:shadow-float md:relative md:w-80 md:border-l"
+      className="z-10 bg-surface outline-none max-md:fixed max-md:inset-x-0 max-md:bottom-0 max-md:h-[45dvh] max-md:border-t max-md:shadow-float md:relative md:w-80 md:border-l"
     >
       <div className="absolute inset-0 space-y-4 overflow-y-auto p-4">
         <div className="flex items-start justify-between gap-2">

@@ -46,7 +46,7 @@ export function WalkTable({ graph, path }: { graph: Graph<Asset>; path: ColumnPa
             )}
             <Cell className="text-muted">{sentenceCase(heading)}</Cell>
             <Cell className="tabular-nums">{distance}</Cell>
-            <Cell className="max-w-56 truncate text-muted">
+            <Cell className="max-w-40 truncate text-muted" title={asset.namespace}>
               <bdi>{asset.namespace}</bdi>
             </Cell>
             <Cell>
