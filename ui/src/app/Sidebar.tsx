@@ -1,6 +1,6 @@
 import { Moon, Search, SquareTerminal, Sun } from "lucide-react";
 import { NavLink } from "react-router";
-import { IconButton } from "@/components/Button";
+import { Button } from "@/components/Button";
 import { Kbd } from "@/components/Kbd";
 import { Link } from "@/components/Link";
 import { Logo } from "@/components/Logo";
@@ -19,9 +19,12 @@ export function Sidebar({ onSearch }: { onSearch: () => void }) {
         <Link to="/">
           <Logo />
         </Link>
-        <IconButton
+        <Button
+          variant="ghost"
+          size="sm"
+          className="w-7 px-0"
           icon={otherTheme === "dark" ? Moon : Sun}
-          label={`Use the ${otherTheme} theme`}
+          aria-label={`Use the ${otherTheme} theme`}
           onClick={() => chooseTheme(otherTheme)}
         />
       </div>

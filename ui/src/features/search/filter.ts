@@ -21,13 +21,16 @@ export const noFilters = Object.fromEntries(
 
 /** The filter that an address asks for. The server checks the values. */
 export function toFilter(params: URLSearchParams) {
+  // An edit by filter refuses an empty list, lest it reach everything by mistake.
+  const list = <Value extends string>(facet: Facet) =>
+    params.has(facet) ? (params.getAll(facet) as Value[]) : undefined;
   return {
-    kinds: params.getAll("kind") as AssetKind[],
-    namespaces: params.getAll("namespace"),
-    owners: params.getAll("owner"),
-    tags: params.getAll("tag"),
-    sensitivities: params.getAll("sensitivity") as Sensitivity[],
-    freshness: params.getAll("freshness") as FreshnessStatus[],
+    kinds: list<AssetKind>("kind"),
+    namespaces: list("namespace"),
+    owners: list("owner"),
+    tags: list("tag"),
+    sensitivities: list<Sensitivity>("sensitivity"),
+    freshness: list<FreshnessStatus>("freshness"),
     unowned: params.has("unowned") || undefined,
     // Whoever looks into the past may be after an asset that has gone since.
     includeRemoved: params.has("removed") || params.has("asOf"),

@@ -10,7 +10,10 @@ import { facetFields, toFilter, toggled, type Facet } from "./filter";
 export function useFacet(facet: Facet) {
   const [params, update] = useAddress();
   const field = facetFields[facet];
-  const variables = { query: params.get("q") ?? "", filter: { ...toFilter(params), [field]: [] } };
+  const variables = {
+    query: params.get("q") ?? "",
+    filter: { ...toFilter(params), [field]: undefined },
+  };
   const counts =
     useRead(SearchCountsDocument, variables, { keepPrevious: true }).data?.search?.facets[field] ??
     [];

@@ -40,12 +40,15 @@ export function MomentItem({
           <p className="min-w-0 flex-1 py-1 wrap-anywhere text-muted">
             <bdi className="font-medium text-ink">{author}</bdi> {verb}{" "}
             {version !== undefined && (
-              <Link to={assetPath(asset.id, "schema")} className="link">
+              <Link
+                to={assetPath(asset.id, "schema", { version: String(version) })}
+                className="link"
+              >
                 schema version {version}
               </Link>
             )}{" "}
-            <span className="text-faint">
-              · <Time value={at} exact />
+            <span className="text-xs text-faint max-sm:block sm:ml-1">
+              <Time value={at} exact />
             </span>
           </p>
           <Menu
