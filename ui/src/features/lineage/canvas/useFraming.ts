@@ -28,10 +28,9 @@ export function useFraming(
   async function fit(minZoom: number) {
     const size = frame.current?.getBoundingClientRect();
     if (size) await setViewport(fitViewport(layout, graph.focus, size, minZoom));
-    setFramed(true);
   }
 
-  const open = useEffectEvent(() => void fit(READABLE_ZOOM));
+  const open = useEffectEvent(() => void fit(READABLE_ZOOM).then(() => setFramed(true)));
   useEffect(() => {
     if (!viewportInitialized) return;
     open();
