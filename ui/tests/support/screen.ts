@@ -14,7 +14,9 @@ async function setTheme(page: Page, theme: "light" | "dark") {
   await expect(page.locator("html")).toHaveAttribute("data-theme", theme);
 }
 
-async function expectAccessible(axe: AxeBuilder) {
+async function expectAccessible(page: Page, runOnly?: string[]) {
+  // Describing each element that passes would take axe longer than the checks do.
+  const axe = new AxeBuilder({ page }).options({ resultTypes: ["violations"], runOnly });
   const { violations } = await axe.setLegacyMode().analyze();
   const serious = violations
     .filter(({ impact }) => impact === "serious" || impact === "critical")
@@ -29,12 +31,10 @@ export async function checkScreen(page: Page, name: string) {
   await setTheme(page, "dark");
   await photograph(page, `${name}-dark`);
   // The themes differ in colour alone, so the other rules need to run only once.
-  await expectAccessible(
-    new AxeBuilder({ page }).withRules(["color-contrast", "link-in-text-block"]),
-  );
+  await expectAccessible(page, ["color-contrast", "link-in-text-block"]);
   await setTheme(page, "light");
   await photograph(page, `${name}-light`);
-  await expectAccessible(new AxeBuilder({ page }));
+  await expectAccessible(page);
 
   const desktop = page.viewportSize();
   await page.setViewportSize(PHONE);
