@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.kafka import Kafka
 from harness.postgres import Database, Postgres
 from harness.server import Server, Servers
 
@@ -13,6 +14,12 @@ from harness.server import Server, Servers
 @pytest.fixture(scope="session")
 def postgres() -> Iterator[Postgres]:
     with closing(Postgres()) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Kafka]:
+    with closing(Kafka(tmp_path_factory.mktemp("kafka"))) as running:
         yield running
 
 

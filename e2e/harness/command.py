@@ -16,6 +16,11 @@ def binary() -> str:
     return str(Path(path).resolve())
 
 
+def example(name: str) -> Path:
+    """One of the Rust client's example programs, which are built beside the binary."""
+    return Path(binary()).parent / "examples" / name
+
+
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     """This process's environment without the developer's own settings, plus `extra`."""
     kept = {
