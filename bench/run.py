@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures a release build of Cadastre on Linux, with nothing but Python's standard library.
+"""Measures a release build of Cadastre on Linux, with Python's standard library and wrk.
 
 Every figure is printed beside a baseline from the same run, since the ratio carries over to other
 machines better than the figure does.
@@ -21,9 +21,10 @@ from governance import measure_impact, measure_import
 from load import get, post, send
 from processes import durable_postgres, resident_mebibytes, serve
 from schemas import FORMATS, schema
+from validation import measure_validation
 
 CLIENTS = 32
-PARTS = ["start", "check", "sqlite", "postgres", "impact", "import"]
+PARTS = ["start", "check", "sqlite", "postgres", "impact", "import", "validation"]
 
 
 def measure_start(binary: Path, folder: Path, rounds: int) -> None:
@@ -142,6 +143,8 @@ def main() -> None:
         measure_impact(binary, folder, assets, reviews)
     if "import" in parts:
         measure_import(binary, folder, assets)
+    if "validation" in parts:
+        measure_validation(binary, folder, 1 if args.quick else 3)
 
 
 if __name__ == "__main__":
