@@ -121,3 +121,7 @@ def test_a_message_of_another_schema_must_be_readable(server, kafka, version, ch
     other = publish(server.registry, WIDE)
     kafka.send(version["subject"], [framed(other, encode_avro(WIDE, ORDER))])
     assert_ends(check("--kafka", kafka.brokers), 1, "cannot read another schema", "quantity")
+
+
+def test_a_check_that_covers_nothing_warns(check):
+    assert_ends(check(text=PIPELINE.replace("sources", "sorces")), 0, "1 warned")
