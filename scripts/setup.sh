@@ -20,7 +20,9 @@ if ! cmp -s e2e/requirements.txt "$venv/installed.txt"; then
   "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement e2e/requirements.txt
   cp e2e/requirements.txt "$venv/installed.txt"
 fi
-if ! cmp -s e2e/node/package-lock.json e2e/node/node_modules/.installed.json; then
-  npm ci --prefix e2e/node --ignore-scripts
-  cp e2e/node/package-lock.json e2e/node/node_modules/.installed.json
-fi
+for package in e2e/node ui; do
+  if ! cmp -s $package/package-lock.json $package/node_modules/.installed.json; then
+    npm ci --prefix $package --ignore-scripts --no-audit --no-fund
+    cp $package/package-lock.json $package/node_modules/.installed.json
+  fi
+done

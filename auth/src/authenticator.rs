@@ -6,6 +6,7 @@ use cadastre_store::{Store, StoreError};
 use crate::{
     Actor, Provider, Role, SharedSecret, TokenError,
     ledger::Ledger,
+    recent::Recent,
     token::{ALGORITHM, Claims},
 };
 
@@ -25,6 +26,7 @@ pub struct Credentials {
 pub struct Authenticator {
     pub(crate) credentials: Option<Credentials>,
     pub(crate) ledger: Ledger,
+    recent: Recent,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -48,7 +50,7 @@ impl Unauthenticated {
 
 impl Authenticator {
     pub async fn open(credentials: Option<Credentials>, store: Store) -> Result<Self, StoreError> {
-        Ok(Self { credentials, ledger: Ledger::load(store).await? })
+        Ok(Self { credentials, ledger: Ledger::load(store).await?, recent: Recent::default() })
     }
 
     /// Keeps up with revocations and with the provider's keys. Never ends.
@@ -106,24 +108,35 @@ impl Authenticator {
             let viewer = allow_anonymous.then(|| Actor::new(ANONYMOUS, Role::Viewer));
             return viewer.ok_or(Unauthenticated::Missing);
         };
-        let token = match header.split_once(' ') {
-            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => {
-                token.trim().to_owned()
-            }
-            Some((scheme, pair)) if basic && scheme.eq_ignore_ascii_case("basic") => {
-                basic_password(pair.trim()).ok_or(Unauthenticated::MalformedBasic)?
-            }
-            _ => return Err(Unauthenticated::UnknownScheme),
-        };
-        if let Some(provider) = provider
-            && let Ok(header) = jsonwebtoken::decode_header(&token)
-            && header.alg.family() != ALGORITHM.family()
-        {
-            return Ok(provider.verify(&token, &header).await?);
+        let (scheme, sent) = header.split_once(' ').ok_or(Unauthenticated::UnknownScheme)?;
+        let is_basic = basic && scheme.eq_ignore_ascii_case("basic");
+        if !is_basic && !scheme.eq_ignore_ascii_case("bearer") {
+            return Err(Unauthenticated::UnknownScheme);
         }
-        let claims = secret.verify(&token)?;
-        self.ledger.admit(&token, &claims)?;
-        Ok(claims.actor(&token))
+        let revocations = self.ledger.revocations();
+        if let Some(actor) = self.recent.get(header, revocations) {
+            return Ok(actor);
+        }
+        let token = if is_basic {
+            basic_password(sent.trim()).ok_or(Unauthenticated::MalformedBasic)?
+        } else {
+            sent.trim().to_owned()
+        };
+        let foreign = jsonwebtoken::decode_header(&token)
+            .ok()
+            .filter(|header| header.alg.family() != ALGORITHM.family());
+        let (actor, expiry) = match provider.as_ref().zip(foreign) {
+            // Boxed, or every request's future would be as large as a fetch of keys.
+            Some((provider, header)) => Box::pin(provider.verify(&token, &header)).await?,
+            None => {
+                let claims = secret.verify(&token)?;
+                self.ledger.admit(&token, &claims)?;
+                let expiry = claims.exp;
+                (claims.actor(&token), expiry)
+            }
+        };
+        self.recent.put(header, &actor, expiry, revocations);
+        Ok(actor)
     }
 }
 

@@ -4,7 +4,10 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::{Mutex, PoisonError, RwLock},
+    sync::{
+        Mutex, PoisonError, RwLock,
+        atomic::{AtomicUsize, Ordering},
+    },
     time::Duration,
 };
 
@@ -108,6 +111,7 @@ pub(crate) struct Ledger {
     loaded_at: Revision,
     /// In memory, so that no request waits for the database.
     revoked: RwLock<HashSet<String>>,
+    revocations: AtomicUsize,
     last_noted: RwLock<HashMap<String, Timestamp>>,
     unsaved: Mutex<HashMap<String, known::Model>>,
 }
@@ -125,6 +129,7 @@ impl Ledger {
             store,
             loaded_at,
             revoked: RwLock::new(revoked),
+            revocations: AtomicUsize::default(),
             last_noted: RwLock::default(),
             unsaved: Mutex::default(),
         })
@@ -183,7 +188,14 @@ impl Ledger {
     }
 
     fn refuse(&self, ids: impl IntoIterator<Item = String>) {
-        self.revoked.write().unwrap_or_else(PoisonError::into_inner).extend(ids);
+        let mut revoked = self.revoked.write().unwrap_or_else(PoisonError::into_inner);
+        revoked.extend(ids);
+        self.revocations.store(revoked.len(), Ordering::Release);
+    }
+
+    /// Changes whenever a token is revoked.
+    pub fn revocations(&self) -> usize {
+        self.revocations.load(Ordering::Acquire)
     }
 
     /// Also forgets the tokens that have expired.

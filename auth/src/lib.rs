@@ -4,6 +4,7 @@ mod actor;
 mod authenticator;
 mod ledger;
 mod oidc;
+mod recent;
 mod token;
 
 pub use actor::{Actor, Forbidden, Right, Role};

@@ -53,6 +53,11 @@ enum Command {
     Search(client::search::Options),
     /// Review a change to a schema, and whom it hits; fails if it is incompatible
     Check(client::check::Options),
+    /// Check files of messages against a subject's schema; fails if any is invalid
+    Validate(client::validate::Options),
+    /// Work with a pipeline's definition
+    #[command(subcommand)]
+    Pipeline(client::pipeline::Command),
     /// Tell who would be hit by a change to an asset's columns
     Impact(client::impact::Options),
     /// Write owners, descriptions and other governance as CSV
@@ -91,6 +96,8 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Query(options) => client::query::run(options).await,
             Command::Search(options) => client::search::run(options).await,
             Command::Check(options) => client::check::run(options).await,
+            Command::Validate(options) => client::validate::run(options).await,
+            Command::Pipeline(command) => client::pipeline::run(command).await,
             Command::Impact(options) => client::impact::run(options).await,
             Command::Export(options) => client::export::run(options).await,
             Command::Import(options) => client::import::run(options).await,

@@ -1,4 +1,5 @@
-//! Avro, Protobuf, JSON Schema and table schemas: parsed, printed, flattened and compared.
+//! Avro, Protobuf, JSON Schema and table schemas: parsed, printed, flattened and compared; and
+//! messages checked against them.
 //!
 //! No I/O: whatever a schema imports is handed in beside it.
 
@@ -11,7 +12,13 @@ mod problem;
 mod protobuf;
 mod schema;
 mod table;
+mod validator;
+mod violation;
+pub mod wire;
 
+pub use avro::Container;
 pub use diff::{ChangeKind, Diff, FieldChange};
 pub use problem::{Problem, Unchecked, Witness};
 pub use schema::{Comparison, Form, Import, Schema};
+pub use validator::{UnknownMessage, Validator};
+pub use violation::{Verdict, Violation};

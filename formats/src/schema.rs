@@ -21,12 +21,12 @@ pub struct Import {
 #[derive(Debug)]
 pub struct Schema {
     canonical: String,
-    parsed: Parsed,
+    pub(crate) parsed: Parsed,
 }
 
 #[derive(Debug)]
 #[expect(clippy::large_enum_variant, reason = "there is one for a whole schema")]
-enum Parsed {
+pub(crate) enum Parsed {
     Avro(avro::Schema),
     Protobuf(protobuf::Schema),
     Json(json_schema::Schema),
@@ -114,6 +114,10 @@ impl Schema {
                 (json::text(&outline), Parsed::Table(outline))
             }
         };
+        // Comments and proto2's `syntax` line leave no trace, and what is stored must parse again.
+        if canonical.trim().is_empty() {
+            return Err(Invalid("the schema is empty: it declares nothing".into()));
+        }
         Ok(Self { canonical, parsed })
     }
 
@@ -157,6 +161,25 @@ impl Schema {
             Parsed::Table(outline) => outline.clone(),
             _ => self.flat().outline(),
         }
+    }
+
+    /// The name by which record naming calls it: an Avro record's, the first Protobuf message's, or a JSON Schema's title.
+    pub fn record_name(&self) -> Option<String> {
+        match &self.parsed {
+            Parsed::Avro(schema) => schema.root_name(),
+            Parsed::Protobuf(schema) => {
+                schema.file.messages().next().map(|message| message.full_name().into())
+            }
+            Parsed::Json(schema) => {
+                schema.documents.first()?.json["title"].as_str().map(Into::into)
+            }
+            Parsed::Table(_) => None,
+        }
+    }
+
+    /// A Protobuf schema's descriptors.
+    pub fn descriptor(&self) -> Option<&prost_reflect::FileDescriptor> {
+        if let Parsed::Protobuf(schema) = &self.parsed { Some(&schema.file) } else { None }
     }
 
     /// What the schema says about itself as a whole.

@@ -14,6 +14,8 @@ use crate::{
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 /// How often a paced client sends a request again that was turned away as too many.
 const THROTTLED_RETRIES: u32 = 6;
+const DEFAULT_RETRIES: u32 = 2;
+const FIRST_BACKOFF: Duration = Duration::from_millis(200);
 const MAX_REPLY_BYTES: usize = 256 * 1024 * 1024;
 /// A patch or a witness lies a few levels down in a reply, and nests as deeply as a schema may.
 const MAX_REPLY_DEPTH: usize = 700;
@@ -25,6 +27,7 @@ pub struct RegistryClient {
     base: Url,
     token: Option<SecretString>,
     pub(crate) timeout: Duration,
+    retries: u32,
     is_cadastre: bool,
     pace: Option<Arc<Pace>>,
     pub(crate) cache: Option<Arc<VersionCache>>,
@@ -43,6 +46,7 @@ impl RegistryClient {
             base,
             token: None,
             timeout: DEFAULT_TIMEOUT,
+            retries: DEFAULT_RETRIES,
             is_cadastre: false,
             pace: None,
             cache: None,
@@ -64,6 +68,13 @@ impl RegistryClient {
     #[must_use]
     pub fn with_timeout(&self, timeout: Duration) -> Self {
         Self { timeout, ..self.clone() }
+    }
+
+    /// The same client, repeating a call this often after a failure that may pass, each time
+    /// after twice the pause. The default is 2. Every call that it makes is safe to repeat.
+    #[must_use]
+    pub fn with_retries(&self, retries: u32) -> Self {
+        Self { retries, ..self.clone() }
     }
 
     /// The same client, sending at most so many requests a second, and waiting when told to.
@@ -133,6 +144,18 @@ impl RegistryClient {
         &self,
         request: RequestBuilder,
     ) -> Result<T, Error> {
+        for attempt in 0..self.retries {
+            let Some(copy) = request.try_clone() else { break };
+            match self.send_paced(copy).await {
+                Err(error) if error.is_transient() => {}
+                outcome => return outcome,
+            }
+            tokio::time::sleep(FIRST_BACKOFF * (1 << attempt.min(5))).await;
+        }
+        self.send_paced(request).await
+    }
+
+    async fn send_paced<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, Error> {
         let Some(pace) = &self.pace else { return read(request.send().await?).await };
         for attempt in 0..THROTTLED_RETRIES {
             let Some(copy) = request.try_clone() else { break };

@@ -1,3 +1,5 @@
+use crate::Violation;
+
 #[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -17,6 +19,11 @@ pub enum Error {
     BadReply(String),
     #[error("the schema cannot be used: {0}")]
     BadSchema(String),
+    /// The list is never empty.
+    #[error("the message does not fit its schema: {}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))]
+    InvalidMessage(Vec<Violation>),
+    #[error("the message cannot be converted: {0}")]
+    Conversion(String),
 }
 
 impl Error {
@@ -41,6 +48,12 @@ impl Error {
     /// Whether the same call may succeed later.
     pub fn is_transient(&self) -> bool {
         matches!(self, Self::Unreachable(_) | Self::Refused { status: 429 | 500.., .. })
+    }
+}
+
+impl From<Vec<Violation>> for Error {
+    fn from(violations: Vec<Violation>) -> Self {
+        Self::InvalidMessage(violations)
     }
 }
 

@@ -48,7 +48,8 @@ impl RegistryClient {
         })
     }
 
-    pub(crate) async fn resolve_new(
+    /// The same for a schema that is, or would be, under `subject`.
+    pub async fn resolve_new(
         &self,
         subject: &str,
         schema: &NewSchema,

@@ -1,13 +1,51 @@
 //! Subjects and versions, by the routes that every registry has, in old dialects too.
 
 use reqwest::Method;
+use serde::Deserialize;
 use serde_json::json;
 
-use crate::{Error, NewSchema, Registered, RegistryClient, SchemaVersion, VersionKey};
+use crate::{
+    Error, NewSchema, Reference, Registered, RegistryClient, ResolvedSchema, SchemaId, SchemaType,
+    SchemaVersion, VersionKey,
+};
 
 impl RegistryClient {
     pub async fn register(&self, subject: &str, schema: &NewSchema) -> Result<Registered, Error> {
         self.send(self.request(Method::POST, &["subjects", subject, "versions"]).json(schema)).await
+    }
+
+    /// Finds the version of a subject that holds a schema.
+    pub async fn look_up(&self, subject: &str, schema: &NewSchema) -> Result<SchemaVersion, Error> {
+        self.send(self.request(Method::POST, &["subjects", subject]).json(schema)).await
+    }
+
+    /// The schema that messages name by this id, with all that it refers to. `subject` chooses the context.
+    pub async fn schema_by_id(
+        &self,
+        id: SchemaId,
+        subject: Option<&str>,
+    ) -> Result<ResolvedSchema, Error> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Reply {
+            schema: String,
+            schema_type: Option<SchemaType>,
+            references: Option<Vec<Reference>>,
+            subject: Option<String>,
+        }
+
+        let kind = if matches!(id, SchemaId::Number(_)) { "ids" } else { "guids" };
+        let reply: Reply = self
+            .send(
+                self.request(Method::GET, &["schemas", kind, &id.to_string()])
+                    .query(&[("subject", subject)]),
+            )
+            .await?;
+        let schema = NewSchema {
+            references: reply.references.unwrap_or_default(),
+            ..NewSchema::new(reply.schema_type.unwrap_or_default(), reply.schema)
+        };
+        self.resolve_new(reply.subject.as_deref().or(subject).unwrap_or_default(), &schema).await
     }
 
     /// Registers a copy of another registry's version, under its id and number. The subject must

@@ -1,5 +1,5 @@
 use cadastre_auth::Forbidden;
-use cadastre_formats::Unchecked;
+use cadastre_formats::{Unchecked, UnknownMessage};
 use cadastre_model::Invalid;
 use cadastre_store::StoreError;
 
@@ -47,6 +47,8 @@ pub enum RegistryError {
     InvalidSubject(Invalid),
     #[error("Too large: {0}.")]
     TooLarge(String),
+    #[error("Too large: {0}. Split it.")]
+    BatchTooLarge(String),
     #[error("Invalid rule set: {0}.")]
     InvalidRules(String),
     #[error("Context '{0}' still has subjects. Delete them permanently first.")]
@@ -57,6 +59,8 @@ pub enum RegistryError {
     Unchecked(#[from] Unchecked),
     #[error("{actor} does not own '{subject}': ask one of its owners ({owners}) or an admin.")]
     NotOwner { actor: String, subject: Subject, owners: String },
+    #[error("Invalid message name: {0}.")]
+    UnknownMessage(#[from] UnknownMessage),
     #[error(transparent)]
     Forbidden(#[from] Forbidden),
     #[error(transparent)]

@@ -1,6 +1,7 @@
 //! Subjects, versions, ids and settings, and the Confluent REST API over them.
 
 mod breaches;
+mod cache;
 mod candidate;
 mod change;
 mod commit;
@@ -24,6 +25,7 @@ mod rest;
 mod settings;
 mod subject;
 mod tables;
+mod validate;
 mod verdict;
 mod version;
 

@@ -3,12 +3,13 @@ use std::{
     sync::Arc,
 };
 
+use cadastre_model::Revision;
 use cadastre_store::Store;
 use sea_orm::DatabaseConnection;
-use tokio::sync::{Mutex, MutexGuard};
+use tokio::sync::{Mutex, MutexGuard, Semaphore};
 
 use crate::{
-    RegistryError, Subject, breaches, commit::Committer, error::Result, owners,
+    RegistryError, Subject, breaches, cache::SchemaCache, commit::Committer, error::Result, owners,
     parsed::ParsedSchemas,
 };
 
@@ -17,7 +18,7 @@ const LANES: usize = 1024;
 /// The registry's service. Every call checks its caller's rights, whatever route it came by.
 #[derive(Clone)]
 pub struct Registry {
-    pub(crate) store: Store,
+    pub(crate) store: Arc<Store>,
     pub(crate) shared: Arc<Shared>,
 }
 
@@ -26,6 +27,10 @@ pub(crate) struct Shared {
     pub owners: Mutex<Option<owners::Progress>>,
     pub rechecked: breaches::Rechecked,
     pub parsed: ParsedSchemas,
+    pub cache: Arc<SchemaCache>,
+    /// Turns at checking long or slow messages, off the async threads.
+    pub heavy_checks: Arc<Semaphore>,
+    pub started_at: Revision,
     lanes: Vec<Mutex<()>>,
     hasher: RandomState,
 }
@@ -33,7 +38,14 @@ pub(crate) struct Shared {
 impl Registry {
     /// Starts a task on the current runtime, which ends with the last clone of the registry.
     pub fn new(store: Store) -> Self {
+        let cache = Arc::new(SchemaCache::default());
+        store.observe(Arc::<SchemaCache>::downgrade(&cache));
         let shared = Shared {
+            started_at: store.head(),
+            cache,
+            heavy_checks: Arc::new(Semaphore::new(
+                std::thread::available_parallelism().map_or(1, Into::into),
+            )),
             committer: Committer::start(store.clone()),
             owners: Mutex::default(),
             rechecked: Mutex::default(),
@@ -41,7 +53,12 @@ impl Registry {
             lanes: (0..LANES).map(|_| Mutex::default()).collect(),
             hasher: RandomState::new(),
         };
-        Self { store, shared: Arc::new(shared) }
+        Self { store: Arc::new(store), shared: Arc::new(shared) }
+    }
+
+    /// Follows the changelog for owners and for the cache. Never ends.
+    pub async fn maintain(self) {
+        tokio::join!(self.clone().follow_owners(), self.maintain_cache());
     }
 
     pub(crate) fn db(&self) -> &DatabaseConnection {

@@ -20,7 +20,7 @@ pub use error::StoreError;
 pub use follow::Follower;
 pub use json_column::JsonColumn;
 pub use rows::{Row, insert_new_rows, insert_rows, put_row, put_rows, select_in};
-pub use store::Store;
+pub use store::{Observer, Store};
 pub use write::Write;
 
 /// The most values to put in one `IN` list, well inside both databases'

@@ -1,6 +1,6 @@
 use std::{
     sync::{
-        Arc, Weak,
+        Arc, PoisonError, RwLock, Weak,
         atomic::{AtomicBool, Ordering},
     },
     time::Duration,
@@ -14,11 +14,17 @@ use prometheus_client::{
 use sea_orm::{ConnectionTrait, DatabaseConnection, DbErr, EntityTrait, Select, prelude::Uuid};
 use tokio::sync::{Mutex, watch};
 
-use crate::{Database, StoreError, migrate, tables::state};
+use crate::{Database, Entry, StoreError, migrate, tables::state};
 
 const READ_CONNECTIONS: u32 = 8;
 /// How often to look for what other processes have written.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Hears of this process's own changes before their maker does, and so before any follower.
+pub trait Observer: Send + Sync {
+    /// It holds up every writer, so it must be quick.
+    fn committed(&self, entries: &[Entry]);
+}
 
 /// A handle on the database. Clones share their connections.
 #[derive(Clone)]
@@ -35,6 +41,7 @@ pub(crate) struct Shared {
     id: Uuid,
     pub(crate) write_turn: Mutex<()>,
     pub(crate) head: watch::Sender<Revision>,
+    pub(crate) observers: RwLock<Vec<Weak<dyn Observer>>>,
     reachable: AtomicBool,
     statements: Counter,
     revision_gauge: Gauge,
@@ -66,6 +73,7 @@ impl Store {
             id: state.store_id,
             write_turn: Mutex::default(),
             head: watch::Sender::default(),
+            observers: RwLock::default(),
             reachable: AtomicBool::new(true),
             statements: Counter::default(),
             revision_gauge: Gauge::default(),
@@ -111,6 +119,10 @@ impl Store {
     /// after a short delay.
     pub fn head(&self) -> Revision {
         *self.shared.head.borrow()
+    }
+
+    pub fn observe(&self, observer: Weak<dyn Observer>) {
+        self.shared.observers.write().unwrap_or_else(PoisonError::into_inner).push(observer);
     }
 
     /// Whether the database answered when it was last polled.

@@ -1,4 +1,7 @@
-use std::time::Duration;
+use std::{
+    sync::{PoisonError, Weak},
+    time::Duration,
+};
 
 use cadastre_model::{Revision, Timestamp};
 use sea_orm::{
@@ -104,7 +107,7 @@ impl Write<'_> {
     pub async fn commit(mut self) -> Result<(), StoreError> {
         if let Some(entry) = self.entries.last_mut() {
             entry.ends_transaction = true;
-            let rows: Vec<_> = self.entries.into_iter().map(changelog::Model::from).collect();
+            let rows: Vec<_> = self.entries.iter().cloned().map(changelog::Model::from).collect();
             insert_rows(&self.transaction, rows).await?;
             let counter = state::ActiveModel {
                 revision: Set(self.last.revision),
@@ -114,6 +117,17 @@ impl Write<'_> {
             state::Entity::update_many().set(counter).exec(&self.transaction).await?;
         }
         self.transaction.commit().await?;
+        for observer in self
+            .store
+            .shared
+            .observers
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .iter()
+            .filter_map(Weak::upgrade)
+        {
+            observer.committed(&self.entries);
+        }
         self.store.shared.advance(self.last.revision);
         Ok(())
     }

@@ -93,15 +93,20 @@ impl Provider {
         }
     }
 
-    pub(crate) async fn verify(&self, token: &str, header: &Header) -> Result<Actor, TokenError> {
+    /// Also gives its expiry.
+    pub(crate) async fn verify(
+        &self,
+        token: &str,
+        header: &Header,
+    ) -> Result<(Actor, u64), TokenError> {
         let claims = match self.decode(token, header) {
             Some(decoded) => decoded,
             None if self.refresh().await => {
                 self.decode(token, header).unwrap_or(Err(TokenError::WrongSignature))
             }
             None => Err(TokenError::ProviderAway),
-        };
-        self.mapping.actor(&claims?, token)
+        }?;
+        Ok((self.mapping.actor(&claims, token)?, claims["exp"].as_u64().unwrap_or(0)))
     }
 
     /// `None` if no known key may be the token's.

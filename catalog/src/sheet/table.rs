@@ -148,6 +148,16 @@ mod tests {
         }
     }
 
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn any_rows_are_refused_or_numbered_in_order(body in "[\"é,; a\r\n]{0,40}") {
+            let rows = Table::read(&format!("name,owner\n{body}")).map(|table| table.rows).unwrap_or_default();
+            proptest::prop_assert!([1].into_iter().chain(rows.iter().map(|row| row.number)).is_sorted_by(|a, b| a < b));
+        }
+    }
+
     #[test]
     fn a_quote_that_would_swallow_rows_is_refused() {
         for text in ["name,owner\na,\"b\nc,d\n", "name,owner\na,\"b\nc,\"d\"\n"] {

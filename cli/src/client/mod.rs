@@ -9,6 +9,8 @@ mod gateway;
 pub mod impact;
 pub mod import;
 pub mod lock;
+mod messages;
+pub mod pipeline;
 mod progress;
 pub mod query;
 pub mod registry;
@@ -16,13 +18,17 @@ mod review;
 pub mod search;
 mod tally;
 pub mod tokens;
+pub mod validate;
 
 use std::{io::Read, path::Path};
 
 use anyhow::Context;
+use cadastre_registry_client::RegistryClient;
 use clap::builder::BoolishValueParser;
 pub use gateway::Gateway;
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
+
+use crate::Usage;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Server")]
@@ -51,6 +57,12 @@ pub struct Connection {
 }
 
 impl Connection {
+    fn registry(&self) -> anyhow::Result<RegistryClient> {
+        let client = RegistryClient::new(&self.registry_url)
+            .map_err(|error| Usage(format!("--registry-url: {error}")))?;
+        Ok(client.with_token(self.token.clone().filter(|token| !token.expose_secret().is_empty())))
+    }
+
     fn gateway(&self) -> anyhow::Result<Gateway> {
         Gateway::new(&self.url, self.token.clone())
     }

@@ -10,7 +10,7 @@ use super::{Connection, printable};
 
 const QUERY: &str = "query($text: String!, $filter: AssetFilter, $first: Int) {
   search(query: $text, filter: $filter, first: $first) {
-    totalCount hiddenCount
+    totalCount hiddenCount terms { name }
     nodes { matchedFields asset { id kind namespace name description removedAt owners { kind name } } }
   }
 }";
@@ -54,6 +54,9 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
     for [kind, name, namespace, notes] in &rows {
         let line = format!("{kind:kinds$}  {name:names$}  {namespace:namespaces$}  {notes}");
         writeln!(out, "{}", printable(line.trim_end()))?;
+    }
+    for term in items(&found["terms"]).filter_map(|term| term["name"].as_str()) {
+        writeln!(out, "{}", printable(&format!("The glossary has the term {term}.")))?;
     }
     match found["totalCount"].as_u64().unwrap_or(0) {
         0 => writeln!(out, "Nothing matches.")?,

@@ -36,7 +36,7 @@ impl Federation {
                 })?;
             let client =
                 RegistryClient::new(url).map_err(|error| refuse(&format!("{name}: {error}")))?;
-            let client = client.with_rate_limit(rate).with_cache(CACHE_BYTES);
+            let client = client.with_retries(0).with_rate_limit(rate).with_cache(CACHE_BYTES);
             if name == SchemaPin::BUILT_IN_REGISTRY
                 || registries.insert(name.to_owned(), client).is_some()
             {

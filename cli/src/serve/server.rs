@@ -61,7 +61,8 @@ impl Server {
             RegistryPlace::Apart { url } => (url, None),
         };
         let client = RegistryClient::cadastre(&registry_url)
-            .map_err(|error| Usage(format!("--registry-url: {error}")))?;
+            .map_err(|error| Usage(format!("--registry-url: {error}")))?
+            .with_retries(0);
 
         let data_dir = &config.catalog.data_dir;
         if gateway_port.is_some()
@@ -131,9 +132,7 @@ impl Server {
         let (store, authenticator) = (self.store.clone(), Arc::clone(&self.authenticator));
         let serving = port.serve(runtime.handle(), move |stopped| {
             let registry = Registry::new(store.with_own_connections());
-            tokio::spawn(
-                stopped.clone().run_until_cancelled_owned(registry.clone().follow_owners()),
-            );
+            tokio::spawn(stopped.clone().run_until_cancelled_owned(registry.clone().maintain()));
             cadastre_registry::router(registry, authenticator, &operations, stopped)
         });
         self.registry = Some((serving, OwnRuntime(Some(runtime))));

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 pub(crate) type Properties = Map<String, Value>;
 
 /// Named types live in one list and refer to each other by position, so recursion needs no cycles.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Schema {
     pub root: Type,
     pub named: Vec<Named>,
@@ -125,6 +125,10 @@ impl Index<NamedId> for Schema {
 }
 
 impl Schema {
+    pub fn root_name(&self) -> Option<String> {
+        if let Type::Named(id) = self.root { Some(self[id].name.to_string()) } else { None }
+    }
+
     /// A type in a few words, like `array<Item>`, `null | string` or `decimal(10,2)`.
     pub fn label(&self, of: &Type) -> String {
         match of {

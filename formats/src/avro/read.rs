@@ -37,7 +37,7 @@ impl Input<'_> {
                     Type::Array(inner, _) | Type::Map(inner, _) => Some((reader, &**inner)),
                     _ => None,
                 });
-                while let count @ 1.. = self.length()? {
+                while let count @ 1.. = self.block()? {
                     for _ in 0..count {
                         if matches!(written, Type::Map(..)) {
                             self.primitive(Primitive::String)?;
@@ -142,7 +142,16 @@ impl Input<'_> {
         prost::encoding::decode_varint(&mut self.rest).map_err(|error| error.to_string())
     }
 
-    /// A count, a length or an index.
+    /// How many items follow. A negative count comes with their size in bytes.
+    fn block(&mut self) -> Result<u64, String> {
+        let zigzag = self.zigzag()?;
+        if zigzag % 2 == 1 {
+            self.length()?;
+        }
+        Ok(zigzag.div_ceil(2))
+    }
+
+    /// A length or an index.
     fn length(&mut self) -> Result<usize, String> {
         let zigzag = Some(self.zigzag()?).filter(|zigzag| zigzag % 2 == 0);
         zigzag

@@ -1,5 +1,6 @@
 //! JSON Schema, drafts 4 to 2020-12, loaded into one model.
 
+mod checker;
 mod compatibility;
 mod documents;
 mod flatten;
@@ -8,8 +9,10 @@ mod model;
 mod numbers;
 mod patterns;
 mod print;
+mod recursion;
 mod witness;
 
+pub(crate) use checker::{Checker, read_message};
 pub(crate) use compatibility::compare;
 pub(crate) use flatten::flatten;
 pub(crate) use load::parse;

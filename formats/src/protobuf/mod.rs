@@ -6,6 +6,9 @@ mod flatten;
 mod literal;
 mod parse;
 mod print;
+mod required;
+mod scan;
+mod walk;
 mod witness;
 
 pub(crate) use compatibility::compare;
@@ -13,11 +16,13 @@ pub(crate) use flatten::flatten;
 pub(crate) use parse::parse;
 pub(crate) use print::print;
 use prost_reflect::{FileDescriptor, prost_types::FileDescriptorProto};
+pub(crate) use walk::Walker;
+pub use walk::message_at;
 pub(crate) use witness::{Target, witnesses};
 
 #[derive(Debug)]
 pub(crate) struct Schema {
-    file: FileDescriptor,
+    pub file: FileDescriptor,
     /// The same file with its type names as they were written.
     written: FileDescriptorProto,
 }

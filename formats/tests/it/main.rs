@@ -1,7 +1,11 @@
 #![allow(clippy::unwrap_used)]
 
 mod avro;
+mod differential;
+mod fuzz;
 mod json_schema;
+mod messages;
+mod mutation;
 mod protobuf;
 
 use cadastre_formats::{Import, Schema};

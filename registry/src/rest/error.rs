@@ -42,6 +42,7 @@ impl From<RegistryError> for ApiError {
             NoConfig(_) => 40408,
             NoMode(_) => 40409,
             Incompatible(..) => 40901,
+            BatchTooLarge(_) => 41301,
             InvalidSchema(_) => 42201,
             InvalidVersion(_) => 42202,
             InvalidConfig(_) => 42203,
@@ -53,6 +54,7 @@ impl From<RegistryError> for ApiError {
             InvalidRules(_) => 42210,
             ContextNotEmpty(_) => 42211,
             Unchecked(_) => 42290,
+            UnknownMessage(_) => 42291,
             Store(cause) if cause.is_transient() => 50301,
             Store(_) | Internal(_) => 50001,
         };

@@ -14,6 +14,7 @@ mod server;
 mod settings;
 mod subjects;
 mod tags;
+mod validate;
 mod wire;
 
 use std::sync::Arc;
@@ -41,7 +42,6 @@ pub fn router(
     operations: &Operations,
     shutdown: CancellationToken,
 ) -> Router {
-    let store = registry.store.clone();
     let api = OpenApiRouter::new()
         .merge(subjects::routes())
         .merge(schemas::routes())
@@ -52,9 +52,11 @@ pub fn router(
         .merge(server::routes())
         .merge(changes::routes())
         .merge(batch::routes())
+        .merge(validate::routes())
         .layer(middleware::from_fn(protocol::negotiate))
         .with_state(App { registry, authenticator, shutdown });
-    let readiness = Arc::new(move || (!store.is_reachable()).then_some("the database"));
+    // Without its database it still serves and validates what it holds, so it must keep its traffic.
+    let readiness = Arc::new(|| None);
     let routes = operations.wrap("registry", api, readiness, |status, message| {
         ApiError::http(status, message).into_response()
     });

@@ -1,7 +1,13 @@
 //! The parameters by which a client chooses how a version is written out.
 
-use axum::{Json, extract::FromRequestParts, http::request::Parts};
+use axum::{
+    Json,
+    extract::FromRequestParts,
+    http::request::Parts,
+    response::{IntoResponse, Response},
+};
 use cadastre_formats::Form;
+use cadastre_model::json;
 use utoipa::IntoParams;
 
 use super::{
@@ -9,9 +15,9 @@ use super::{
     error::{ApiError, Reply},
     extract::{Call, Params},
     tags::SchemaTags,
-    wire::VersionReply,
+    wire::{VersionReply, prepared},
 };
-use crate::{Subject, Version};
+use crate::{Subject, Version, cache::Lookup};
 
 #[derive(Default, IntoParams)]
 #[into_params(parameter_in = Query, rename_all = "camelCase")]
@@ -45,6 +51,31 @@ impl FromRequestParts<App> for Rendering {
 }
 
 impl Rendering {
+    pub async fn cached_reply(self, call: &Call, lookup: &Lookup) -> Result<Response, ApiError> {
+        let found = call.registry.find(&call.actor, lookup).await?;
+        let is_as_stored =
+            self.format.is_none_or(|form| !form.applies_to(found.version.content.schema_type));
+        if is_as_stored && self.reference_format.is_none() && self.find_tags.is_empty() {
+            return Ok(prepared(
+                found
+                    .reply
+                    .get_or_init(|| json::text(&VersionReply::from(found.version.clone())).into())
+                    .clone(),
+            ));
+        }
+        Ok(Box::pin(self.found_reply(call, lookup)).await?.into_response())
+    }
+
+    pub async fn found_reply(self, call: &Call, lookup: &Lookup) -> Reply<VersionReply> {
+        let found = call.registry.find(&call.actor, lookup).await?;
+        let Some(form) = self.format.filter(|form| {
+            *form != Form::Json && form.applies_to(found.version.content.schema_type)
+        }) else {
+            return self.reply(call, found.version.clone()).await;
+        };
+        Self { format: None, ..self }.reply(call, found.printed(form).await?).await
+    }
+
     pub async fn reply(self, call: &Call, mut version: Version) -> Reply<VersionReply> {
         if let Some(form) = self.format.filter(|form| form.applies_to(version.content.schema_type))
         {

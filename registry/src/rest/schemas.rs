@@ -1,6 +1,9 @@
 use std::collections::HashSet;
 
-use axum::Json;
+use axum::{
+    Json,
+    response::{IntoResponse, Response},
+};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
@@ -13,7 +16,7 @@ use super::{
     rendering::Rendering,
     wire::VersionReply,
 };
-use crate::{RegistryError, Subject, list::SchemaQuery};
+use crate::{cache::Lookup, list::SchemaQuery};
 
 const MAX_LISTED: usize = 1000;
 
@@ -88,15 +91,15 @@ async fn get_by_id(
     call: Call,
     rendering: Rendering,
     Params(params): Params<IdParams>,
-) -> Reply<VersionReply> {
-    let version =
-        call.registry.by_id(&call.actor, call.id()?, &call.named(&params.subject)?).await?;
-    let context = version.subject.context.clone();
-    let Json(mut reply) = rendering.reply(&call, version).await?;
-    if params.fetch_max_id.0 {
-        reply.max_id = Some(call.registry.last_id(&context).await?);
+) -> Result<Response, ApiError> {
+    let lookup = Lookup::Id(call.id()?, call.named(&params.subject)?);
+    if !params.fetch_max_id.0 {
+        return rendering.cached_reply(&call, &lookup).await;
     }
-    Ok(Json(reply))
+    let context = call.registry.find(&call.actor, &lookup).await?.version.subject.context.clone();
+    let Json(mut reply) = Box::pin(rendering.found_reply(&call, &lookup)).await?;
+    reply.max_id = Some(call.registry.last_id(&context).await?);
+    Ok(Json(reply).into_response())
 }
 
 /// Gets a schema's bare text.
@@ -104,9 +107,14 @@ async fn get_by_id(
 async fn get_text_by_id(
     call: Call,
     rendering: Rendering,
-    params: Params<IdParams>,
+    Params(params): Params<IdParams>,
 ) -> Result<String, ApiError> {
-    Ok(get_by_id(call, rendering, params).await?.0.content.schema)
+    Ok(rendering
+        .found_reply(&call, &Lookup::Id(call.id()?, call.named(&params.subject)?))
+        .await?
+        .0
+        .content
+        .schema)
 }
 
 #[derive(Serialize, ToSchema)]
@@ -169,11 +177,9 @@ async fn ids_of_guid(call: Call) -> Reply<Vec<ContextId>> {
 /// Gets a schema by its guid.
 #[utoipa::path(get, path = "/schemas/guids/{guid}", params(Rendering), responses((status = 200, body = VersionReply)))]
 async fn get_by_guid(call: Call, rendering: Rendering) -> Reply<VersionReply> {
-    let ids =
-        call.registry.ids_of(&call.actor, call.segment("guid").parse().unwrap_or_default()).await?;
-    let (context, id) = ids.into_iter().next().ok_or(RegistryError::SchemaNotFound)?;
-    let version = call.registry.by_id(&call.actor, id, &Subject::whole(context)).await?;
-    let Json(mut reply) = rendering.reply(&call, version).await?;
+    let Json(mut reply) = rendering
+        .found_reply(&call, &Lookup::Guid(call.segment("guid").parse().unwrap_or_default()))
+        .await?;
     (reply.subject, reply.version) = (None, None);
     Ok(Json(reply))
 }

@@ -1,4 +1,4 @@
-use axum::Json;
+use axum::{Json, response::Response};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::{router::OpenApiRouter, routes};
@@ -11,7 +11,7 @@ use super::{
     rendering::Rendering,
     wire::{SchemaBody, VersionReply},
 };
-use crate::list::Prefix;
+use crate::{cache::Lookup, list::Prefix};
 
 const MAX_REFERRERS: usize = 1000;
 
@@ -111,11 +111,13 @@ async fn get_version(
     call: Call,
     rendering: Rendering,
     Params(visibility): Params<Visibility>,
-) -> Reply<VersionReply> {
-    let (subject, selector) = (call.subject()?, call.version()?);
-    let version =
-        call.registry.version(&call.actor, &subject, selector, visibility.with_deleted()).await?;
-    rendering.reply(&call, version).await
+) -> Result<Response, ApiError> {
+    rendering
+        .cached_reply(
+            &call,
+            &Lookup::Version(call.subject()?, call.version()?, visibility.with_deleted()),
+        )
+        .await
 }
 
 /// Gets a version's bare text.
@@ -123,9 +125,10 @@ async fn get_version(
 async fn get_version_text(
     call: Call,
     rendering: Rendering,
-    visibility: Params<Visibility>,
+    Params(visibility): Params<Visibility>,
 ) -> Result<String, ApiError> {
-    Ok(get_version(call, rendering, visibility).await?.0.content.schema)
+    let lookup = Lookup::Version(call.subject()?, call.version()?, visibility.with_deleted());
+    Ok(rendering.found_reply(&call, &lookup).await?.0.content.schema)
 }
 
 /// Lists the ids of the schemas that refer to a version.

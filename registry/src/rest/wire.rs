@@ -1,5 +1,10 @@
 //! The JSON of schemas and versions.
 
+use axum::{
+    body::Bytes,
+    http::{HeaderValue, header::CONTENT_TYPE},
+    response::Response,
+};
 use cadastre_model::{Compatibility, Invalid, SchemaType, Timestamp};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -128,4 +133,11 @@ impl From<Version> for VersionReply {
             submitted_schema: None,
         }
     }
+}
+
+/// A reply whose JSON has been written already.
+pub(super) fn prepared(json: Bytes) -> Response {
+    let mut response = Response::new(json.into());
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
 }

@@ -17,6 +17,7 @@ use crate::graphql::{
         scalars::{DateTime, Revision},
         schema::Subject,
         search::SearchConnection,
+        validation::{ValidateMessageInput, Validation},
     },
 };
 
@@ -108,6 +109,15 @@ impl CatalogQueries {
         input: SchemaChangeInput,
     ) -> Result<Option<SchemaChangeReview>> {
         input.review(ctx).await.map(Some)
+    }
+
+    /// Whether a message fits a subject's schema. One that does not is an answer, not an error.
+    async fn validate_message(
+        &self,
+        ctx: &Context<'_>,
+        input: ValidateMessageInput,
+    ) -> Result<Option<Validation>> {
+        input.validate(ctx).await.map(Some)
     }
 
     /// The changelog after `since`, oldest first.

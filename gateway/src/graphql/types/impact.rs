@@ -166,7 +166,7 @@ pub struct ImpactedAsset {
     asset: Asset,
     /// How many edges from the start, by the shortest way.
     distance: usize,
-    /// Its fields that are made from the changed ones. Empty for a job, where it is uncertain, and where the change bears on all of it, as through a join or a filter.
+    /// Its fields that are made from the changed ones. Empty for a job and where it is uncertain. A join or a filter adds none, since it bears on the whole asset.
     fields: Vec<String>,
     /// True when column lineage proves it; false when only table lineage suggests it.
     certain: bool,

@@ -21,4 +21,5 @@ pub mod schema;
 pub mod search;
 pub mod sensitivity;
 pub mod token;
+pub mod validation;
 pub mod vocabulary;

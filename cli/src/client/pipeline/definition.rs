@@ -1,0 +1,171 @@
+//! The parts of a pipeline's YAML that are about schemas. All other keys are ignored.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, anyhow, bail};
+use cadastre_model::text;
+use cadastre_registry_client::VersionKey;
+use serde::{Deserialize, Serialize};
+
+#[derive(Deserialize)]
+struct File {
+    sources: Option<BTreeMap<String, Option<Entry>>>,
+    sinks: Option<BTreeMap<String, Option<Entry>>>,
+    quality_checks: Option<Vec<Entry>>,
+}
+
+/// A source, a sink or a check. A number is read as its text, since a variable may stand for one.
+#[derive(Deserialize)]
+struct Entry {
+    name: Option<String>,
+    r#type: Option<String>,
+    topic: Option<String>,
+    schema_registry: Option<String>,
+    schema_subject: Option<String>,
+    schema_version: Option<String>,
+    severity: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Warning,
+    Critical,
+}
+
+/// A source or a sink that names a schema.
+pub struct Endpoint {
+    /// Like `sources.events`.
+    pub place: String,
+    name: String,
+    pub topic: Option<String>,
+    pub schema: SchemaName,
+}
+
+impl Endpoint {
+    pub fn is_named(&self, name: &str) -> bool {
+        self.name == name || self.place == name
+    }
+}
+
+pub struct Check {
+    pub name: String,
+    pub schema: SchemaName,
+    pub severity: Severity,
+}
+
+pub struct SchemaName {
+    pub registry: Option<String>,
+    pub key: VersionKey,
+}
+
+pub struct Pipeline {
+    pub endpoints: Vec<Endpoint>,
+    pub checks: Vec<Check>,
+}
+
+impl Pipeline {
+    pub fn read(bytes: &[u8]) -> anyhow::Result<Self> {
+        // The library's message goes on to quote the lines around, which may hold a secret.
+        let file: File = serde_saphyr::from_str(&text::decode(bytes)).map_err(|error| {
+            anyhow!(
+                "{}",
+                error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ")
+            )
+        })?;
+        let mut pipeline = Self { endpoints: Vec::new(), checks: Vec::new() };
+        for (section, entries) in [("sources", file.sources), ("sinks", file.sinks)] {
+            for (name, entry) in
+                entries.into_iter().flatten().filter_map(|(name, entry)| Some((name, entry?)))
+            {
+                let place = format!("{section}.{name}");
+                if entry.schema_subject.is_some()
+                    || (entry.schema_registry.is_some() && entry.topic.is_some())
+                {
+                    let (topic, schema) =
+                        entry.topic_and_schema().with_context(|| place.clone())?;
+                    pipeline.endpoints.push(Endpoint { place, name, topic, schema });
+                }
+            }
+        }
+        for (index, entry) in file
+            .quality_checks
+            .into_iter()
+            .flatten()
+            .enumerate()
+            .filter(|(_, entry)| entry.r#type.as_deref() == Some("schema_check"))
+        {
+            let name = entry.name.clone().unwrap_or_else(|| format!("quality_checks[{index}]"));
+            let check = || {
+                anyhow::Ok(Check {
+                    name: name.clone(),
+                    schema: entry.topic_and_schema()?.1,
+                    severity: entry.severity()?,
+                })
+            };
+            pipeline.checks.push(check().with_context(|| name.clone())?);
+        }
+        if pipeline.endpoints.is_empty() && pipeline.checks.is_empty() {
+            bail!(
+                "there is nothing to check: no source or sink has a schema_subject, and no quality check is a schema_check"
+            );
+        }
+        Ok(pipeline)
+    }
+}
+
+impl Entry {
+    fn topic_and_schema(&self) -> anyhow::Result<(Option<String>, SchemaName)> {
+        let topic = expanded("topic", &self.topic)?;
+        let subject = expanded("schema_subject", &self.schema_subject)?
+            .or(topic.as_ref().map(|topic| format!("{topic}-value")));
+        let version = expanded("schema_version", &self.schema_version)?
+            .filter(|text| !text.eq_ignore_ascii_case("latest"));
+        let number = |text: String| {
+            text.parse().ok().filter(|number| *number > 0).with_context(|| {
+                format!("schema_version is {text:.40?}: give a number from 1, or latest")
+            })
+        };
+        let key = VersionKey {
+            subject: subject.context("it has no schema_subject")?,
+            version: version.map(number).transpose()?,
+        };
+        Ok((
+            topic,
+            SchemaName { registry: expanded("schema_registry", &self.schema_registry)?, key },
+        ))
+    }
+
+    /// A misspelt `critical` must not pass for a lower one.
+    fn severity(&self) -> anyhow::Result<Severity> {
+        match expanded("severity", &self.severity)?.map(|text| text.to_lowercase()).as_deref() {
+            None | Some("critical") => Ok(Severity::Critical),
+            Some(
+                "error" | "high" | "major" | "medium" | "warning" | "warn" | "minor" | "low"
+                | "info",
+            ) => Ok(Severity::Warning),
+            Some(other) => bail!(
+                "the severity {other:.40?} is none of critical, error, high, medium, warning, low and info"
+            ),
+        }
+    }
+}
+
+/// Replaces each `${NAME}` and `${NAME:-default}`. A variable's value is never read as YAML.
+fn expanded(key: &str, text: &Option<String>) -> anyhow::Result<Option<String>> {
+    let Some(mut rest) = text.as_deref() else { return Ok(None) };
+    let mut whole = String::new();
+    while let Some((before, open)) = rest.split_once("${") {
+        let (inside, after) =
+            open.split_once('}').with_context(|| format!("{key}: a ${{ is never closed"))?;
+        let (name, default) = inside
+            .split_once(":-")
+            .map_or((inside, None), |(name, default)| (name, Some(default.to_owned())));
+        let value = std::env::var(name).ok().filter(|value| !value.is_empty()).or(default);
+        whole += before;
+        whole +=
+            &value.with_context(|| format!("{key}: the environment variable {name} is not set"))?;
+        rest = after;
+    }
+    Ok(Some((whole + rest).trim().to_owned()))
+}

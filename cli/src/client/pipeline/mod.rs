@@ -1,0 +1,89 @@
+//! `cadastre pipeline check`.
+
+mod definition;
+mod inspection;
+mod kafka;
+
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+    process::ExitCode,
+};
+
+use anyhow::Context;
+use serde_json::json;
+
+use self::{
+    definition::Pipeline,
+    inspection::{Inspection, Status},
+};
+use super::{Connection, document::Document, read_input};
+use crate::Usage;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Run its schema checks; fails if a critical one does
+    Check(Options),
+}
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// YAML with sources, sinks and quality_checks; ${VAR} is expanded
+    file: PathBuf,
+    /// Check this file's messages as those of a source or a sink (repeatable)
+    #[arg(long, env = "CADASTRE_SAMPLE", value_name = "SOURCE=FILE", value_parser = pair)]
+    sample: Vec<(String, String)>,
+    /// Check the newest messages of each topic on these brokers
+    #[arg(long, env = "CADASTRE_KAFKA", value_name = "BROKERS")]
+    kafka: Option<String>,
+    /// A librdkafka setting, like security.protocol=SASL_PLAINTEXT (repeatable)
+    #[arg(long, env = "CADASTRE_KAFKA_OPTION", value_name = "KEY=VALUE", value_parser = pair, hide_env_values = true)]
+    kafka_option: Vec<(String, String)>,
+    /// About how many messages to read from each topic
+    #[arg(long, env = "CADASTRE_MESSAGES", value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    messages: u32,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=')
+        .map(|(key, value)| (key.into(), value.into()))
+        .ok_or("it needs an = between its two parts")
+}
+
+pub async fn run(Command::Check(options): Command) -> anyhow::Result<ExitCode> {
+    let pipeline = Pipeline::read(&read_input(&options.file)?)
+        .with_context(|| format!("cannot check {}", options.file.display()))?;
+    for (name, _) in &options.sample {
+        let named: Vec<_> =
+            pipeline.endpoints.iter().filter(|endpoint| endpoint.is_named(name)).collect();
+        if named.len() != 1 {
+            let known: Vec<_> =
+                pipeline.endpoints.iter().map(|endpoint| endpoint.place.as_str()).collect();
+            return Err(Usage(format!(
+                "--sample {name}: name one of those that have a schema: {}",
+                known.join(", ")
+            ))
+            .into());
+        }
+    }
+    let outcomes = Inspection::new(&options).run(&pipeline).await;
+    let count = |status| outcomes.iter().filter(|outcome| outcome.status == status).count();
+    let (passed, warned, failed) =
+        (count(Status::Ok), count(Status::Warning), count(Status::Failed));
+    if options.connection.json {
+        writeln!(io::stdout(), "{}", json!({"passed": failed == 0, "results": outcomes}))?;
+    } else {
+        let mut document = Document::new(false);
+        document.list(outcomes.into_iter().map(|outcome| {
+            (
+                format!("{:8}{}: {}", outcome.status.to_string(), outcome.name, outcome.message),
+                outcome.details,
+            )
+        }));
+        document.title(&format!("{passed} passed, {warned} warned, {failed} failed."));
+        document.print()?;
+    }
+    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

@@ -1,0 +1,191 @@
+//! Checks a message that is written as JSON against an Avro schema.
+//!
+//! A union's value may stand bare, or wrapped in its type's name as Avro's own JSON has it.
+
+use std::collections::{HashMap, HashSet};
+
+use cadastre_model::{DataType, Timestamp};
+use serde_json::{Map, Value};
+
+use super::model::{Body, Field, NamedId, Primitive, Properties, Schema, Type};
+use crate::{
+    Verdict,
+    violation::{Fault, MAX_VIOLATIONS},
+};
+
+pub(crate) fn check_json(schema: &Schema, message: &Value) -> Verdict {
+    let faults = Judge { schema, records: HashMap::new() }.value(&schema.root, message);
+    if faults.is_empty() { Ok(()) } else { Err(faults.into_iter().map(Fault::finish).collect()) }
+}
+
+struct Judge<'a> {
+    schema: &'a Schema,
+    /// Without it, a value nested through unions of records takes exponential time.
+    records: HashMap<(NamedId, *const Value), Vec<Fault>>,
+}
+
+impl Judge<'_> {
+    fn value(&mut self, of: &Type, value: &Value) -> Vec<Fault> {
+        let fits = match (of, value) {
+            (Type::Primitive(primitive, properties), _) => {
+                is_primitive(*primitive, value) || is_logical(properties, value)
+            }
+            (Type::Array(of, _), Value::Array(items)) => {
+                return self.items(of, items.iter().enumerate());
+            }
+            (Type::Map(of, _), Value::Object(members)) => return self.items(of, members.iter()),
+            (Type::Union(branches), _) => return self.union(of, branches, value),
+            (Type::Named(id), _) => match (&self.schema[*id].body, value) {
+                (Body::Record { fields, .. }, Value::Object(members)) => {
+                    if let Some(known) = self.records.get(&(*id, value)) {
+                        return known.clone();
+                    }
+                    let faults = self.record(fields, members);
+                    self.records.insert((*id, value), faults.clone());
+                    return faults;
+                }
+                (Body::Enum { symbols, .. }, Value::String(text)) if !symbols.contains(text) => {
+                    return vec![Fault::new(
+                        format!(
+                            "{text:.60?} is not one of {}",
+                            symbols[..symbols.len().min(30)].join(", ")
+                        ),
+                        None,
+                    )];
+                }
+                (Body::Enum { .. }, _) => value.is_string(),
+                (Body::Fixed { size }, _) => {
+                    as_bytes(value) == Some(*size as usize)
+                        || is_logical(&self.schema[*id].properties, value)
+                }
+                (Body::Record { .. }, _) => false,
+            },
+            _ => false,
+        };
+        if fits { Vec::new() } else { vec![self.mismatch(of, value)] }
+    }
+
+    fn mismatch(&self, of: &Type, value: &Value) -> Fault {
+        let found = if value.is_array() || value.is_object() {
+            DataType::of(value).to_string()
+        } else {
+            format!("{:.60}", value.to_string())
+        };
+        Fault::new(format!("expected {}, found {found}", self.schema.label(of)), None)
+    }
+
+    fn items<'v, K: std::fmt::Display>(
+        &mut self,
+        of: &Type,
+        items: impl Iterator<Item = (K, &'v Value)>,
+    ) -> Vec<Fault> {
+        items
+            .flat_map(|(key, item)| {
+                self.value(of, item).into_iter().map(move |fault| fault.in_item(&key))
+            })
+            .take(MAX_VIOLATIONS)
+            .collect()
+    }
+
+    fn union(&mut self, of: &Type, branches: &[Type], value: &Value) -> Vec<Fault> {
+        let wrapped = value
+            .as_object()
+            .filter(|members| members.len() == 1)
+            .and_then(|members| members.iter().next());
+        let wrapped = wrapped.and_then(|(name, inner)| {
+            Some((branches.iter().find(|branch| self.is_named(branch, name))?, inner))
+        });
+        let mut closest = Vec::new();
+        for (branch, value) in
+            wrapped.into_iter().chain(branches.iter().map(|branch| (branch, value)))
+        {
+            let faults = self.value(branch, value);
+            let Some(first) = faults.first() else { return faults };
+            // The branch that the value got into is the one that was meant.
+            let was_meant = first.depth() > 0
+                || (branches.len() == 2 && !branch.is_null() && branches.iter().any(Type::is_null));
+            if was_meant && (closest.is_empty() || faults.len() < closest.len()) {
+                closest = faults;
+            }
+        }
+        if closest.is_empty() { vec![self.mismatch(of, value)] } else { closest }
+    }
+
+    fn is_named(&self, branch: &Type, name: &str) -> bool {
+        match branch {
+            Type::Primitive(primitive, _) => name.parse() == Ok(*primitive),
+            Type::Array(..) => name == "array",
+            Type::Map(..) => name == "map",
+            Type::Named(id) => {
+                name.ends_with(&self.schema[*id].name.short)
+                    && self.schema[*id].name.to_string() == name
+            }
+            Type::Union(_) => false,
+        }
+    }
+
+    fn record(&mut self, fields: &[Field], members: &Map<String, Value>) -> Vec<Fault> {
+        let (mut faults, mut known) = (Vec::new(), 0);
+        for field in fields {
+            let found = match members.get(&field.name).inspect(|_| known += 1) {
+                Some(member) => self.value(&field.schema, member),
+                None => Vec::from_iter(
+                    field
+                        .default
+                        .is_none()
+                        .then(|| Fault::new("the field is missing, and has no default", None)),
+                ),
+            };
+            faults.extend(found.into_iter().map(|fault| fault.in_field(&field.name)));
+            if faults.len() >= MAX_VIOLATIONS {
+                return faults;
+            }
+        }
+        if known < members.len() {
+            let names: HashSet<_> = fields.iter().map(|field| &field.name).collect();
+            let unknown = members
+                .keys()
+                .filter(|name| !names.contains(name))
+                .take(MAX_VIOLATIONS - faults.len());
+            faults.extend(
+                unknown.map(|name| Fault::new("the schema has no such field", None).in_field(name)),
+            );
+        }
+        faults
+    }
+}
+
+fn is_primitive(primitive: Primitive, value: &Value) -> bool {
+    match primitive {
+        Primitive::Null => value.is_null(),
+        Primitive::Boolean => value.is_boolean(),
+        Primitive::Int => value.as_i64().is_some_and(|number| i32::try_from(number).is_ok()),
+        Primitive::Long => value.is_i64(),
+        Primitive::Float | Primitive::Double => {
+            value.is_number() || matches!(value.as_str(), Some("NaN" | "Infinity" | "-Infinity"))
+        }
+        Primitive::Bytes => as_bytes(value).is_some(),
+        Primitive::String => value.is_string(),
+    }
+}
+
+/// How many bytes a text stands for, one for each character.
+fn as_bytes(value: &Value) -> Option<usize> {
+    value.as_str()?.chars().try_fold(0, |count, c| u8::try_from(c).ok().map(|_| count + 1))
+}
+
+/// Times and decimals may be written as people write them.
+fn is_logical(properties: &Properties, value: &Value) -> bool {
+    match (properties.get("logicalType").and_then(Value::as_str), value) {
+        (Some("decimal"), _) => {
+            value.is_number() || value.as_str().is_some_and(|text| text.parse::<f64>().is_ok())
+        }
+        (Some("date"), Value::String(day)) => {
+            format!("{day}T00:00:00Z").parse::<Timestamp>().is_ok()
+        }
+        (Some(name), Value::String(time)) if name.contains("timestamp-") => {
+            time.parse::<Timestamp>().is_ok()
+        }
+        _ => false,
+    }
+}

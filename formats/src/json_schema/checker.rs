@@ -1,0 +1,187 @@
+//! Checks JSON with the `jsonschema` crate, within bounds of time and memory.
+
+use cadastre_model::Invalid;
+use jsonschema::{
+    Draft, PatternOptions, Retrieve, Uri, ValidationError, Validator, error::ValidationErrorKind,
+};
+use serde_json::Value;
+
+use super::{documents::BASE, model::Schema, recursion};
+use crate::{
+    Verdict, Violation,
+    violation::{Fault, MAX_VIOLATIONS},
+};
+
+const MAX_BACKTRACKS: usize = 100_000;
+/// The library gathers every error before it gives the first, so a long message gets only one.
+const MAX_EXPLAINED_BYTES: usize = 64 * 1024;
+/// To explain, the library tries every alternative at every level of a recursive message.
+const MAX_EXPLAINED_PATHS: usize = 4096;
+const UNEXPLAINED: &str = "it does not match the schema, and is nested too deeply to say where";
+const DRAFTS: [(&str, Draft); 4] = [
+    ("draft-04", Draft::Draft4),
+    ("draft-06", Draft::Draft6),
+    ("2019-09", Draft::Draft201909),
+    ("2020-12", Draft::Draft202012),
+];
+
+pub(crate) struct Checker {
+    validator: Validator,
+    /// Whether its patterns need look-around or back-references, and so cannot run in linear time.
+    backtracks: bool,
+    fan_out: usize,
+}
+
+impl Checker {
+    pub fn new(schema: &Schema) -> Result<Self, Invalid> {
+        let mut documents: Vec<_> = schema
+            .documents
+            .iter()
+            .map(|document| (document.name.clone(), document.json.clone()))
+            .collect();
+        let draft_of = |json: &mut Value| {
+            let named = json.as_object_mut()?.remove("$schema")?;
+            DRAFTS
+                .into_iter()
+                .find(|(mark, _)| named.as_str().is_some_and(|url| url.contains(mark)))
+                .map(|(_, draft)| draft)
+        };
+        let draft =
+            documents.first_mut().and_then(|(_, json)| draft_of(json)).unwrap_or(Draft::Draft7);
+        let (_, main) = documents.remove(0);
+        let fan_out = recursion::fan_out(schema);
+        let options = || {
+            jsonschema::options()
+                .with_draft(draft)
+                .should_validate_formats(false)
+                .with_base_uri(BASE)
+                .with_retriever(Imports(documents.clone()))
+                .without_content_encoding_support("base64")
+                .without_content_media_type_support("application/json")
+        };
+        if let Ok(validator) = options().with_pattern_options(PatternOptions::regex()).build(&main)
+        {
+            return Ok(Self { validator, backtracks: false, fan_out });
+        }
+        let built = options()
+            .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKS))
+            .build(&main);
+        let validator = built.map_err(|error| {
+            Invalid(format!("it cannot check messages: {:.300}", error.to_string()))
+        })?;
+        Ok(Self { validator, backtracks: true, fan_out })
+    }
+
+    pub fn is_quick(&self) -> bool {
+        !self.backtracks && self.fan_out < 2
+    }
+
+    pub fn check_text(&self, text: &[u8]) -> Verdict {
+        self.check(&read_message(text)?, text.len() <= MAX_EXPLAINED_BYTES)
+    }
+
+    /// Without `in_full`, only the first violation is given.
+    pub fn check(&self, message: &Value, in_full: bool) -> Verdict {
+        if self.validator.is_valid(message) {
+            return Ok(());
+        }
+        if !self.can_explain(message) {
+            return Err(Fault::new(UNEXPLAINED, None).into());
+        }
+        let errors = if in_full && !self.backtracks {
+            self.validator.iter_errors(message).take(MAX_VIOLATIONS).collect()
+        } else {
+            Vec::from_iter(self.validator.validate(message).err())
+        };
+        let violations: Vec<_> = errors.iter().map(|error| explain(error, message)).collect();
+        Err(if violations.is_empty() {
+            Fault::new("it does not match the schema", None).into()
+        } else {
+            violations
+        })
+    }
+
+    /// Why the schema itself refuses the message, if it does.
+    pub fn refusal(&self, message: &Value) -> Option<String> {
+        if !self.can_explain(message) {
+            return (!self.validator.is_valid(message)).then(|| UNEXPLAINED.into());
+        }
+        self.validator.validate(message).err().map(|error| error.to_string())
+    }
+
+    fn can_explain(&self, message: &Value) -> bool {
+        self.fan_out < 2 || self.fan_out.saturating_pow(depth(message)) <= MAX_EXPLAINED_PATHS
+    }
+}
+
+/// The parser has bounded it.
+fn depth(value: &Value) -> u32 {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(members) => 1 + members.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+pub(crate) fn read_message(text: &[u8]) -> Result<Value, Fault> {
+    serde_json::from_slice(text)
+        .map_err(|error| Fault::new(format!("it is not JSON: {error}"), None))
+}
+
+fn explain(error: &ValidationError, message: &Value) -> Violation {
+    let is_large = error.instance().is_array()
+        || error.instance().is_object()
+        || error.instance().as_str().is_some_and(|text| text.len() > 80);
+    let mut fault = Fault::new(
+        if is_large { error.masked_with("the value").to_string() } else { error.to_string() },
+        None,
+    );
+    match error.kind() {
+        ValidationErrorKind::Required { property: Value::String(name) } => {
+            fault = fault.in_field(name)
+        }
+        ValidationErrorKind::AdditionalProperties { unexpected } if unexpected.len() == 1 => {
+            fault = fault.in_field(&unexpected[0])
+        }
+        _ => {}
+    }
+    let (mut steps, mut here) = (Vec::new(), message);
+    for key in error
+        .instance_path()
+        .as_str()
+        .split('/')
+        .skip(1)
+        .map(|key| key.replace("~1", "/").replace("~0", "~"))
+    {
+        let index = key.parse::<usize>().ok().filter(|_| here.is_array());
+        here = index.map_or(&here[&key], |index| &here[index]);
+        steps.push((key, index.is_some()));
+    }
+    steps
+        .iter()
+        .rev()
+        .fold(
+            fault,
+            |fault, (key, is_item)| if *is_item { fault.in_item(key) } else { fault.in_field(key) },
+        )
+        .finish()
+}
+
+/// Serves the schema's references, and never a file or an address.
+struct Imports(Vec<(String, Value)>);
+
+impl Retrieve for Imports {
+    fn retrieve(
+        &self,
+        uri: &Uri<String>,
+    ) -> Result<Value, Box<dyn std::error::Error + Send + Sync>> {
+        let named = self
+            .0
+            .iter()
+            .filter(|(name, _)| uri.as_str().ends_with(name.trim_start_matches(['.', '/'])));
+        named
+            .max_by_key(|(name, _)| name.len())
+            .map(|(_, json)| json.clone())
+            .ok_or_else(|| "not a reference".into())
+    }
+}

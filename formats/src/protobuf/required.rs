@@ -1,0 +1,133 @@
+//! Looks for proto2's required fields, in a message that is known to be well formed.
+//!
+//! It is a second pass because a message may come in parts, which merge: a field that one part
+//! lacks can be in the next.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    ops::Range,
+};
+
+use super::{
+    scan::{Payload, Scanner},
+    walk::{Field, Shape, Walker},
+};
+use crate::violation::Fault;
+
+impl Walker {
+    pub(super) fn check_required(
+        &self,
+        index: usize,
+        bytes: &[u8],
+        parts: &[Range<usize>],
+    ) -> Result<(), Fault> {
+        let message = &self.messages[index];
+        if !message.has_required {
+            return Ok(());
+        }
+        // The fields that are set, each with the parts of it that are messages.
+        let (mut set, mut chosen) = (BTreeMap::<usize, Vec<Range<usize>>>::new(), HashMap::new());
+        for part in parts {
+            let mut scanner = Scanner::new(bytes, part.clone());
+            while !scanner.is_done() {
+                let tag = scanner.tag()?;
+                let payload = scanner.payload(tag, 0)?;
+                let Some(position) = message
+                    .position(tag.0)
+                    .filter(|position| is_set_by(&message.fields[*position], &payload))
+                else {
+                    continue;
+                };
+                if let Some(oneof) = &message.fields[position].oneof
+                    && let Some(other) =
+                        chosen.insert(oneof, position).filter(|other| *other != position)
+                {
+                    set.remove(&other);
+                }
+                let inner = set.entry(position).or_default();
+                if let Payload::Sized(range) | Payload::Group(range) = payload {
+                    inner.push(range);
+                }
+            }
+        }
+        if let Some((_, missing)) = message
+            .fields
+            .iter()
+            .enumerate()
+            .find(|(position, field)| field.is_required && !set.contains_key(position))
+        {
+            return Err(Fault::new("the required field is missing", None).in_field(&missing.name));
+        }
+        set.iter().try_for_each(|(position, parts)| {
+            let field = &message.fields[*position];
+            self.check_inside(field, bytes, parts).map_err(|fault| message.blame(field, fault))
+        })
+    }
+
+    fn check_inside(
+        &self,
+        field: &Field,
+        bytes: &[u8],
+        parts: &[Range<usize>],
+    ) -> Result<(), Fault> {
+        let (Shape::Message(inner) | Shape::Group(inner)) = field.shape else { return Ok(()) };
+        if !self.messages[inner].has_required {
+            Ok(())
+        } else if field.is_map {
+            self.check_entries(inner, bytes, parts)
+        } else if field.is_repeated {
+            (0..parts.len()).try_for_each(|item| {
+                self.check_required(inner, bytes, &parts[item..=item])
+                    .map_err(|fault| fault.in_item(item))
+            })
+        } else {
+            self.check_required(inner, bytes, parts)
+        }
+    }
+
+    /// The last entry of a key replaces those before it, and one without a value has an empty one.
+    fn check_entries(
+        &self,
+        entry: usize,
+        bytes: &[u8],
+        entries: &[Range<usize>],
+    ) -> Result<(), Fault> {
+        let [_, Field { shape: Shape::Message(value), .. }] = self.messages[entry].fields[..]
+        else {
+            return Ok(());
+        };
+        let mut by_key = BTreeMap::new();
+        for range in entries {
+            let (mut scanner, mut key, mut parts) =
+                (Scanner::new(bytes, range.clone()), (0, &[][..]), Vec::new());
+            while !scanner.is_done() {
+                let tag = scanner.tag()?;
+                match (tag.0, scanner.payload(tag, 0)?) {
+                    (1, Payload::Varint(number)) => key = (number, &[]),
+                    (
+                        1,
+                        Payload::Sized(range) | Payload::Fixed32(range) | Payload::Fixed64(range),
+                    ) => key = (0, &bytes[range]),
+                    (2, Payload::Sized(range)) => parts.push(range),
+                    _ => {}
+                }
+            }
+            by_key.insert(key, parts);
+        }
+        by_key.values().try_for_each(|parts| self.check_required(value, bytes, parts))
+    }
+}
+
+fn is_set_by(field: &Field, payload: &Payload) -> bool {
+    match (&field.shape, payload) {
+        (Shape::ClosedEnum(numbers), Payload::Varint(number)) => {
+            numbers.contains(&(*number as i32))
+        }
+        (Shape::Varint, Payload::Varint(_))
+        | (Shape::Fixed32, Payload::Fixed32(_))
+        | (Shape::Fixed64, Payload::Fixed64(_))
+        | (Shape::Bytes | Shape::Text | Shape::Message(_), Payload::Sized(_))
+        | (Shape::Group(_), Payload::Group(_)) => true,
+        _ => false,
+    }
+}
