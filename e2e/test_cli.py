@@ -121,6 +121,7 @@ def test_a_token_from_the_command_is_a_jwt_that_the_server_takes(servers):
     token = cadastre("token", *args, env=env).stdout.strip()
     claims = jwt.decode(token, SECRET, ["HS256"])
     assert start <= claims.pop("exp") - 7200 <= time.time()
+    assert claims.pop("jti")
     assert claims == {"sub": "ci", "roles": ["viewer"], "groups": ["a", "b"]}
 
     server = servers.start(env=env)

@@ -161,8 +161,12 @@ def test_a_topic_has_the_schema_that_it_had_even_if_that_was_deleted(server, api
 def test_a_time_must_be_past_and_have_a_zone(api, shop):
     document = """query($at: DateTime, $filter: AssetFilter) {
         assets(asOf: $at, filter: $filter) { totalCount } }"""
-    for bad in (ago(hours=-1), "2026-03-31T12:00:00", "last week"):
-        assert "asOf" in bad_input(api.graphql(document, at=bad))
+    assert "asOf" in bad_input(api.graphql(document, at=ago(hours=-1)))
+    argument = {"line": 2, "column": document.splitlines()[1].index("$at") + 1}
+    for unreadable in ("2026-03-31T12:00:00", "last week"):
+        answer = api.graphql(document, at=unreadable)
+        assert unreadable in bad_input(answer)
+        assert answer["errors"][0]["locations"] == [argument]
     late = {"freshness": ["STALE"]}
     assert "freshness" in bad_input(api.graphql(document, at=ago(hours=1), filter=late))
     assert api.query(document, at="1969-07-20T20:17:00-04:00") == {"assets": {"totalCount": 0}}

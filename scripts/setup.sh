@@ -22,7 +22,7 @@ if ! cmp -s e2e/requirements.txt "$venv/installed.txt"; then
 fi
 for package in e2e/node ui; do
   if ! cmp -s $package/package-lock.json $package/node_modules/.installed.json; then
-    npm ci --prefix $package --ignore-scripts --no-audit --no-fund
+    npm ci --prefix $package --ignore-scripts --no-audit --no-fund --loglevel error
     cp $package/package-lock.json $package/node_modules/.installed.json
   fi
 done

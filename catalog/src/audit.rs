@@ -55,7 +55,7 @@ impl AuditFilter {
                 .map_err(CatalogError::invalid("filter"))?;
             match values.len() {
                 0 => {}
-                ..=MAX_FILTER_VALUES => query = query.filter(column.is_in(values)),
+                1..=MAX_FILTER_VALUES => query = query.filter(column.is_in(values)),
                 _ => {
                     return Err(CatalogError::bad(
                         "filter",

@@ -40,7 +40,7 @@ Exit status: 0 fine, 1 a check failed or the work could not be done, 2 wrong usa
 #[derive(Subcommand)]
 enum Command {
     /// Run the server
-    Serve(serve::Options),
+    Serve(Box<serve::Options>),
     /// Run the server on a temporary folder, filled with a sample company
     Demo(demo::Options),
     /// Print a JWT signed with the server's secret; or list and revoke them
@@ -89,7 +89,7 @@ fn runtime(name: &str) -> io::Result<tokio::runtime::Runtime> {
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     runtime("catalog")?.block_on(async {
         match command {
-            Command::Serve(options) => serve::run(options).await,
+            Command::Serve(options) => serve::run(*options).await,
             Command::Demo(options) => demo::run(options).await,
             Command::Token(options) => token::run(options).await,
             Command::Crawl(options) => client::crawl::run(options).await,

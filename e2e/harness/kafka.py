@@ -1,5 +1,6 @@
 """A throwaway Apache Kafka: one KRaft node on loopback. Maven fetches it the first time."""
 
+import fcntl
 import os
 import socket
 import subprocess
@@ -23,9 +24,10 @@ POM = f"""<project><modelVersion>4.0.0</modelVersion>
 def libraries() -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cadastre"
     folder = cache / f"kafka-{VERSION}"
-    if not folder.exists():
-        cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=cache) as work:
+    cache.mkdir(parents=True, exist_ok=True)
+    with (cache / "kafka.lock").open("w") as lock, tempfile.TemporaryDirectory(dir=cache) as work:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Tests run in several processes.
+        if not folder.exists():
             Path(work, "pom.xml").write_text(POM)
             fetch = ["mvn", "-qB", "dependency:copy-dependencies", "-DoutputDirectory=jars"]
             subprocess.run(fetch, cwd=work, check=True)

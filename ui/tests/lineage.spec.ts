@@ -200,8 +200,10 @@ test("a graph of 500 nodes is drawn whole", async ({ page, api }) => {
   await crawl(api, [[name(0)], ...tables]);
   await open(page, api, name(0), "depth=all");
   await expect(node(page, name(0))).toBeVisible();
+  const started = Date.now();
   await page.getByRole("button", { name: "Fit all" }).click();
   await expect(graph(page).locator("[data-light]")).toHaveCount(500);
+  console.log(`500 nodes were drawn ${Date.now() - started} ms after the click.`);
 });
 
 test("the demo's lineage is accessible as a graph and as a table", async ({ page, api }) => {

@@ -147,7 +147,7 @@ impl Walker {
                 Some(field) => payload
                     .and_then(|payload| self.field(field, bytes, payload, depth))
                     .map_err(|fault| message.blame(field, fault))?,
-                None => drop(payload?),
+                None => _ = payload?,
             }
         }
         Ok(())
