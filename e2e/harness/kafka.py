@@ -29,7 +29,7 @@ def libraries() -> Path:
         fcntl.flock(lock, fcntl.LOCK_EX)  # Tests run in several processes.
         if not folder.exists():
             Path(work, "pom.xml").write_text(POM)
-            fetch = ["mvn", "-qB", "dependency:copy-dependencies", "-DoutputDirectory=jars"]
+            fetch = ["mvn", "-q", "-B", "dependency:copy-dependencies", "-DoutputDirectory=jars"]
             subprocess.run(fetch, cwd=work, check=True)
             Path(work, "jars").rename(folder)
     return folder

@@ -111,11 +111,15 @@ fn resolve(value: Value, schema: &apache_avro::Schema) -> Result<Value, Error> {
 }
 
 fn culprit<'a>(value: &Value, schema: &'a apache_avro::Schema, cause: &str) -> Vec<&'a str> {
-    let (Value::Record(values), apache_avro::Schema::Record(record)) = (value, schema) else {
+    let apache_avro::Schema::Record(record) = schema else {
         return Vec::new();
     };
     let path = record.fields.iter().find_map(|field| {
-        let (_, value) = values.iter().find(|(name, _)| *name == field.name)?;
+        let value = match value {
+            Value::Record(values) => &values.iter().find(|(name, _)| *name == field.name)?.1,
+            Value::Map(values) => values.get(&field.name)?,
+            _ => return None,
+        };
         let error = value.clone().resolve(&field.schema).err()?;
         (error.to_string() == cause)
             .then(|| [vec![field.name.as_str()], culprit(value, &field.schema, cause)].concat())
