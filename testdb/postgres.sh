@@ -23,7 +23,8 @@ if ((EUID == 0)); then chown nobody "$data"; fi
 
 stop() {
   as_owner "$programs/pg_ctl" -D "$data/db" -m immediate stop >/dev/null 2>&1 || true
-  rm -rf "$data"
+  # Hundreds of databases can take minutes to delete.
+  rm -rf "$data" >/dev/null 2>&1 &
 }
 trap stop EXIT
 
