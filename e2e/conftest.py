@@ -6,9 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from harness.client import Client
 from harness.kafka import Kafka
 from harness.postgres import Database, Postgres
 from harness.server import Server, Servers
+from harness.sharing import STORES, shared_server
+from harness.tokens import ADMIN, SECRET
 
 
 @pytest.fixture(scope="session")
@@ -50,3 +53,15 @@ def store_flags(store_database: Database | None) -> list[str]:
 def server(servers: Servers, store_flags: list[str]) -> Server:
     """A server without authentication on an empty store, once for each database."""
     return servers.start(*store_flags)
+
+
+@pytest.fixture(scope="module", params=STORES)
+def secured_server(request: pytest.FixtureRequest) -> Iterator[Server]:
+    """One server with authentication for all of a file's tests, once for each database."""
+    yield from shared_server(request, "--jwt-secret", SECRET)
+
+
+@pytest.fixture
+def api(secured_server: Server) -> Client:
+    """Its gateway, as an admin."""
+    return secured_server.gateway.with_token(ADMIN)

@@ -5,21 +5,11 @@ import pytest
 from harness.catalog import declare, observe, read, removal, table
 from harness.mutations import mutate, refusal, revision
 from harness.polling import wait_for
-from harness.sharing import STORES, new_namespace, shared_server, unique
-from harness.tokens import ADMIN, SECRET, token
+from harness.sharing import new_namespace, unique
+from harness.tokens import token
 
 CHANGED = "changedCount assets { name }"
 NO_ID = "00000000-0000-4000-8000-000000000000"
-
-
-@pytest.fixture(scope="module", params=STORES)
-def server(request):
-    yield from shared_server(request, "--jwt-secret", SECRET)
-
-
-@pytest.fixture
-def api(server):
-    return server.gateway.with_token(ADMIN)
 
 
 @pytest.fixture

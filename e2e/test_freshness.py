@@ -9,18 +9,7 @@ from harness.catalog import read, table
 from harness.estate import PRODUCER, SALES, VIEWER, Estate, ago, changes_since, refused
 from harness.mutations import mutate
 from harness.polling import wait_for
-from harness.sharing import STORES, shared_server, unique
-from harness.tokens import ADMIN, SECRET
-
-
-@pytest.fixture(scope="module", params=STORES)
-def server(request):
-    yield from shared_server(request, "--jwt-secret", SECRET)
-
-
-@pytest.fixture
-def api(server):
-    return server.gateway.with_token(ADMIN)
+from harness.sharing import unique
 
 
 @pytest.fixture

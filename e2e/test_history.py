@@ -19,8 +19,8 @@ from harness.estate import (
 )
 from harness.mutations import mutate
 from harness.polling import wait_for
-from harness.sharing import STORES, new_namespace, shared_server, unique
-from harness.tokens import ADMIN, SECRET, token
+from harness.sharing import new_namespace, unique
+from harness.tokens import ADMIN, token
 
 OWN = """name removedAt description owners { name } tags sensitivity retentionDays terms { name }
     aliases { name } primaryKey attributes { key value origin } deprecation { note }
@@ -30,16 +30,6 @@ AUDIT = """query($filter: AuditFilter, $after: String) {
     auditLog(filter: $filter, first: 2, after: $after) {
         nodes { at actor key before after reason asset { name } }
         pageInfo { hasNextPage endCursor } } }"""
-
-
-@pytest.fixture(scope="module", params=STORES)
-def server(request):
-    yield from shared_server(request, "--jwt-secret", SECRET)
-
-
-@pytest.fixture
-def api(server):
-    return server.gateway.with_token(ADMIN)
 
 
 @pytest.fixture
@@ -145,8 +135,8 @@ def test_filters_and_names_are_those_of_the_time(api, shop):
     assert api.query(by_name, ns=shop.namespace, at=then) == {"asset": {"name": "orders"}}
 
 
-def test_a_topic_has_the_schema_that_it_had_even_if_that_was_deleted(server, api):
-    name, registry = unique("orders"), server.registry.with_token(ADMIN)
+def test_a_topic_has_the_schema_that_it_had_even_if_that_was_deleted(secured_server, api):
+    name, registry = unique("orders"), secured_server.registry.with_token(ADMIN)
     stream = Estate(api, new_namespace("kafka", 9092))
     topic = stream.table(name, kind="TOPIC", source="kafka")
     selection, stood = "fields { path } schema { number text }", {}
@@ -233,7 +223,7 @@ def test_the_audit_log_filters_by_actor_key_time_and_origin(api, editor):
     assert (changes(since=middle), changes(until=middle)) == (everything[:2], everything[2:])
 
 
-def test_the_audit_log_exports_as_csv(server, api, shop, editor, tmp_path):
+def test_the_audit_log_exports_as_csv(secured_server, api, shop, editor, tmp_path):
     reply = api.with_token(VIEWER).get("/api/v1/audit", params={"actor": editor})
     assert reply.headers["Content-Type"].startswith("text/csv")
     rows = list(csv.DictReader(io.StringIO(reply.content.decode("utf-8-sig"), newline="")))
@@ -245,11 +235,13 @@ def test_the_audit_log_exports_as_csv(server, api, shop, editor, tmp_path):
 
     file = tmp_path / "audit.csv"
     flags = ("--asset", "orders", "--namespace", shop.namespace, "--by-person", "--token", VIEWER)
-    done = server.run("audit", file, "--actor", editor, "--since", "2020-01-01", *flags)
+    done = secured_server.run("audit", file, "--actor", editor, "--since", "2020-01-01", *flags)
     assert (done.returncode, file.read_bytes()) == (0, reply.content)
-    assert len(server.run("audit", "--key", "owner", *flags).stdout.splitlines()) == 2
-    assert len(server.run("audit", "--until", "2020-01-01", *flags).stdout.splitlines()) == 1
+    assert len(secured_server.run("audit", "--key", "owner", *flags).stdout.splitlines()) == 2
+    assert (
+        len(secured_server.run("audit", "--until", "2020-01-01", *flags).stdout.splitlines()) == 1
+    )
 
-    assert server.gateway.get("/api/v1/audit").status_code == 401
+    assert secured_server.gateway.get("/api/v1/audit").status_code == 401
     for bad in ("since", "actors"):
         assert bad in bad_input(api.get("/api/v1/audit", params={bad: "yesterday"}).json())

@@ -6,20 +6,10 @@ from harness.catalog import paths, read, record, walk
 from harness.estate import PRODUCER, SALES, STEWARD, Estate, ago, last_change, refused
 from harness.mutations import mutate
 from harness.polling import wait_for
-from harness.sharing import STORES, shared_server, unique
-from harness.tokens import ADMIN, SECRET
+from harness.sharing import unique
+from harness.tokens import ADMIN
 
 COLUMNS = "id customer total status"
-
-
-@pytest.fixture(scope="module", params=STORES)
-def server(request):
-    yield from shared_server(request, "--jwt-secret", SECRET)
-
-
-@pytest.fixture
-def api(server):
-    return server.gateway.with_token(ADMIN)
 
 
 @pytest.fixture
@@ -156,9 +146,9 @@ def test_merged_jobs_keep_the_runs_and_edges_of_both(api, shop):
     assert len(shop.read("load", "runs { nodes { runId } }")["runs"]["nodes"]) == 2
 
 
-def test_what_cannot_be_one_is_refused_and_nothing_is_written(server, api, shop):
+def test_what_cannot_be_one_is_refused_and_nothing_is_written(secured_server, api, shop):
     orders, other, job = shop.id("orders_v2"), shop.table("other"), shop.id("make_report")
-    server.registry.with_token(ADMIN).register(name := unique("subject"), record("id"))
+    secured_server.registry.with_token(ADMIN).register(name := unique("subject"), record("id"))
     subject = wait_for(lambda: api.asset(name), "the subject's asset")["id"]
     last = last_change(api)
     assert "merge" in refused("CONFLICT", api, "renameAsset", id=orders, name="other")

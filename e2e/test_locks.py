@@ -11,23 +11,13 @@ from harness.command import binary, cadastre, environment
 from harness.mutations import mutate, refusal
 from harness.polling import DEADLINE_SECONDS, wait_for
 from harness.postgres import free_port
-from harness.sharing import STORES, new_namespace, shared_server, unique
-from harness.tokens import ADMIN, SECRET, token
+from harness.sharing import new_namespace, unique
+from harness.tokens import ADMIN, token
 
 LOCK = "lock { id holder state fencingToken lockVersion expiresAt }"
 NO_ID = "00000000-0000-4000-8000-000000000000"
 # Says that it runs, and goes on until its input closes.
 HOLD = "echo running; cat"
-
-
-@pytest.fixture(scope="module", params=STORES)
-def server(request):
-    yield from shared_server(request, "--jwt-secret", SECRET)
-
-
-@pytest.fixture
-def api(server):
-    return server.gateway.with_token(ADMIN)
 
 
 @pytest.fixture

@@ -5,24 +5,13 @@ import pytest
 from harness.estate import VIEWER, Estate, ago, bad_input
 from harness.polling import wait_for
 from harness.schemas import avro, field
-from harness.sharing import STORES, shared_server
 from harness.subjects import answer, new_subject
-from harness.tokens import ADMIN, SECRET
+from harness.tokens import ADMIN
 
 VIOLATIONS = """query($filter: AssetFilter, $rules: [String!], $after: String) {
     policyViolations(filter: $filter, rules: $rules, first: 2, after: $after) {
         nodes { rule field message asset { name } relatedAsset { name } }
         totalCount counts { rule count } pageInfo { hasNextPage endCursor } } }"""
-
-
-@pytest.fixture(scope="module", params=STORES)
-def server(request):
-    yield from shared_server(request, "--jwt-secret", SECRET)
-
-
-@pytest.fixture
-def api(server):
-    return server.gateway.with_token(ADMIN)
 
 
 @pytest.fixture
@@ -116,13 +105,13 @@ def test_live_readers_of_a_removed_table_are_flagged(shop):
     assert broken(shop) == []
 
 
-def test_a_subject_is_held_to_its_present_level(server, api):
+def test_a_subject_is_held_to_its_present_level(secured_server, api):
     def reported():
         found = api.pages(VIOLATIONS, rules=["INCOMPATIBLE_SCHEMA"])
         return [each["message"] for each in found if each["asset"]["name"] == subject.name]
 
     versions = [avro(field("total", of)) for of in ("string", "int", "long")]
-    subject = new_subject(server.registry.with_token(ADMIN), *versions[:2], level="NONE")
+    subject = new_subject(secured_server.registry.with_token(ADMIN), *versions[:2], level="NONE")
     wait_for(lambda: api.asset(subject.name), "the subject's asset")
     assert reported() == []
     answer(subject.configure(compatibility="BACKWARD"))

@@ -5,18 +5,8 @@ import pytest
 from harness.catalog import record, try_update
 from harness.estate import SALES, STEWARD, Estate, last_change, refused
 from harness.polling import wait_for
-from harness.sharing import STORES, new_namespace, shared_server, unique
-from harness.tokens import ADMIN, SECRET
-
-
-@pytest.fixture(scope="module", params=STORES)
-def server(request):
-    yield from shared_server(request, "--jwt-secret", SECRET)
-
-
-@pytest.fixture
-def api(server):
-    return server.gateway.with_token(ADMIN)
+from harness.sharing import new_namespace, unique
+from harness.tokens import ADMIN
 
 
 @pytest.fixture
@@ -168,9 +158,9 @@ def test_copies_stay_marked_when_their_source_table_is_dropped(shop):
     assert levels(shop, "mailing") == restricted("to")
 
 
-def test_a_mark_on_a_subject_reaches_its_topic_and_settles_the_suggestion(server, api):
+def test_a_mark_on_a_subject_reaches_its_topic_and_settles_the_suggestion(secured_server, api):
     name, stream = unique("accounts"), Estate(api, new_namespace("kafka", 9092))
-    server.registry.with_token(ADMIN).register(f"{name}-value", record("id", "email"))
+    secured_server.registry.with_token(ADMIN).register(f"{name}-value", record("id", "email"))
     subject = wait_for(lambda: api.asset(f"{name}-value"), "the subject's asset")["id"]
     stream.table(name, kind="TOPIC", source="kafka")
     api.update(subject, field="email", sensitivity="RESTRICTED")

@@ -9,8 +9,8 @@ import pytest
 from harness.catalog import declare, observe, read, removal, table
 from harness.client import error_codes
 from harness.mutations import mutate, revision
-from harness.sharing import STORES, new_namespace, shared_server, unique
-from harness.tokens import ADMIN, SECRET, token
+from harness.sharing import new_namespace, unique
+from harness.tokens import ADMIN, token
 
 AWKWARD = [
     "=SUM(A1:A9)",
@@ -26,16 +26,6 @@ AWKWARD = [
     "007",
     "#N/A",
 ]
-
-
-@pytest.fixture(scope="module", params=STORES)
-def server(request):
-    yield from shared_server(request, "--jwt-secret", SECRET)
-
-
-@pytest.fixture
-def api(server):
-    return server.gateway.with_token(ADMIN)
 
 
 @pytest.fixture
@@ -85,9 +75,9 @@ def errors(api, data):
     }
 
 
-def test_a_steward_hands_over_400_tables_by_command(server, api, ns, tmp_path):
+def test_a_steward_hands_over_400_tables_by_command(secured_server, api, ns, tmp_path):
     def run(*args):
-        return server.run(*args, "--token", token("steward", "steward"))
+        return secured_server.run(*args, "--token", token("steward", "steward"))
 
     leaver, file = f"user:{unique('leaver')}", tmp_path / "owners.csv"
     api.ingest(*(table(ns, f"t{n:03}", attributes={"owner": [leaver]}) for n in range(400)))
@@ -119,7 +109,7 @@ def test_a_steward_hands_over_400_tables_by_command(server, api, ns, tmp_path):
     ]
 
 
-def test_an_export_is_a_filtered_download_with_rows_for_fields(server, api, ns):
+def test_an_export_is_a_filtered_download_with_rows_for_fields(secured_server, api, ns):
     marked = {"email": {"sensitivity_class": "RESTRICTED"}}
     observe(api, table(ns, "a", ["id", "email"], fieldAttributes=marked))
     observe(api, table(ns, "b", kind="VIEW", attributes={"owner": ["x", "y"], "tags": ["gold"]}))
@@ -141,7 +131,7 @@ def test_an_export_is_a_filtered_download_with_rows_for_fields(server, api, ns):
     ]:
         data = export(api, namespace=ns, **params)
         assert [f"{row['name']}.{row['field']}".strip(".") for row in parse(data)] == expected
-        printed = server.run("export", "--namespace", ns, "--token", ADMIN, *flags).stdout
+        printed = secured_server.run("export", "--namespace", ns, "--token", ADMIN, *flags).stdout
         assert printed.splitlines() == data.decode().splitlines()
         assert imported(api, data)["changes"] == []
 

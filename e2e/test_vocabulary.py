@@ -6,18 +6,7 @@ from harness.catalog import try_update
 from harness.estate import PRODUCER, SALES, STEWARD, VIEWER, Estate, last_change, refused
 from harness.mutations import mutate
 from harness.polling import wait_for
-from harness.sharing import STORES, shared_server, unique
-from harness.tokens import ADMIN, SECRET
-
-
-@pytest.fixture(scope="module", params=STORES)
-def server(request):
-    yield from shared_server(request, "--jwt-secret", SECRET)
-
-
-@pytest.fixture
-def api(server):
-    return server.gateway.with_token(ADMIN)
+from harness.sharing import unique
 
 
 @pytest.fixture
