@@ -47,7 +47,7 @@ impl Judge<'_> {
     }
 }
 
-fn fits_primitive(primitive: Primitive, value: &Value) -> bool {
+pub(super) fn fits_primitive(primitive: Primitive, value: &Value) -> bool {
     match primitive {
         Primitive::Null => value.is_null(),
         Primitive::Boolean => value.is_boolean(),

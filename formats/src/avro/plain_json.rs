@@ -155,17 +155,14 @@ impl Judge<'_> {
     }
 }
 
+/// As for a field's default, but stricter about numbers and bytes that are written as text.
 fn is_primitive(primitive: Primitive, value: &Value) -> bool {
     match primitive {
-        Primitive::Null => value.is_null(),
-        Primitive::Boolean => value.is_boolean(),
-        Primitive::Int => value.as_i64().is_some_and(|number| i32::try_from(number).is_ok()),
-        Primitive::Long => value.is_i64(),
         Primitive::Float | Primitive::Double => {
             value.is_number() || matches!(value.as_str(), Some("NaN" | "Infinity" | "-Infinity"))
         }
         Primitive::Bytes => as_bytes(value).is_some(),
-        Primitive::String => value.is_string(),
+        _ => super::defaults::fits_primitive(primitive, value),
     }
 }
 
