@@ -2,11 +2,11 @@ import { Spline } from "lucide-react";
 import { useState } from "react";
 import { useRoleRefusal } from "@/api/caller";
 import { useRead, useWrite } from "@/api/hooks";
+import { AssetPicker } from "@/catalog/AssetPicker";
 import { IconButton } from "@/components/Button";
 import { ConfirmButton } from "@/components/ConfirmButton";
 import { FormDialog } from "@/components/FormDialog";
 import { Segmented } from "@/components/Segmented";
-import { AssetPicker } from "@/features/asset/actions/AssetPicker";
 import {
   LineageAssetDetailsDocument,
   LineageDrawDocument,

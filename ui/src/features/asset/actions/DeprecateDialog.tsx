@@ -1,5 +1,6 @@
 import { useState } from "react";
 import { useWrite } from "@/api/hooks";
+import { AssetPicker } from "@/catalog/AssetPicker";
 import { Labelled, Textarea } from "@/components/Form";
 import { FormDialog, ReasonInput } from "@/components/FormDialog";
 import {
@@ -8,7 +9,6 @@ import {
   type AssetRefFragment,
 } from "@/generated/graphql";
 import type { ActionProps } from "./action";
-import { AssetPicker } from "./AssetPicker";
 
 export function DeprecateDialog({ asset: { id }, onClose }: ActionProps) {
   const write = useWrite(EditDeprecateDocument);

@@ -1,10 +1,10 @@
 import { useState } from "react";
 import { useWrite } from "@/api/hooks";
+import { AssetPicker } from "@/catalog/AssetPicker";
 import { FormDialog, ReasonInput } from "@/components/FormDialog";
 import { Notice } from "@/components/Notice";
 import { EditMergeDocument, type AssetRefFragment } from "@/generated/graphql";
 import type { ActionProps } from "./action";
-import { AssetPicker } from "./AssetPicker";
 
 export function MergeDialog({ asset, onClose }: ActionProps) {
   const write = useWrite(EditMergeDocument);
