@@ -3,14 +3,12 @@
 mod client;
 mod demo;
 mod serve;
+mod threads;
 mod token;
 
 use std::{io, process::ExitCode};
 
 use clap::{Parser, Subcommand};
-
-/// Parsing and comparing schemas recurses as deeply as their stated limits allow.
-const THREAD_STACK_BYTES: usize = 8 * 1024 * 1024;
 
 /// Parsing schemas and building answers are mostly small allocations, often freed by another thread.
 #[global_allocator]
@@ -78,16 +76,10 @@ enum Command {
 #[error("{0}")]
 struct Usage(String);
 
-fn runtime(name: &str) -> io::Result<tokio::runtime::Runtime> {
-    tokio::runtime::Builder::new_multi_thread()
-        .thread_name(name)
-        .thread_stack_size(THREAD_STACK_BYTES)
-        .enable_all()
-        .build()
-}
-
 fn run(command: Command) -> anyhow::Result<ExitCode> {
-    runtime("catalog")?.block_on(async {
+    let is_server = matches!(command, Command::Serve(_) | Command::Demo(_));
+    let runtime = if is_server { threads::catalog() } else { threads::client() }?;
+    runtime.block_on(async {
         match command {
             Command::Serve(options) => serve::run(*options).await,
             Command::Demo(options) => demo::run(options).await,

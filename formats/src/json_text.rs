@@ -28,7 +28,11 @@ impl Fault {
 
 /// The pointer to `key` inside the value at `parent`.
 pub(crate) fn child(parent: &str, key: impl ToString) -> String {
-    format!("{parent}/{}", key.to_string().replace('~', "~0").replace('/', "~1"))
+    let mut key = key.to_string();
+    if key.contains(['~', '/']) {
+        key = key.replace('~', "~0").replace('/', "~1");
+    }
+    [parent, "/", &key].concat()
 }
 
 /// "line L column C" of a byte offset, both counted from 1.
@@ -103,6 +107,9 @@ fn outside_strings(text: &str) -> impl Iterator<Item = (usize, u8)> {
 
 /// The text with its comments blanked out, so that every position stays where it was.
 pub(crate) fn without_comments(text: &str) -> String {
+    if !text.contains('/') {
+        return text.to_owned();
+    }
     let mut kept = String::with_capacity(text.len());
     let mut rest = text;
     while let Some((start, _)) = outside_strings(rest).find(|&(_, byte)| byte == b'/') {

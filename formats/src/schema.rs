@@ -98,7 +98,7 @@ impl Schema {
         let (canonical, parsed) = match kind {
             SchemaType::Avro => {
                 let schema = avro::parse(text, imports, strict)?;
-                (avro::print(&schema, None)?.to_string(), Parsed::Avro(schema))
+                (json::text(&avro::print(&schema, None)?), Parsed::Avro(schema))
             }
             SchemaType::Protobuf => {
                 let schema = protobuf::parse(text, imports)?;
@@ -137,7 +137,7 @@ impl Schema {
 
     pub fn print(&self, form: Form) -> Result<String, Invalid> {
         Ok(match (&self.parsed, form) {
-            (Parsed::Avro(schema), _) => avro::print(schema, Some(form))?.to_string(),
+            (Parsed::Avro(schema), _) => json::text(&avro::print(schema, Some(form))?),
             (Parsed::Protobuf(schema), _) => protobuf::print(schema, Some(form)),
             (Parsed::Json(_), Form::Normalized) => json_schema::print(&self.canonical, true)?,
             _ => self.canonical.clone(),

@@ -1,6 +1,6 @@
 //! A schema compiled for checking messages.
 
-use cadastre_model::Invalid;
+use cadastre_model::{Invalid, json};
 use serde_json::Value;
 
 use crate::{
@@ -51,7 +51,7 @@ impl Validator {
         let rest = message.get(start..).unwrap_or_default();
         match &self.0 {
             Compiled::Avro(walker, _) => Ok(walker.check(message, message.len() - rest.len())?),
-            Compiled::Json(checker) => checker.check_text(rest),
+            Compiled::Json(checker) => checker.check(rest),
             Compiled::Protobuf(walker) => {
                 let (root, payload) = indexed(walker, rest, start)?;
                 Ok(walker.check(root, message, message.len() - payload.len())?)
@@ -82,7 +82,7 @@ impl Validator {
             Compiled::Protobuf(walker) => {
                 walker.check_json(root(walker, name)?, message).map_err(Into::into)
             }
-            Compiled::Json(checker) => checker.check(message, true),
+            Compiled::Json(checker) => checker.check(json::text(message).as_bytes()),
         })
     }
 
@@ -93,7 +93,7 @@ impl Validator {
         name: Option<&str>,
     ) -> Result<Verdict, UnknownMessage> {
         match &self.0 {
-            Compiled::Json(checker) => Ok(checker.check_text(text)),
+            Compiled::Json(checker) => Ok(checker.check(text)),
             _ => json_schema::read_message(text).map_or_else(
                 |fault| Ok(Err(fault.into())),
                 |message| self.check_json(&message, name),

@@ -2,6 +2,7 @@
 //! that keeps an open server to its own machine.
 
 mod body;
+mod front;
 mod local_guard;
 mod openapi;
 mod operations;
@@ -9,6 +10,7 @@ mod telemetry;
 
 use axum::http::{HeaderMap, header::AUTHORIZATION};
 pub use body::{BodyError, read_body};
+pub use front::Front;
 pub use local_guard::Exposure;
 pub use operations::{NO_SUCH_ROUTE, Operations, Readiness, Refuse};
 pub use telemetry::HttpMetrics;

@@ -4,17 +4,12 @@
 use std::net::IpAddr;
 
 use axum::{
-    extract::{Request, State},
+    extract::Request,
     http::{
-        StatusCode,
         header::{HOST, ORIGIN},
         uri::Authority,
     },
-    middleware::Next,
-    response::Response,
 };
-
-use crate::Refuse;
 
 /// Who can reach the server without proving anything.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,6 +31,12 @@ impl Exposure {
             || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
     }
 
+    pub(crate) fn refusal_of(self, request: &Request) -> Option<&'static str> {
+        let text = |name| request.headers().get(name).map(|v| v.to_str().unwrap_or_default());
+        let host = text(HOST).or_else(|| request.uri().authority().map(Authority::as_str));
+        self.refusal(host, text(ORIGIN))
+    }
+
     fn refusal(self, host: Option<&str>, origin: Option<&str>) -> Option<&'static str> {
         let local =
             |host: &str| host.parse::<Authority>().is_ok_and(|a| Self::is_loopback(a.host()));
@@ -54,22 +55,6 @@ impl Exposure {
             }
             _ => None,
         }
-    }
-}
-
-pub(crate) async fn guard(
-    State((exposure, refuse)): State<(Exposure, Refuse)>,
-    request: Request,
-    next: Next,
-) -> Response {
-    let refusal = {
-        let text = |name| request.headers().get(name).map(|v| v.to_str().unwrap_or_default());
-        let host = text(HOST).or_else(|| request.uri().authority().map(Authority::as_str));
-        exposure.refusal(host, text(ORIGIN))
-    };
-    match refusal {
-        Some(message) => refuse(StatusCode::FORBIDDEN, message),
-        None => next.run(request).await,
     }
 }
 

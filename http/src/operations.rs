@@ -7,18 +7,17 @@ use std::sync::{
 
 use axum::{
     Json, Router,
-    extract::State,
+    extract::{MatchedPath, Request, State},
     http::{StatusCode, header::CONTENT_TYPE},
-    middleware::from_fn_with_state,
+    middleware::{Next, from_fn_with_state},
     response::{IntoResponse, Response},
     routing::get,
 };
 use prometheus_client::registry::Registry;
 use serde_json::{Value, json};
-use tower_http::catch_panic::CatchPanicLayer;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use crate::{Exposure, HttpMetrics, local_guard, openapi, telemetry};
+use crate::{Exposure, Front, HttpMetrics, openapi};
 
 pub const NO_SUCH_ROUTE: &str = "No such route; /openapi.json lists them.";
 
@@ -66,15 +65,19 @@ impl Operations {
             .method_not_allowed_fallback(async move || {
                 refuse(StatusCode::METHOD_NOT_ALLOWED, "This route does not take that method.")
             })
-            .layer(CatchPanicLayer::custom(move |_| {
-                refuse(
-                    StatusCode::INTERNAL_SERVER_ERROR,
-                    "The server failed; the cause is in its log.",
-                )
-            }))
-            .layer(from_fn_with_state((self.exposure, refuse), local_guard::guard))
-            .layer(from_fn_with_state((self.http_metrics.clone(), plane), telemetry::observe))
+            .layer(from_fn_with_state(Arc::new(self.front(plane, refuse)), pass_front))
     }
+
+    /// For a request that a plane answers without its router.
+    pub fn front(&self, plane: &'static str, refuse: Refuse) -> Front {
+        Front { plane, exposure: self.exposure, metrics: self.http_metrics.clone(), refuse }
+    }
+}
+
+async fn pass_front(State(front): State<Arc<Front>>, request: Request, next: Next) -> Response {
+    let route = request.extensions().get::<MatchedPath>().cloned();
+    let route = route.as_ref().map_or("other", MatchedPath::as_str);
+    front.answer(route, request, |request| next.run(request)).await
 }
 
 /// Whether the process is alive.

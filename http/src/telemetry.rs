@@ -1,10 +1,3 @@
-use std::time::Instant;
-
-use axum::{
-    extract::{MatchedPath, Request, State},
-    middleware::Next,
-    response::Response,
-};
 use prometheus_client::{
     encoding::EncodeLabelSet,
     metrics::{
@@ -41,21 +34,10 @@ impl HttpMetrics {
         metrics.register("http_request_seconds", "Time taken to answer", this.seconds.clone());
         this
     }
-}
 
-pub(crate) async fn observe(
-    State((metrics, plane)): State<(HttpMetrics, &'static str)>,
-    request: Request,
-    next: Next,
-) -> Response {
-    let started = Instant::now();
-    let route = request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str);
-    let (route, method) = (route.to_owned(), request.method().clone());
-    let response = next.run(request).await;
-    let (status, seconds) = (response.status().as_u16(), started.elapsed().as_secs_f64());
-    tracing::debug!(plane, %method, route, status, seconds, "request");
-    let labels = Labels { plane, route, status };
-    metrics.requests.get_or_create(&labels).inc();
-    metrics.seconds.get_or_create(&labels).observe(seconds);
-    response
+    pub(crate) fn count(&self, plane: &'static str, route: &str, status: u16, seconds: f64) {
+        let labels = Labels { plane, route: route.to_owned(), status };
+        self.requests.get_or_create(&labels).inc();
+        self.seconds.get_or_create(&labels).observe(seconds);
+    }
 }

@@ -8,56 +8,18 @@ use sea_orm::ConnectionTrait;
 use tokio::sync::OnceCell;
 
 use crate::{
-    Content, Metadata, Proposal, RegistryError, Subject, Version,
-    config::{Config, Mode},
+    Content, Metadata, Proposal, RegistryError, Version,
+    config::Config,
     content::{Layered, VERSION_PROPERTY},
     error::Result,
     references,
     registry::compute,
-    settings::Settings,
-    version::{Head, History},
+    standing::Standing,
+    version::Head,
 };
 
-/// All that a decision about a subject rests on. If it is the same under the write lock, the
-/// decision still holds.
-#[derive(Debug, Clone)]
-pub(crate) struct Standing {
-    pub history: History,
-    pub settings: Settings,
-}
-
-impl Standing {
-    pub async fn load(db: &impl ConnectionTrait, subject: &Subject) -> Result<Self> {
-        Ok(Self {
-            history: History::load(db, subject).await?,
-            settings: Settings::of(db, subject).await?,
-        })
-    }
-
-    /// That of the subject which `name` stands for.
-    pub async fn behind_alias(db: &impl ConnectionTrait, name: &Subject) -> Result<Self> {
-        let own = Self::load(db, name).await?;
-        let target = own.settings.unalias(name)?;
-        if target == *name { Ok(own) } else { Self::load(db, &target).await }
-    }
-
-    pub fn subject(&self) -> &Subject {
-        &self.history.subject
-    }
-
-    pub fn config(&self) -> Config {
-        self.settings.config(self.subject())
-    }
-
-    pub fn is_importing(&self) -> bool {
-        !self.subject().is_table() && self.settings.mode(self.subject()) == Mode::Import
-    }
-
-    pub async fn latest(&self, db: &impl ConnectionTrait) -> Result<Option<Version>> {
-        let head = Vec::from_iter(self.history.live().next_back());
-        Ok(Version::load_many(db, &head).await?.pop())
-    }
-}
+/// Up to here, reading a schema takes less time than handing it to another thread is worth.
+const LIGHT_BYTES: usize = 4096;
 
 pub(crate) struct Candidate {
     pub content: Content,
@@ -82,7 +44,7 @@ impl Candidate {
             proposal.clone();
         if schema.trim().is_empty() {
             let empty = || RegistryError::InvalidSchema(Invalid("the schema is empty".into()));
-            let latest = standing.latest(db).await?.ok_or_else(empty)?;
+            let latest = standing.latest.clone().ok_or_else(empty)?;
             Content { schema, schema_type, references, .. } = latest.content;
             schema = latest.submitted_text.unwrap_or(schema);
         }
@@ -100,6 +62,9 @@ impl Candidate {
         let referenced = references::pin(db, standing, &mut references).await?;
         let imports = references::imports(db, &standing.subject().context, &references).await?;
         let lenient = is_importing || config.validate_new_schemas == Some(false);
+        // A JSON Schema's patterns can take long to compile, however short they are.
+        let is_light =
+            schema.len() <= LIGHT_BYTES && imports.is_empty() && schema_type != SchemaType::Json;
         let read = move || -> Result<Self, Invalid> {
             let parse = if lenient { Schema::parse_lenient } else { Schema::parse };
             let mut parsed = parse(schema_type, &schema, &imports)?;
@@ -124,19 +89,20 @@ impl Candidate {
                 referenced,
             })
         };
-        compute(move || read().map_err(RegistryError::InvalidSchema)).await
+        let read = move || read().map_err(RegistryError::InvalidSchema);
+        if is_light { read() } else { compute(read).await }
     }
 
     pub async fn fingerprint(&self) -> Result<&Digest> {
-        self.fingerprint
-            .get_or_try_init(|| {
-                let (parsed, text) = (
-                    Arc::clone(&self.parsed),
-                    self.printed.as_ref().unwrap_or(&self.content.schema).clone(),
-                );
-                compute(move || Ok(parsed.fingerprint(&text)))
-            })
-            .await
+        let work = async || {
+            let text = self.printed.as_ref().unwrap_or(&self.content.schema);
+            if text.len() <= LIGHT_BYTES {
+                return Ok(self.parsed.fingerprint(text));
+            }
+            let (parsed, text) = (Arc::clone(&self.parsed), text.clone());
+            compute(move || Ok(parsed.fingerprint(&text))).await
+        };
+        self.fingerprint.get_or_try_init(work).await
     }
 
     /// Inherits the latest version's metadata and rules, between the config's defaults and overrides.

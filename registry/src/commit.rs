@@ -12,12 +12,12 @@ use uuid::Uuid;
 
 use crate::{
     Content, RegistryError, Subject, Version,
-    candidate::Standing,
     change::{Registered, RegistryChange, last_schema_id},
     config::Config,
     error::Result,
     references,
     settings::Settings,
+    standing::Standing,
     subject::Context,
     tables::schema,
     version::{Head, History},

@@ -8,10 +8,11 @@ use cadastre_model::{Compatibility, Direction, Enforcement};
 
 use crate::{
     Proposal, Registry, RegistryError, Selector, Subject, Version,
-    candidate::{Candidate, Standing},
+    candidate::Candidate,
     diff::VersionDiff,
     error::Result,
     registry::compute,
+    standing::Standing,
     verdict::{Finding, Verdict},
     version::Head,
 };
@@ -46,7 +47,7 @@ impl Registry {
         against: Option<Selector>,
     ) -> Result<Verdict> {
         actor.require(Right::Read)?;
-        let standing = Standing::behind_alias(self.db(), subject).await?;
+        let standing = self.shared.standings.behind_alias(subject).await?;
         let against = match against {
             Some(Selector::Number(number)) => {
                 let head = standing.history.live().find(|head| head.version == number);
@@ -56,9 +57,9 @@ impl Registry {
             Some(Selector::Latest) => standing.history.live().next_back(),
             None => None,
         };
-        let mut earlier = Earlier::of(self, &standing).await?;
+        let mut earlier = Earlier::of(self, &standing);
         let mut candidate = Candidate::parse(self.db(), &standing, proposal).await?;
-        candidate.fill_in(earlier.latest(), &standing.config());
+        candidate.fill_in(standing.latest.as_ref(), &standing.config());
         earlier.judge(&candidate, Inquiry { against, witnesses: 0 }).await
     }
 
@@ -70,16 +71,16 @@ impl Registry {
         proposal: &Proposal,
     ) -> Result<Review> {
         actor.require(Right::Read)?;
-        let standing = Standing::behind_alias(self.db(), subject).await?;
-        let (config, mut earlier) = (standing.config(), Earlier::of(self, &standing).await?);
+        let standing = self.shared.standings.behind_alias(subject).await?;
+        let (config, mut earlier) = (standing.config(), Earlier::of(self, &standing));
         let mut candidate = Candidate::parse(self.db(), &standing, proposal).await?;
-        candidate.fill_in(earlier.latest(), &config);
+        candidate.fill_in(standing.latest.as_ref(), &config);
         // Sending the latest version again is no change, whatever the versions before it hold.
         let (latest, fingerprint) =
             (standing.history.live().next_back(), candidate.fingerprint().await?);
         let against = latest.filter(|head| {
             head.fingerprint == *fingerprint
-                && earlier.latest().is_some_and(|version| {
+                && standing.latest.as_ref().is_some_and(|version| {
                     version.content.references == candidate.content.references
                 })
         });
@@ -93,30 +94,21 @@ impl Registry {
     }
 }
 
-/// A subject's versions. The latest serves several purposes, and is loaded and parsed only once.
+/// A subject's versions. The latest serves several purposes, and is parsed only once.
 pub(crate) struct Earlier<'a> {
     registry: &'a Registry,
     standing: &'a Standing,
-    latest: Option<Version>,
     parsed_latest: Option<Arc<Schema>>,
 }
 
 impl<'a> Earlier<'a> {
-    pub async fn of(registry: &'a Registry, standing: &'a Standing) -> Result<Self> {
-        Ok(Self {
-            registry,
-            standing,
-            latest: standing.latest(registry.db()).await?,
-            parsed_latest: None,
-        })
-    }
-
-    pub fn latest(&self) -> Option<&Version> {
-        self.latest.as_ref()
+    pub fn of(registry: &'a Registry, standing: &'a Standing) -> Self {
+        Self { registry, standing, parsed_latest: None }
     }
 
     async fn load(&mut self, head: &Head) -> Result<(Version, Arc<Schema>)> {
-        let Some(latest) = self.latest.clone().filter(|latest| latest.number == head.version)
+        let Some(latest) =
+            self.standing.latest.clone().filter(|latest| latest.number == head.version)
         else {
             let version = Version::load(self.registry.db(), head).await?;
             return self.registry.parsed(&version).await.map(|parsed| (version, parsed));

@@ -1,6 +1,6 @@
 //! Finding one version: by number, by content, by id, by guid or by metadata.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use cadastre_auth::{Actor, Right};
 use cadastre_model::{Compatibility, Enforcement};
@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use crate::{
     Proposal, Registry, RegistryError, Selector, Subject, Version,
-    candidate::{Candidate, Standing},
+    candidate::Candidate,
     change::last_schema_id,
     error::Result,
     references,
@@ -82,7 +82,7 @@ impl Registry {
         with_deleted: bool,
     ) -> Result<Version> {
         let db = self.db();
-        let standing = Standing::load(db, subject).await?;
+        let standing = self.shared.standings.of(subject).await?;
         let heads: Vec<_> = standing.history.visible(with_deleted).collect();
         if heads.is_empty() {
             return Err(RegistryError::SubjectNotFound(subject.clone()));
@@ -91,7 +91,7 @@ impl Registry {
         if let Some(found) = candidate.find_among(db, &heads).await? {
             return Ok(found);
         }
-        candidate.fill_in(standing.latest(db).await?.as_ref(), &standing.config());
+        candidate.fill_in(standing.latest.as_ref(), &standing.config());
         candidate.find_among(db, &heads).await?.ok_or(RegistryError::SchemaNotFound)
     }
 
@@ -210,11 +210,18 @@ impl Registry {
         wanted: &[(Subject, Selector)],
     ) -> Result<Vec<Version>> {
         actor.require(Right::Read)?;
-        let subjects: Vec<_> = wanted.iter().map(|(subject, _)| subject.clone()).collect();
-        let histories = History::load_many(self.db(), &subjects).await?;
-        let heads = wanted
-            .iter()
-            .filter_map(|(subject, selector)| histories.get(subject)?.select(*selector, true).ok());
+        let subjects = |by_number: bool| {
+            let asked =
+                wanted.iter().filter(|(_, which)| (*which != Selector::Latest) == by_number);
+            asked.map(|(subject, _)| subject.clone()).collect::<Vec<_>>()
+        };
+        let histories = History::load_many(self.db(), &subjects(true)).await?;
+        let latest = Head::latest(self.db(), &subjects(false)).await?;
+        let latest: HashMap<_, _> = latest.iter().map(|head| (head.subject(), head)).collect();
+        let heads = wanted.iter().filter_map(|(subject, selector)| match selector {
+            Selector::Latest => latest.get(subject).copied(),
+            Selector::Number(_) => histories.get(subject)?.select(*selector, true).ok(),
+        });
         Ok(Version::load_many(self.db(), &heads.collect::<Vec<_>>()).await?)
     }
 

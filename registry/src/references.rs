@@ -8,9 +8,9 @@ use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter};
 
 use crate::{
     Reference, RegistryError, Selector, Subject, Version,
-    candidate::Standing,
     error::Result,
     registry::compute,
+    standing::Standing,
     subject::Context,
     tables::reference,
     version::{Head, History},

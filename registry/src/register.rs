@@ -6,13 +6,14 @@ use serde_json::Map;
 
 use crate::{
     Proposal, Registry, RegistryError, Subject, Version,
-    candidate::{Candidate, Standing},
+    candidate::Candidate,
     change::Registered,
     commit::Checked,
     compatibility::{Earlier, Inquiry},
     configure,
     content::VERSION_PROPERTY,
     error::Result,
+    standing::Standing,
     version::{Head, History},
 };
 
@@ -32,7 +33,7 @@ impl Registry {
         actor.require(if subject.is_table() { Right::Declare } else { Right::Produce })?;
         let _lane = self.lane(subject).await;
         loop {
-            let standing = Standing::behind_alias(self.db(), subject).await?;
+            let standing = self.shared.standings.behind_alias(subject).await?;
             standing.subject().check_registrable().map_err(RegistryError::InvalidSubject)?;
             if let Some(version) = self.attempt(actor, standing, proposal).await? {
                 return Ok(version);
@@ -58,9 +59,9 @@ impl Registry {
             intended.settings = standing.settings.with_config(subject, config);
         }
 
-        let mut earlier = Earlier::of(self, &intended).await?;
+        let mut earlier = Earlier::of(self, &intended);
         let mut candidate = Candidate::parse(self.db(), &intended, proposal).await?;
-        let number = match self.plan(&intended, proposal, &mut candidate, earlier.latest()).await? {
+        let number = match self.plan(&intended, proposal, &mut candidate).await? {
             Plan::New { number } => number,
             Plan::Known(version) => {
                 if let Some(config) = config {
@@ -104,7 +105,6 @@ impl Registry {
         standing: &Standing,
         proposal: &Proposal,
         candidate: &mut Candidate,
-        latest: Option<&Version>,
     ) -> Result<Plan> {
         if standing.subject().is_table() {
             return self.plan_table(standing, candidate).await;
@@ -129,7 +129,7 @@ impl Registry {
             return plan_import(&standing.history, proposal);
         }
 
-        candidate.fill_in(latest, &standing.config());
+        candidate.fill_in(standing.latest.as_ref(), &standing.config());
         proposal.tags.apply(&mut candidate.content.metadata);
         if let Some(known) = candidate.find_among(self.db(), &live).await? {
             return Ok(Plan::Known(known.into()));

@@ -10,7 +10,7 @@ use tokio::sync::{Mutex, MutexGuard, Semaphore};
 
 use crate::{
     RegistryError, Subject, breaches, cache::SchemaCache, commit::Committer, error::Result, owners,
-    parsed::ParsedSchemas,
+    parsed::ParsedSchemas, standing::Standings,
 };
 
 const LANES: usize = 1024;
@@ -23,6 +23,7 @@ pub struct Registry {
 }
 
 pub(crate) struct Shared {
+    pub standings: Standings,
     pub committer: Committer,
     pub owners: Mutex<Option<owners::Progress>>,
     pub rechecked: breaches::Rechecked,
@@ -36,7 +37,7 @@ pub(crate) struct Shared {
 }
 
 impl Registry {
-    /// Starts a task on the current runtime, which ends with the last clone of the registry.
+    /// Starts tasks on the current runtime, which end with the last clone of the registry.
     pub fn new(store: Store) -> Self {
         let cache = Arc::new(SchemaCache::default());
         store.observe(Arc::<SchemaCache>::downgrade(&cache));
@@ -46,6 +47,7 @@ impl Registry {
             heavy_checks: Arc::new(Semaphore::new(
                 std::thread::available_parallelism().map_or(1, Into::into),
             )),
+            standings: Standings::start(store.reader().clone()),
             committer: Committer::start(store.clone()),
             owners: Mutex::default(),
             rechecked: Mutex::default(),

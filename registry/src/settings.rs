@@ -39,6 +39,11 @@ impl Settings {
         Self::load(db, std::slice::from_ref(subject)).await
     }
 
+    pub fn bearing_on(&self, subject: &Subject) -> Self {
+        let row = |scope| self.0.get(&scope).cloned().map(|row| (scope, row));
+        Self(Self::lineage(subject).into_iter().filter_map(row).collect())
+    }
+
     /// A subject and what it inherits from, nearest first.
     fn lineage(subject: &Subject) -> [Subject; 3] {
         [

@@ -1,15 +1,15 @@
 //! Versions, and the queries that load them.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     str::FromStr,
 };
 
 use cadastre_model::{Compatibility, Digest, Timestamp};
 use cadastre_store::select_in;
 use sea_orm::{
-    ColumnTrait, Condition, ConnectionTrait, DbErr, EntityTrait, FromQueryResult, QueryFilter,
-    QueryOrder, QuerySelect,
+    ColumnTrait, Condition, ConnectionTrait, DbErr, EntityTrait, ExprTrait, FromQueryResult,
+    QueryFilter, QueryOrder, QuerySelect, QueryTrait, sea_query::Expr,
 };
 use uuid::Uuid;
 
@@ -96,6 +96,25 @@ impl Head {
             .await
     }
 
+    /// The highest live version of each subject that has one, without fetching the others.
+    pub async fn latest(
+        db: &impl ConnectionTrait,
+        subjects: &[Subject],
+    ) -> Result<Vec<Self>, DbErr> {
+        let highest = version::Entity::find()
+            .select_only()
+            .columns([Column::Context, Column::Subject])
+            .expr(Column::Version.max())
+            .filter(among(subjects).add(Column::Deleted.eq(false)))
+            .group_by(Column::Context)
+            .group_by(Column::Subject);
+        let key = Expr::tuple([Column::Context, Column::Subject, Column::Version].map(Expr::col));
+        let mut heads = Self::matching(db, key.in_subquery(highest.into_query()).into()).await?;
+        let wanted: HashSet<_> = subjects.iter().collect();
+        heads.retain(|head| wanted.contains(&head.subject()));
+        Ok(heads)
+    }
+
     /// The versions, in any subject, that hold a schema id.
     pub async fn holding(
         db: &impl ConnectionTrait,
@@ -114,6 +133,13 @@ pub(crate) fn within(scope: &Subject) -> Condition {
     Condition::all().add(Column::Context.eq(scope.context.clone())).add_option(named)
 }
 
+/// The versions of these subjects, and of their namesakes in each other's contexts.
+fn among(subjects: &[Subject]) -> Condition {
+    let contexts: BTreeSet<_> = subjects.iter().map(|subject| subject.context.clone()).collect();
+    let names: BTreeSet<_> = subjects.iter().map(|subject| &subject.name).collect();
+    Condition::all().add(Column::Context.is_in(contexts)).add(Column::Subject.is_in(names))
+}
+
 /// One subject's versions, oldest first, soft-deleted ones included.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct History {
@@ -122,6 +148,10 @@ pub(crate) struct History {
 }
 
 impl History {
+    pub fn empty(subject: &Subject) -> Self {
+        Self { subject: subject.clone(), heads: Vec::new() }
+    }
+
     pub async fn load(db: &impl ConnectionTrait, subject: &Subject) -> Result<Self, DbErr> {
         let own = within(subject).add(Column::Subject.eq(&subject.name));
         Ok(Self { subject: subject.clone(), heads: Head::matching(db, own).await? })
@@ -132,15 +162,9 @@ impl History {
         db: &impl ConnectionTrait,
         subjects: &[Subject],
     ) -> Result<HashMap<Subject, Self>, DbErr> {
-        let contexts: BTreeSet<_> =
-            subjects.iter().map(|subject| subject.context.clone()).collect();
-        let names: BTreeSet<_> = subjects.iter().map(|subject| &subject.name).collect();
-        let any =
-            Condition::all().add(Column::Context.is_in(contexts)).add(Column::Subject.is_in(names));
         let mut histories = HashMap::new();
-        for head in Head::matching(db, any).await? {
-            let empty = |subject: &Subject| Self { subject: subject.clone(), heads: Vec::new() };
-            histories.entry(head.subject()).or_insert_with_key(empty).heads.push(head);
+        for head in Head::matching(db, among(subjects)).await? {
+            histories.entry(head.subject()).or_insert_with_key(Self::empty).heads.push(head);
         }
         Ok(histories)
     }

@@ -18,6 +18,8 @@ const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(4);
 const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 
 const PREPARED_STATEMENTS: usize = 256;
+/// How far SQLite's thread may read ahead of its caller before it must be woken again.
+const ROW_BUFFER: usize = 1024;
 
 /// Where the store lives. It prints without credentials.
 #[derive(Clone)]
@@ -45,6 +47,7 @@ impl Database {
                     .synchronous(SqliteSynchronous::Full)
                     .busy_timeout(LOCK_TIMEOUT)
                     .statement_cache_capacity(PREPARED_STATEMENTS)
+                    .row_buffer_size(ROW_BUFFER)
                     .disable_statement_logging();
                 let pool = pool_options(connections).connect_lazy_with(options);
                 SqlxSqliteConnector::from_sqlx_sqlite_pool(pool)

@@ -19,6 +19,10 @@ pub enum StoreError {
 }
 
 impl StoreError {
+    pub(crate) fn silent() -> Self {
+        Self::Unavailable("it does not answer".into())
+    }
+
     /// Whether the same call may succeed later, so that the caller should be told to retry.
     pub fn is_transient(&self) -> bool {
         matches!(self, Self::Unavailable(_))

@@ -1,8 +1,5 @@
 use std::{
-    sync::{
-        Arc, PoisonError, RwLock, Weak,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::{Arc, PoisonError, RwLock, Weak},
     time::Duration,
 };
 
@@ -19,6 +16,8 @@ use crate::{Database, Entry, StoreError, migrate, tables::state};
 const READ_CONNECTIONS: u32 = 8;
 /// How often to look for what other processes have written.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// A database that hangs is as much away as one that refuses.
+const POLL_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Hears of this process's own changes before their maker does, and so before any follower.
 pub trait Observer: Send + Sync {
@@ -42,7 +41,7 @@ pub(crate) struct Shared {
     pub(crate) write_turn: Mutex<()>,
     pub(crate) head: watch::Sender<Revision>,
     pub(crate) observers: RwLock<Vec<Weak<dyn Observer>>>,
-    reachable: AtomicBool,
+    reachable: watch::Sender<bool>,
     statements: Counter,
     revision_gauge: Gauge,
 }
@@ -74,7 +73,7 @@ impl Store {
             write_turn: Mutex::default(),
             head: watch::Sender::default(),
             observers: RwLock::default(),
-            reachable: AtomicBool::new(true),
+            reachable: watch::Sender::new(true),
             statements: Counter::default(),
             revision_gauge: Gauge::default(),
         });
@@ -127,7 +126,21 @@ impl Store {
 
     /// Whether the database answered when it was last polled.
     pub fn is_reachable(&self) -> bool {
-        self.shared.reachable.load(Ordering::Relaxed)
+        *self.shared.reachable.borrow()
+    }
+
+    /// Gives up on a read as soon as the database is known to be away, where a pool would go on
+    /// trying to connect.
+    pub async fn while_reachable<T, E: From<StoreError>>(
+        &self,
+        read: impl Future<Output = Result<T, E>>,
+    ) -> Result<T, E> {
+        let mut reachable = self.shared.reachable.subscribe();
+        tokio::select! {
+            biased;
+            _ = reachable.wait_for(|reachable| !reachable) => Err(StoreError::silent().into()),
+            outcome = read => outcome,
+        }
     }
 
     pub fn register_metrics(&self, metrics: &mut Registry) {
@@ -153,9 +166,10 @@ pub(crate) async fn read_state(
 async fn watch_other_writers(db: DatabaseConnection, shared: Weak<Shared>) {
     loop {
         tokio::time::sleep(POLL_INTERVAL).await;
-        let state = read_state(state::Entity::find(), &db).await.map_err(StoreError::from);
+        let poll = tokio::time::timeout(POLL_TIMEOUT, read_state(state::Entity::find(), &db));
+        let state = poll.await.map_err(|_| StoreError::silent()).and_then(|state| Ok(state?));
         let Some(shared) = shared.upgrade() else { return };
-        let was_reachable = shared.reachable.swap(state.is_ok(), Ordering::Relaxed);
+        let was_reachable = shared.reachable.send_replace(state.is_ok());
         match state {
             Ok(state) => {
                 if !was_reachable {

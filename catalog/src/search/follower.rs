@@ -9,7 +9,7 @@ use std::{
 use cadastre_model::{AssetId, Revision};
 use cadastre_store::{SQL_BATCH, StoreError};
 use sea_orm::{ColumnTrait, DbErr, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
-use tokio::task::spawn_blocking;
+use tokio::{task::spawn_blocking, time::Instant};
 
 use super::{document::Profile, folder::IndexFolder};
 use crate::{
@@ -23,6 +23,10 @@ const TYPES: &[&str] =
     &["cadastre.asset.", "cadastre.attribute.", "cadastre.outline.", "cadastre.lineage."];
 /// Lets a burst of writes share one commit.
 const GATHER: Duration = Duration::from_millis(40);
+/// Under a stream of writes it rests this many times as long as it has worked, since a commit costs
+/// about the same for one asset as for a hundred.
+const REST_PER_WORK: u32 = 4;
+const LONGEST_REST: Duration = Duration::from_millis(400);
 const RETRY: Duration = Duration::from_secs(1);
 const DISK_CHECK: Duration = Duration::from_secs(5);
 const ASSETS_PER_COMMIT: usize = 10_000;
@@ -71,7 +75,7 @@ impl Catalog {
         let mut follower = self.store.follow(position.unwrap_or(head), TYPES);
         loop {
             let mut stale = BTreeSet::new();
-            let goal = self.store.head();
+            let (goal, started) = (self.store.head(), Instant::now());
             while follower.position() < goal && stale.len() < ASSETS_PER_COMMIT {
                 stale.extend(follower.next_changes().await?.iter().flat_map(affected));
             }
@@ -83,8 +87,13 @@ impl Catalog {
             if position >= goal {
                 self.index.searcher.send_replace(Some((folder.searcher(), position)));
             }
+            let rest =
+                if position < goal { Duration::ZERO } else { started.elapsed() * REST_PER_WORK };
+            let rested = Instant::now() + rest.min(LONGEST_REST);
             tokio::select! {
-                () = self.store.changed_since(position) => tokio::time::sleep(GATHER).await,
+                () = self.store.changed_since(position) => {
+                    tokio::time::sleep_until(rested.max(Instant::now() + GATHER)).await;
+                }
                 () = self.index.damaged.notified() => return Err(Failure::Index("it is damaged".into())),
                 () = tokio::time::sleep(DISK_CHECK) => if !folder.is_on_disk() {
                     return Err(Failure::Index("its files are gone".into()));

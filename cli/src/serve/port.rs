@@ -1,12 +1,14 @@
 use std::{
+    convert::Infallible,
     net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener},
     time::Duration,
 };
 
 use anyhow::Context;
-use axum::{Router, serve::ListenerExt};
+use axum::{extract::Request, response::Response, serve::ListenerExt};
 use tokio::{runtime::Handle, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
+use tower::{Service, make::Shared};
 
 /// How long requests in flight get to finish at shutdown.
 const GRACE: Duration = Duration::from_secs(10);
@@ -43,18 +45,22 @@ impl Port {
         Ok(Self { listener, url: format!("http://{address}") })
     }
 
-    /// Answers on `runtime` with the routes that `router` makes there, given the signal to stop.
-    pub fn serve(
+    /// Answers on `runtime` with the service that `make` makes there, given the signal to stop.
+    pub fn serve<S>(
         self,
         runtime: &Handle,
-        router: impl FnOnce(CancellationToken) -> Router + Send + 'static,
-    ) -> Serving {
+        make: impl FnOnce(CancellationToken) -> S + Send + 'static,
+    ) -> Serving
+    where
+        S: Service<Request, Response = Response, Error = Infallible, Future: Send>,
+        S: Clone + Send + 'static,
+    {
         let stop = CancellationToken::new();
         let stopped = stop.clone();
         let task = runtime.spawn(async move {
             let listener = tokio::net::TcpListener::from_std(self.listener)?
                 .tap_io(|stream| drop(stream.set_nodelay(true)));
-            axum::serve(listener, router(stopped.clone()))
+            axum::serve(listener, Shared::new(make(stopped.clone())))
                 .with_graceful_shutdown(stopped.cancelled_owned())
                 .await
         });

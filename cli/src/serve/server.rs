@@ -128,12 +128,12 @@ impl Server {
     }
 
     fn start_registry(&mut self, port: Port, operations: Operations) -> anyhow::Result<()> {
-        let runtime = crate::runtime("registry")?;
+        let runtime = crate::threads::registry()?;
         let (store, authenticator) = (self.store.clone(), Arc::clone(&self.authenticator));
         let serving = port.serve(runtime.handle(), move |stopped| {
             let registry = Registry::new(store.with_own_connections());
             tokio::spawn(stopped.clone().run_until_cancelled_owned(registry.clone().maintain()));
-            cadastre_registry::router(registry, authenticator, &operations, stopped)
+            cadastre_registry::service(registry, authenticator, &operations, stopped)
         });
         self.registry = Some((serving, OwnRuntime(Some(runtime))));
         Ok(())

@@ -1,8 +1,9 @@
 //! Checks JSON with the `jsonschema` crate, within bounds of time and memory.
 
-use cadastre_model::Invalid;
+use cadastre_model::{Invalid, json};
 use jsonschema::{
     Draft, PatternOptions, Retrieve, Uri, ValidationError, Validator, error::ValidationErrorKind,
+    json::JsonText,
 };
 use serde_json::Value;
 
@@ -26,7 +27,7 @@ const DRAFTS: [(&str, Draft); 4] = [
 ];
 
 pub(crate) struct Checker {
-    validator: Validator,
+    validator: Validator<JsonText>,
     /// Whether its patterns need look-around or back-references, and so cannot run in linear time.
     backtracks: bool,
     fan_out: usize,
@@ -51,7 +52,7 @@ impl Checker {
         let (_, main) = documents.remove(0);
         let fan_out = recursion::fan_out(schema);
         let options = || {
-            jsonschema::options()
+            jsonschema::options_for::<JsonText>()
                 .with_draft(draft)
                 .should_validate_formats(false)
                 .with_base_uri(BASE)
@@ -76,22 +77,20 @@ impl Checker {
         !self.backtracks && self.fan_out < 2
     }
 
-    pub fn check_text(&self, text: &[u8]) -> Verdict {
-        self.check(&read_message(text)?, text.len() <= MAX_EXPLAINED_BYTES)
-    }
-
-    /// Without `in_full`, only the first violation is given.
-    pub fn check(&self, message: &Value, in_full: bool) -> Verdict {
-        if self.validator.is_valid(message) {
+    /// Values are built only to explain a failure.
+    pub fn check(&self, text: &[u8]) -> Verdict {
+        let document = JsonText::parse(text).map_err(not_json)?;
+        if self.validator.is_valid(document.root()) {
             return Ok(());
         }
+        let message = &read_message(text)?;
         if !self.can_explain(message) {
             return Err(Fault::new(UNEXPLAINED, None).into());
         }
-        let errors = if in_full && !self.backtracks {
-            self.validator.iter_errors(message).take(MAX_VIOLATIONS).collect()
+        let errors = if text.len() <= MAX_EXPLAINED_BYTES && !self.backtracks {
+            self.validator.iter_errors(document.root()).take(MAX_VIOLATIONS).collect()
         } else {
-            Vec::from_iter(self.validator.validate(message).err())
+            Vec::from_iter(self.validator.validate(document.root()).err())
         };
         let violations: Vec<_> = errors.iter().map(|error| explain(error, message)).collect();
         Err(if violations.is_empty() {
@@ -101,12 +100,19 @@ impl Checker {
         })
     }
 
+    pub fn accepts(&self, message: &Value) -> bool {
+        let text = json::text(message);
+        JsonText::parse(text.as_bytes()).is_ok_and(|read| self.validator.is_valid(read.root()))
+    }
+
     /// Why the schema itself refuses the message, if it does.
     pub fn refusal(&self, message: &Value) -> Option<String> {
+        let text = json::text(message);
+        let document = JsonText::parse(text.as_bytes()).ok()?;
         if !self.can_explain(message) {
-            return (!self.validator.is_valid(message)).then(|| UNEXPLAINED.into());
+            return (!self.validator.is_valid(document.root())).then(|| UNEXPLAINED.into());
         }
-        self.validator.validate(message).err().map(|error| error.to_string())
+        self.validator.validate(document.root()).err().map(|error| error.to_string())
     }
 
     fn can_explain(&self, message: &Value) -> bool {
@@ -124,8 +130,11 @@ fn depth(value: &Value) -> u32 {
 }
 
 pub(crate) fn read_message(text: &[u8]) -> Result<Value, Fault> {
-    serde_json::from_slice(text)
-        .map_err(|error| Fault::new(format!("it is not JSON: {error}"), None))
+    serde_json::from_slice(text).map_err(not_json)
+}
+
+fn not_json(error: serde_json::Error) -> Fault {
+    Fault::new(format!("it is not JSON: {error}"), None)
 }
 
 fn explain(error: &ValidationError, message: &Value) -> Violation {

@@ -20,7 +20,7 @@ fn write(text: &str, sorted: bool, out: &mut String) -> serde_json::Result<()> {
             }
             out.push('{');
             for (index, (key, value)) in members.into_iter().enumerate() {
-                out.push_str(&format!("{}{}:", separator(index), Value::String(key)));
+                out.extend([separator(index), &serde_json::to_string(&key)?, ":"]);
                 write(value.get(), sorted, out)?;
             }
             out.push('}');
@@ -33,7 +33,9 @@ fn write(text: &str, sorted: bool, out: &mut String) -> serde_json::Result<()> {
             }
             out.push(']');
         }
-        Some(b'"') => out.push_str(&serde_json::from_str::<Value>(text)?.to_string()),
+        Some(b'"') if text.contains('\\') => {
+            out.push_str(&serde_json::from_str::<Value>(text)?.to_string());
+        }
         _ => out.push_str(text),
     }
     Ok(())

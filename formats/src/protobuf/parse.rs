@@ -1,3 +1,5 @@
+use std::cell::Cell;
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use cadastre_model::Invalid;
 use miette::Diagnostic;
@@ -30,13 +32,9 @@ pub(crate) fn parse(text: &str, imports: &[Import]) -> Result<Schema, Invalid> {
 }
 
 fn compile(text: &str, imports: &[Import]) -> Result<Schema, Invalid> {
-    let main = Import { name: MAIN.into(), text: text.into() };
-    let files = Files(std::iter::once(main).chain(imports.iter().cloned()).collect());
-    let written = files
-        .open_file(MAIN)
-        .map_err(|error| explain(&error, text))?
-        .file_descriptor_proto()
-        .clone();
+    let main = read(MAIN, text).map_err(|error| explain(&error, text))?;
+    let written = main.file_descriptor_proto().clone();
+    let files = Files { main: Cell::new(Some(main)), imports: imports.to_vec() };
     let mut compiler = Compiler::with_file_resolver(files);
     compiler.include_source_info(true).open_file(MAIN).map_err(|error| explain(&error, text))?;
     let file = compiler.descriptor_pool().get_file_by_name(MAIN);
@@ -47,18 +45,27 @@ fn compile(text: &str, imports: &[Import]) -> Result<Schema, Invalid> {
 }
 
 /// Serves the references and the well-known types, and never the file system.
-struct Files(Vec<Import>);
+struct Files {
+    /// Read already. The compiler opens each file once.
+    main: Cell<Option<File>>,
+    imports: Vec<Import>,
+}
 
 impl FileResolver for Files {
     fn open_file(&self, name: &str) -> Result<File, protox::Error> {
-        match (self.0.iter().find(|file| file.name == name), built_in::source(name)) {
-            (Some(file), _) => {
-                descriptor(name, &file.text).map_or_else(|| File::from_source(name, &file.text), Ok)
-            }
+        if name == MAIN {
+            return self.main.take().ok_or_else(|| protox::Error::file_not_found(name));
+        }
+        match (self.imports.iter().find(|file| file.name == name), built_in::source(name)) {
+            (Some(file), _) => read(name, &file.text),
             (None, Some(source)) => File::from_source(name, &source),
             (None, None) => GoogleFileResolver::new().open_file(name),
         }
     }
+}
+
+fn read(name: &str, text: &str) -> Result<File, protox::Error> {
+    descriptor(name, text).map_or_else(|| File::from_source(name, text), Ok)
 }
 
 fn descriptor(name: &str, text: &str) -> Option<File> {

@@ -110,7 +110,7 @@ impl Resolving for Context<'_> {
     where
         Sources: Loader<K, Error = ApiError>,
     {
-        session(self).loader.load_one(key).await
+        Box::pin(session(self).loader.load_one(key)).await
     }
 
     async fn load_all<K: Key>(
@@ -120,7 +120,7 @@ impl Resolving for Context<'_> {
     where
         Sources: Loader<K, Error = ApiError>,
     {
-        session(self).loader.load_many(keys).await
+        Box::pin(session(self).loader.load_many(keys)).await
     }
 
     fn afford<T>(&self, items: Vec<T>) -> Result<Vec<T>> {

@@ -169,10 +169,7 @@ impl Registry {
             }
             _ => None,
         });
-        if let Some(entry) = last_known.as_ref().filter(|_| !self.store.is_reachable()) {
-            return Ok(Arc::clone(&entry.found));
-        }
-        match (self.load(actor, lookup).await, last_known) {
+        match (self.store.while_reachable(self.load(actor, lookup)).await, last_known) {
             (Ok(entry), _) => {
                 cache.versions.insert(lookup.clone(), entry.clone());
                 Ok(entry.found)

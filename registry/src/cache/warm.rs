@@ -13,11 +13,11 @@ use crate::{
     error::Result,
     subject::Context,
     tables::version::{self, Column},
-    version::History,
+    version::Head,
 };
 
 const SUBJECTS_PER_READ: usize = 200;
-const FOLLOW_INTERVAL: Duration = Duration::from_millis(20);
+const FOLLOW_INTERVAL: Duration = Duration::from_millis(50);
 const DELETED: &str = "cadastre.schema.deleted";
 const RETRY: Duration = Duration::from_secs(1);
 /// Before every change, so that a warmed entry is read again whenever the database can be.
@@ -91,10 +91,8 @@ impl Registry {
             .chunks(SUBJECTS_PER_READ)
             .take_while(|_| cache.versions.weight() < VERSION_BYTES / 2)
         {
-            let histories = History::load_many(self.db(), batch).await?;
-            let heads: Vec<_> =
-                histories.values().filter_map(|history| history.live().next_back()).collect();
-            for version in Version::load_many(self.db(), &heads).await? {
+            let heads = Head::latest(self.db(), batch).await?;
+            for version in Version::load_many(self.db(), &Vec::from_iter(&heads)).await? {
                 let Version { subject, number, id, guid, .. } = &version;
                 let lookups = [
                     Lookup::Id(*id, Subject::whole(subject.context.clone())),

@@ -2,7 +2,7 @@
 
 use axum::{
     extract::{FromRequest, FromRequestParts, Query, RawPathParams, Request},
-    http::{StatusCode, header::CONTENT_TYPE, request::Parts},
+    http::{HeaderMap, StatusCode, header::CONTENT_TYPE, request::Parts},
 };
 use cadastre_auth::Actor;
 use cadastre_formats::Schema;
@@ -29,24 +29,19 @@ pub(super) struct Call {
     path: RawPathParams,
 }
 
+pub(super) async fn authenticate(app: &App, headers: &HeaderMap) -> Result<Actor, ApiError> {
+    let actor = app.authenticator.bearer_or_basic(cadastre_http::authorization(headers)).await;
+    actor.map_err(|error| match error.is_transient() {
+        true => ApiError::http(StatusCode::SERVICE_UNAVAILABLE, error),
+        false => ApiError::http(StatusCode::UNAUTHORIZED, error),
+    })
+}
+
 impl FromRequestParts<App> for Call {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
-        let actor = app
-            .authenticator
-            .bearer_or_basic(cadastre_http::authorization(&parts.headers))
-            .await
-            .map_err(|error| {
-                ApiError::http(
-                    if error.is_transient() {
-                        StatusCode::SERVICE_UNAVAILABLE
-                    } else {
-                        StatusCode::UNAUTHORIZED
-                    },
-                    error,
-                )
-            })?;
+        let actor = authenticate(app, &parts.headers).await?;
         let path = RawPathParams::from_request_parts(parts, app).await.map_err(bad_request)?;
         let context = parts
             .extensions

@@ -5,6 +5,7 @@ mod changes;
 mod compatibility;
 mod error;
 mod extract;
+mod message_path;
 mod params;
 mod protocol;
 mod rendering;
@@ -17,31 +18,41 @@ mod tags;
 mod validate;
 mod wire;
 
-use std::sync::Arc;
+use std::{convert::Infallible, sync::Arc};
 
-use axum::{Router, middleware, response::IntoResponse};
+use axum::{
+    extract::Request,
+    middleware,
+    response::{IntoResponse, Response},
+};
 use cadastre_auth::Authenticator;
-use cadastre_http::Operations;
+use cadastre_http::{Operations, Refuse};
 use tokio_util::sync::CancellationToken;
+use tower::{Service, ServiceExt};
 use utoipa_axum::router::OpenApiRouter;
 
-use self::error::ApiError;
+use self::{error::ApiError, message_path::MessageRoute};
 use crate::Registry;
 
-#[derive(Clone)]
-struct App {
+const PLANE: &str = "registry";
+
+type App = Arc<Services>;
+
+struct Services {
     registry: Registry,
     authenticator: Arc<Authenticator>,
     /// Ends long polls, which would otherwise hold up a graceful shutdown.
     shutdown: CancellationToken,
 }
 
-pub fn router(
+pub fn service(
     registry: Registry,
     authenticator: Arc<Authenticator>,
     operations: &Operations,
     shutdown: CancellationToken,
-) -> Router {
+) -> impl Service<Request, Response = Response, Error = Infallible, Future: Send> + Clone + Send + use<>
+{
+    let app = Arc::new(Services { registry, authenticator, shutdown });
     let api = OpenApiRouter::new()
         .merge(subjects::routes())
         .merge(schemas::routes())
@@ -54,12 +65,20 @@ pub fn router(
         .merge(batch::routes())
         .merge(validate::routes())
         .layer(middleware::from_fn(protocol::negotiate))
-        .with_state(App { registry, authenticator, shutdown });
+        .with_state(Arc::clone(&app));
     // Without its database it still serves and validates what it holds, so it must keep its traffic.
     let readiness = Arc::new(|| None);
-    let routes = operations.wrap("registry", api, readiness, |status, message| {
-        ApiError::http(status, message).into_response()
-    });
-    // An outer router, because a path must be rewritten before it is matched.
-    Router::new().fallback_service(routes).layer(middleware::map_request(protocol::rewrite_path))
+    let refuse: Refuse = |status, message| ApiError::http(status, message).into_response();
+    let router = operations.wrap(PLANE, api, readiness, refuse);
+    let shared = Arc::new((app, operations.front(PLANE, refuse), router));
+    tower::service_fn(move |request: Request| {
+        let shared = Arc::clone(&shared);
+        async move {
+            let (app, front, router) = &*shared;
+            let Some(route) = MessageRoute::of(&request) else {
+                return router.clone().oneshot(protocol::rewrite_path(request)).await;
+            };
+            Ok(front.answer(route.pattern(), request, |request| route.answer(app, request)).await)
+        }
+    })
 }

@@ -3,7 +3,7 @@
 use axum::{
     extract::Request,
     http::{
-        HeaderValue,
+        HeaderMap, HeaderValue,
         header::{ACCEPT, CONTENT_TYPE},
     },
     middleware::Next,
@@ -22,7 +22,7 @@ pub(super) const MEDIA_TYPES: [&str; 3] = [
 pub(super) struct PathContext(pub String);
 
 /// Drops a trailing slash, and moves a leading `/contexts/{context}` out of the path.
-pub(super) async fn rewrite_path(mut request: Request) -> Request {
+pub(super) fn rewrite_path(mut request: Request) -> Request {
     let uri = request.uri().clone();
     let mut path =
         uri.path().strip_suffix('/').filter(|rest| !rest.is_empty()).unwrap_or(uri.path());
@@ -40,14 +40,25 @@ pub(super) async fn rewrite_path(mut request: Request) -> Request {
     request
 }
 
-/// Labels a JSON reply with the media type that the client prefers.
-pub(super) async fn negotiate(request: Request, next: Next) -> Response {
-    let accept = request.headers().get(ACCEPT).and_then(|value| value.to_str().ok());
-    let accepted =
-        MEDIA_TYPES.into_iter().find(|media| accept.is_some_and(|list| list.contains(media)));
-    let mut response = next.run(request).await;
-    if let Some(media) = response.headers_mut().get_mut(CONTENT_TYPE) {
-        *media = HeaderValue::from_static(accepted.unwrap_or(MEDIA_TYPES[0]));
+/// The media type that a client prefers.
+pub(super) struct Preference(&'static str);
+
+impl Preference {
+    pub fn of(headers: &HeaderMap) -> Self {
+        let accept = headers.get(ACCEPT).and_then(|value| value.to_str().ok());
+        let accepted =
+            MEDIA_TYPES.into_iter().find(|media| accept.is_some_and(|list| list.contains(media)));
+        Self(accepted.unwrap_or(MEDIA_TYPES[0]))
     }
-    response
+
+    pub fn label(self, mut response: Response) -> Response {
+        if let Some(media) = response.headers_mut().get_mut(CONTENT_TYPE) {
+            *media = HeaderValue::from_static(self.0);
+        }
+        response
+    }
+}
+
+pub(super) async fn negotiate(request: Request, next: Next) -> Response {
+    Preference::of(request.headers()).label(next.run(request).await)
 }

@@ -2,12 +2,13 @@
 
 use axum::{
     Json,
-    body::Bytes,
+    body::{Body, Bytes},
     extract::{FromRequest, Request},
-    http::{HeaderValue, header::CONTENT_TYPE},
+    http::{HeaderMap, HeaderValue, header::CONTENT_TYPE},
     response::{IntoResponse, Response},
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
+use cadastre_auth::Actor;
 use cadastre_formats::Verdict;
 use serde::Deserialize;
 use serde_json::json;
@@ -20,10 +21,13 @@ use super::{
     extract::{Call, Params, bad_request},
 };
 use crate::{
+    Registry, Subject,
     cache::Lookup,
     validate::{Bare, BatchVerdict},
 };
 
+pub(super) const BY_ID: &str = "/schemas/ids/{id}/validate";
+pub(super) const WIRE: &str = "/validate";
 const MAX_BODY_BYTES: usize = 16 * 1024 * 1024;
 const SCHEMA_ID_HEADER: &str = "x-schema-id";
 
@@ -45,7 +49,7 @@ struct Options {
     subject: String,
 }
 
-struct Message {
+pub(super) struct Message {
     bytes: Bytes,
     is_json: bool,
     schema_id: Option<HeaderValue>,
@@ -56,14 +60,41 @@ impl FromRequest<App> for Message {
 
     async fn from_request(request: Request, _: &App) -> Result<Self, ApiError> {
         let (parts, body) = request.into_parts();
-        let bytes = cadastre_http::read_body(&parts.headers, body, MAX_BODY_BYTES)
-            .await
-            .map_err(|error| ApiError::http(error.status(), error))?;
-        let is_json = parts
-            .headers
-            .get(CONTENT_TYPE)
-            .is_some_and(|media| media.as_bytes().starts_with(b"application/json"));
-        Ok(Self { bytes, is_json, schema_id: parts.headers.get(SCHEMA_ID_HEADER).cloned() })
+        Self::read(&parts.headers, body).await
+    }
+}
+
+impl Message {
+    pub async fn read(headers: &HeaderMap, body: Body) -> Result<Self, ApiError> {
+        let bytes = cadastre_http::read_body(headers, body, MAX_BODY_BYTES).await;
+        let bytes = bytes.map_err(|error| ApiError::http(error.status(), error))?;
+        let media = headers.get(CONTENT_TYPE);
+        let is_json = media.is_some_and(|media| media.as_bytes().starts_with(b"application/json"));
+        Ok(Self { bytes, is_json, schema_id: headers.get(SCHEMA_ID_HEADER).cloned() })
+    }
+
+    pub async fn bare(
+        self,
+        registry: &Registry,
+        actor: &Actor,
+        lookup: Lookup,
+        name: Option<String>,
+    ) -> Result<Response, ApiError> {
+        let form = Bare { is_json: self.is_json, name };
+        Ok(answer(registry.validate(actor, &lookup, self.bytes, form).await?))
+    }
+
+    pub async fn framed(
+        self,
+        registry: &Registry,
+        actor: &Actor,
+        hint: &Subject,
+    ) -> Result<Response, ApiError> {
+        let header = self.schema_id.map(|header| BASE64_STANDARD.decode(header)).transpose();
+        let header = header.map_err(|error| {
+            bad_request(format!("The header X-Schema-Id is not base64: {error}"))
+        })?;
+        Ok(answer(registry.validate_wire(actor, hint, header, self.bytes).await?))
     }
 }
 
@@ -74,29 +105,16 @@ fn answer(verdict: Verdict) -> Response {
     }
 }
 
-async fn bare(
-    call: &Call,
-    lookup: Lookup,
-    name: Option<String>,
-    message: Message,
-) -> Result<Response, ApiError> {
-    Ok(answer(
-        call.registry
-            .validate(&call.actor, &lookup, message.bytes, Bare { is_json: message.is_json, name })
-            .await?,
-    ))
-}
-
 /// Checks one bare message against a schema. As `application/json`, it is plain JSON whatever the schema's format.
-#[utoipa::path(post, path = "/schemas/ids/{id}/validate", params(Options), request_body(content = String, content_type = "application/octet-stream"),
+#[utoipa::path(post, path = BY_ID, params(Options), request_body(content = String, content_type = "application/octet-stream"),
     responses((status = 200, description = "`valid`, and if false `errors`, each with `path`, `pointer`, `message` and for binary input `offset`.", body = Object)))]
 async fn by_id(
     call: Call,
     Params(options): Params<Options>,
     message: Message,
 ) -> Result<Response, ApiError> {
-    bare(&call, Lookup::Id(call.id()?, call.named(&options.subject)?), options.message, message)
-        .await
+    let lookup = Lookup::Id(call.id()?, call.named(&options.subject)?);
+    message.bare(&call.registry, &call.actor, lookup, options.message).await
 }
 
 /// The same, against a version by number or as `latest`.
@@ -107,12 +125,12 @@ async fn by_version(
     Params(options): Params<Options>,
     message: Message,
 ) -> Result<Response, ApiError> {
-    bare(&call, Lookup::Version(call.subject()?, call.version()?, false), options.message, message)
-        .await
+    let lookup = Lookup::Version(call.subject()?, call.version()?, false);
+    message.bare(&call.registry, &call.actor, lookup, options.message).await
 }
 
 /// Checks one message in the wire format, which names its schema by id or by guid.
-#[utoipa::path(post, path = "/validate",
+#[utoipa::path(post, path = WIRE,
     params(Options, ("X-Schema-Id" = Option<String>, Header, description = "The Kafka header `__value_schema_id` in base64. The body is then the bare message.")),
     request_body(content = String, content_type = "application/octet-stream"), responses((status = 200, body = Object)))]
 async fn wire(
@@ -120,14 +138,7 @@ async fn wire(
     Params(options): Params<Options>,
     message: Message,
 ) -> Result<Response, ApiError> {
-    let header = message.schema_id.map(|header| BASE64_STANDARD.decode(header)).transpose();
-    let header = header
-        .map_err(|error| bad_request(format!("The header X-Schema-Id is not base64: {error}")))?;
-    Ok(answer(
-        call.registry
-            .validate_wire(&call.actor, &call.named(&options.subject)?, header, message.bytes)
-            .await?,
-    ))
+    message.framed(&call.registry, &call.actor, &call.named(&options.subject)?).await
 }
 
 /// Checks up to 100,000 messages in the wire format, each after its length in 4 bytes, big-endian.

@@ -18,7 +18,7 @@ pub(crate) fn witnesses(
         let (reads, writes) = validators.as_ref()?;
         let mut candidates = Search::new(reader, writer).run(&problem.names);
         candidates.sort_by_cached_key(|json| json.to_string().len());
-        candidates.into_iter().filter(|json| writes.check(json, false).is_ok()).find_map(|json| {
+        candidates.into_iter().filter(|json| writes.accepts(json)).find_map(|json| {
             let outcome = format!("The reader refuses it: {:.200}.", reads.refusal(&json)?);
             Some(Witness { bytes: json.to_string().into_bytes(), json, outcome })
         })

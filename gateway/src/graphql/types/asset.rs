@@ -31,17 +31,26 @@ use crate::{
 };
 
 #[derive(Clone)]
-pub struct Asset(pub Arc<cadastre_catalog::Asset>);
+pub struct Asset(pub Arc<cadastre_catalog::Asset>, Option<Arc<Attributes>>);
+
+/// The fields that are read from attributes alone, and are often asked of a whole walk.
+const GOVERNANCE: [&str; 4] = ["owners", "description", "tags", "sensitivity"];
+
+impl From<Arc<cadastre_catalog::Asset>> for Asset {
+    fn from(asset: Arc<cadastre_catalog::Asset>) -> Self {
+        Self(asset, None)
+    }
+}
 
 impl From<cadastre_catalog::Asset> for Asset {
     fn from(asset: cadastre_catalog::Asset) -> Self {
-        Self(Arc::new(asset))
+        Arc::new(asset).into()
     }
 }
 
 impl Asset {
     pub(crate) async fn load(ctx: &Context<'_>, id: AssetId, as_of: AsOf) -> Result<Self> {
-        Ok(Self(ctx.load(AssetById(id, as_of)).await?.ok_or(CatalogError::NotFound(id))?))
+        Ok(ctx.load(AssetById(id, as_of)).await?.ok_or(CatalogError::NotFound(id))?.into())
     }
 
     pub(crate) async fn load_optional(
@@ -50,7 +59,7 @@ impl Asset {
         as_of: AsOf,
     ) -> Result<Option<Self>> {
         let Some(id) = id else { return Ok(None) };
-        Ok(ctx.load(AssetById(id, as_of)).await?.map(Self))
+        Ok(ctx.load(AssetById(id, as_of)).await?.map(Self::from))
     }
 
     pub(crate) async fn load_all(
@@ -59,7 +68,27 @@ impl Asset {
         as_of: AsOf,
     ) -> Result<HashMap<AssetId, Self>> {
         let found = ctx.load_all(ids.into_iter().map(|id| AssetById(id, as_of)).collect()).await?;
-        Ok(found.into_iter().map(|(AssetById(id, _), asset)| (id, Self(asset))).collect())
+        Ok(found.into_iter().map(|(AssetById(id, _), asset)| (id, asset.into())).collect())
+    }
+
+    /// For a list of nodes that each have an `asset`. If their attributes will be asked for, they
+    /// are read now: thousands of resolvers that each wait for a loader cost more than the read.
+    pub(crate) async fn load_for_nodes(
+        ctx: &Context<'_>,
+        ids: Vec<AssetId>,
+        as_of: AsOf,
+    ) -> Result<HashMap<AssetId, Self>> {
+        if !GOVERNANCE.iter().any(|name| ctx.look_ahead().field("asset").field(name).exists()) {
+            return Self::load_all(ctx, ids, as_of).await;
+        }
+        let keys = ids.iter().map(|id| AttributesOf(*id, as_of)).collect();
+        let (mut assets, mut values) =
+            futures::try_join!(Self::load_all(ctx, ids, as_of), ctx.load_all(keys))?;
+        // An id that was merged away gives another asset, whose attributes these are not.
+        for (id, asset) in assets.iter_mut().filter(|(id, asset)| **id == asset.0.id) {
+            asset.1 = Some(values.remove(&AttributesOf(*id, as_of)).unwrap_or_default());
+        }
+        Ok(assets)
     }
 
     /// In the order given.
@@ -69,7 +98,10 @@ impl Asset {
     }
 
     async fn values(&self, ctx: &Context<'_>) -> Result<Arc<Attributes>> {
-        Ok(ctx.load(AttributesOf(self.0.id, self.0.as_of)).await?.unwrap_or_default())
+        match &self.1 {
+            Some(known) => Ok(Arc::clone(known)),
+            None => Ok(ctx.load(AttributesOf(self.0.id, self.0.as_of)).await?.unwrap_or_default()),
+        }
     }
 
     pub(crate) async fn outline(&self, ctx: &Context<'_>) -> Result<Option<Arc<AssetOutline>>> {
@@ -284,7 +316,7 @@ impl Asset {
     /// From the registry. For a topic, its value schema. Null if it has none, or with an error if the registry is away.
     async fn schema(&self, ctx: &Context<'_>) -> Result<Option<SchemaVersion>> {
         match self.outline(ctx).await?.as_ref().and_then(|known| known.pin.as_ref()) {
-            Some(pin) => SchemaVersion::pinned(ctx, pin, self.0.as_of).await,
+            Some(pin) => Box::pin(SchemaVersion::pinned(ctx, pin, self.0.as_of)).await,
             None => Ok(None),
         }
     }
@@ -297,7 +329,7 @@ impl Asset {
         limit: Option<i32>,
         field: Option<String>,
     ) -> Result<Option<Lineage>> {
-        Lineage::walk(ctx, self, Heading::Upstream, WalkArguments { depth, limit, field })
+        Box::pin(Lineage::walk(ctx, self, Heading::Upstream, WalkArguments { depth, limit, field }))
             .await
             .map(Some)
     }
@@ -310,9 +342,14 @@ impl Asset {
         limit: Option<i32>,
         field: Option<String>,
     ) -> Result<Option<Lineage>> {
-        Lineage::walk(ctx, self, Heading::Downstream, WalkArguments { depth, limit, field })
-            .await
-            .map(Some)
+        Box::pin(Lineage::walk(
+            ctx,
+            self,
+            Heading::Downstream,
+            WalkArguments { depth, limit, field },
+        ))
+        .await
+        .map(Some)
     }
 
     /// Who would be hit if these fields were removed, renamed or retyped, or without `fields` the whole asset. `limit` bounds the nodes, 50,000 by default.
@@ -322,7 +359,8 @@ impl Asset {
         fields: Option<Vec<String>>,
         limit: Option<i32>,
     ) -> Result<Option<Impact>> {
-        Impact::of_fields(ctx, self, fields, limit).await.map(Some)
+        // Boxed, since the future of each field of each asset is as large as the largest.
+        Box::pin(Impact::of_fields(ctx, self, fields, limit)).await.map(Some)
     }
 
     /// The columns of other datasets that feed this one in a single step.

@@ -123,6 +123,6 @@ impl ForeignKey {
 impl ForeignKey {
     /// The other table. Null if the catalog does not have it.
     async fn references(&self, ctx: &Context<'_>) -> Result<Option<Asset>> {
-        Ok(ctx.load(AssetNamed(self.target.0.clone(), self.target.1)).await?.map(Asset))
+        Ok(ctx.load(AssetNamed(self.target.0.clone(), self.target.1)).await?.map(Asset::from))
     }
 }

@@ -102,7 +102,7 @@ async fn asset_of(ctx: &Context<'_>, registry: &str, subject: &str) -> Result<Op
         let asset = ctx
             .load(AssetNamed(AssetName::of_subject(registry, &latest.subject), AsOf::NOW))
             .await?
-            .map(Asset);
+            .map(Asset::from);
         let known = match &asset {
             Some(asset) => asset.outline(ctx).await?,
             None => None,
@@ -122,7 +122,7 @@ impl Impact {
     /// Nearest first, without assets that have been removed.
     async fn nodes(&self, ctx: &Context<'_>) -> Result<Vec<ImpactedAsset>> {
         let reached = ctx.afford(self.found.nodes.iter().collect())?;
-        let mut assets = Asset::load_all(
+        let mut assets = Asset::load_for_nodes(
             ctx,
             reached.iter().map(|node| node.asset).collect::<Vec<_>>(),
             self.as_of,

@@ -54,9 +54,12 @@ impl Lineage {
     /// Nearest first, without the asset that the walk began at.
     async fn nodes(&self, ctx: &Context<'_>) -> Result<Vec<LineageNode>> {
         let reached = ctx.afford(self.0.nodes.iter().collect())?;
-        let assets =
-            Asset::load_all(ctx, reached.iter().map(|node| node.asset).collect::<Vec<_>>(), self.1)
-                .await?;
+        let assets = Asset::load_for_nodes(
+            ctx,
+            reached.iter().map(|node| node.asset).collect::<Vec<_>>(),
+            self.1,
+        )
+        .await?;
         let nodes = reached.into_iter().filter_map(|node| {
             let fields = node.fields.iter().map(ToString::to_string).collect();
             Some(LineageNode {

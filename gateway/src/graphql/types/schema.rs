@@ -103,7 +103,7 @@ impl Subject {
                     .await?
             }
         };
-        Ok(found.map(Asset))
+        Ok(found.map(Asset::from))
     }
 
     /// The latest when no number is given. Null if there is no such version, or it was deleted.

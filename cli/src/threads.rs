@@ -1,0 +1,39 @@
+//! The runtimes.
+
+use std::io;
+
+use tokio::runtime::{Builder, Runtime};
+
+/// Parsing and comparing schemas recurses as deeply as their stated limits allow.
+const STACK_BYTES: usize = 8 * 1024 * 1024;
+
+pub fn registry() -> io::Result<Runtime> {
+    named("registry").build()
+}
+
+/// Where it shares a core with the registry, it gives way.
+pub fn catalog() -> io::Result<Runtime> {
+    named("catalog").on_thread_start(give_way).build()
+}
+
+pub fn client() -> io::Result<Runtime> {
+    named("client").build()
+}
+
+fn named(name: &str) -> Builder {
+    let mut builder = Builder::new_multi_thread();
+    builder.thread_name(name).thread_stack_size(STACK_BYTES).enable_all();
+    builder
+}
+
+/// Only Linux gives each thread a priority of its own.
+fn give_way() {
+    use rustix::process::{getpid, getpriority_process, setpriority_process};
+    const NICER_BY: i32 = 5;
+    if cfg!(target_os = "linux")
+        && let Ok(of_main_thread) = getpriority_process(Some(getpid()))
+    {
+        // A sandbox may forbid it, and it is only an improvement.
+        _ = setpriority_process(None, of_main_thread + NICER_BY);
+    }
+}

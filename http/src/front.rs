@@ -1,0 +1,39 @@
+//! What every request passes: the guard, the metrics, and a net under panics.
+
+use std::{panic::AssertUnwindSafe, time::Instant};
+
+use axum::{extract::Request, http::StatusCode, response::Response};
+use futures::FutureExt;
+
+use crate::{Exposure, HttpMetrics, Refuse};
+
+/// One step, since axum copies and boxes each layer of middleware anew for each request.
+pub struct Front {
+    pub(crate) plane: &'static str,
+    pub(crate) exposure: Exposure,
+    pub(crate) metrics: HttpMetrics,
+    pub(crate) refuse: Refuse,
+}
+
+impl Front {
+    /// `route` is the pattern that the request matched.
+    pub async fn answer<F: Future<Output = Response>>(
+        &self,
+        route: &str,
+        request: Request,
+        handle: impl FnOnce(Request) -> F,
+    ) -> Response {
+        let (started, method) = (Instant::now(), request.method().clone());
+        let response = match self.exposure.refusal_of(&request) {
+            Some(message) => (self.refuse)(StatusCode::FORBIDDEN, message),
+            None => AssertUnwindSafe(handle(request)).catch_unwind().await.unwrap_or_else(|_| {
+                let message = "The server failed; the cause is in its log.";
+                (self.refuse)(StatusCode::INTERNAL_SERVER_ERROR, message)
+            }),
+        };
+        let (status, seconds) = (response.status().as_u16(), started.elapsed().as_secs_f64());
+        tracing::debug!(plane = self.plane, %method, route, status, seconds, "request");
+        self.metrics.count(self.plane, route, status, seconds);
+        response
+    }
+}
