@@ -290,4 +290,4 @@ def test_schemas_are_served_and_validated_with_the_database_stopped(servers):
     assert paths(check(registry, latest(unused), BAD["JSON"])) == ["quantity"]
     assert registry.get("/readyz").status_code == 200
     # Not knowing a schema is no verdict on the message.
-    assert registry.post("/validate", data=framed({"id": 99}, b"")).status_code >= 500
+    assert registry.post("/validate", data=framed({"id": 99}, b"")).status_code == 503

@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, hash_map::Entry};
 
+use cadastre_model::Revision;
 use cadastre_store::{Store, StoreError, Write, select_in};
 use sea_orm::{EntityTrait, QueryOrder};
 use tokio::sync::{mpsc, oneshot};
@@ -12,7 +13,7 @@ use uuid::Uuid;
 
 use crate::{
     Content, RegistryError, Subject, Version,
-    change::{Registered, RegistryChange, last_schema_id},
+    change::{self, Registered, RegistryChange, last_schema_id},
     config::Config,
     error::Result,
     references,
@@ -91,9 +92,8 @@ async fn commit_all(write: Write<'_>, all: Vec<Checked>) -> Result<Vec<Outcome>,
 
 struct Batch<'a> {
     write: Write<'a>,
-    settings: Settings,
-    /// A subject's history is taken out on use, so a second version of it is checked again.
-    histories: HashMap<Subject, Vec<Head>>,
+    /// When each subject or context last changed, if that may be after one of its standings was read.
+    moved: HashMap<String, Revision>,
     /// The schemas, stored or of this batch, that have one of its guids, lowest id first.
     alike: HashMap<(Context, Uuid), Vec<(i32, Content)>>,
     last_ids: HashMap<Context, i32>,
@@ -103,13 +103,8 @@ struct Batch<'a> {
 
 impl<'a> Batch<'a> {
     async fn begin(write: Write<'a>, all: &[Checked]) -> Result<Self, StoreError> {
-        let subjects: Vec<_> = all.iter().map(|new| new.registered.subject.clone()).collect();
-        let settings = Settings::load(write.db(), &subjects).await?;
-        let stored = History::load_many(write.db(), &subjects).await?;
-        let mut histories: HashMap<_, _> =
-            subjects.into_iter().map(|subject| (subject, Vec::new())).collect();
-        histories.extend(stored.into_iter().map(|(subject, history)| (subject, history.heads)));
-
+        let oldest = all.iter().map(|new| new.standing.read_at).min().unwrap_or_default();
+        let moved = write.targets_since(oldest, change::TYPES).await?;
         let guids: Vec<_> = all.iter().map(|new| new.registered.guid).collect();
         let by_id = schema::Entity::find().order_by_asc(schema::Column::SchemaId);
         let mut alike = HashMap::<_, Vec<_>>::new();
@@ -119,14 +114,7 @@ impl<'a> Batch<'a> {
                 .or_default()
                 .push((row.schema_id, row.into()));
         }
-        Ok(Self {
-            write,
-            settings,
-            histories,
-            alike,
-            last_ids: HashMap::new(),
-            unwritten: Vec::new(),
-        })
+        Ok(Self { write, moved, alike, last_ids: HashMap::new(), unwritten: Vec::new() })
     }
 
     /// Must come before any read that a change of this batch may bear on.
@@ -178,11 +166,13 @@ impl<'a> Batch<'a> {
     async fn still_holds(&mut self, checked: &Checked) -> Result<bool> {
         let Checked { standing, registered, .. } = checked;
         let subject = standing.subject();
-        if self.histories.remove(subject).as_ref() != Some(&standing.history.heads)
-            || !self.settings.agrees_with(&standing.settings, subject)
-        {
+        let has_moved =
+            |scope: &Subject| self.moved.get(&scope.to_string()) > Some(&standing.read_at);
+        if Settings::lineage(subject).iter().any(has_moved) {
             return Ok(false);
         }
+        // A second version of it in this batch must be checked again.
+        self.moved.insert(subject.to_string(), Revision(i64::MAX));
         let mut named = registered.content.references.clone();
         if !named.is_empty() || standing.is_importing() {
             self.flush().await?;

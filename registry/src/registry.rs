@@ -47,7 +47,7 @@ impl Registry {
             heavy_checks: Arc::new(Semaphore::new(
                 std::thread::available_parallelism().map_or(1, Into::into),
             )),
-            standings: Standings::start(store.reader().clone()),
+            standings: Standings::start(store.clone()),
             committer: Committer::start(store.clone()),
             owners: Mutex::default(),
             rechecked: Mutex::default(),

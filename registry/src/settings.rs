@@ -45,7 +45,7 @@ impl Settings {
     }
 
     /// A subject and what it inherits from, nearest first.
-    fn lineage(subject: &Subject) -> [Subject; 3] {
+    pub fn lineage(subject: &Subject) -> [Subject; 3] {
         [
             subject.clone(),
             Subject::whole(subject.context.clone()),
@@ -74,10 +74,6 @@ impl Settings {
     pub fn with_level(&self, subject: &Subject, level: Compatibility) -> Config {
         let enforcement = self.own_config(subject).and_then(|own| own.enforcement);
         Config { compatibility: Some(level), enforcement, alias: None, ..self.config(subject) }
-    }
-
-    pub fn agrees_with(&self, other: &Self, subject: &Subject) -> bool {
-        Self::lineage(subject).iter().all(|scope| self.0.get(scope) == other.0.get(scope))
     }
 
     pub fn own_mode(&self, scope: &Subject) -> Option<Mode> {

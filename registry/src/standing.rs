@@ -1,8 +1,9 @@
 //! All that a decision about a subject rests on. Callers who ask while one read is under way share
 //! the next, since a statement costs far more than a row.
 
-use cadastre_store::StoreError;
-use sea_orm::{DatabaseConnection, DbErr};
+use cadastre_model::Revision;
+use cadastre_store::{Store, StoreError};
+use sea_orm::DbErr;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::{
@@ -15,13 +16,15 @@ use crate::{
 
 const MAX_BATCH: usize = 128;
 
-/// If it is the same under the write lock, the decision still holds.
+/// If nothing has changed any of it by the write lock, the decision still holds.
 #[derive(Debug, Clone)]
 pub(crate) struct Standing {
     pub history: History,
     pub settings: Settings,
     /// The highest version that is not deleted.
     pub latest: Option<Version>,
+    /// It has every change up to here.
+    pub read_at: Revision,
 }
 
 impl Standing {
@@ -37,7 +40,8 @@ impl Standing {
         !self.subject().is_table() && self.settings.mode(self.subject()) == Mode::Import
     }
 
-    async fn load_many(db: &DatabaseConnection, subjects: &[Subject]) -> Result<Vec<Self>, DbErr> {
+    async fn load_many(store: &Store, subjects: &[Subject]) -> Result<Vec<Self>, DbErr> {
+        let (db, read_at) = (store.reader(), store.head());
         let (histories, settings) =
             tokio::try_join!(History::load_many(db, subjects), Settings::load(db, subjects))?;
         let newest: Vec<_> = histories.values().filter_map(|own| own.live().next_back()).collect();
@@ -46,6 +50,7 @@ impl Standing {
             history: histories.get(subject).cloned().unwrap_or_else(|| History::empty(subject)),
             settings: settings.bearing_on(subject),
             latest: latest.iter().find(|version| version.subject == *subject).cloned(),
+            read_at,
         };
         Ok(subjects.iter().map(standing).collect())
     }
@@ -56,9 +61,9 @@ type Request = (Subject, oneshot::Sender<Result<Standing, StoreError>>);
 pub(crate) struct Standings(mpsc::Sender<Request>);
 
 impl Standings {
-    pub fn start(db: DatabaseConnection) -> Self {
+    pub fn start(store: Store) -> Self {
         let (sender, queue) = mpsc::channel(MAX_BATCH);
-        tokio::spawn(serve(db, queue));
+        tokio::spawn(serve(store, queue));
         Self(sender)
     }
 
@@ -78,11 +83,11 @@ impl Standings {
     }
 }
 
-async fn serve(db: DatabaseConnection, mut queue: mpsc::Receiver<Request>) {
+async fn serve(store: Store, mut queue: mpsc::Receiver<Request>) {
     let mut requests = Vec::new();
     while queue.recv_many(&mut requests, MAX_BATCH).await > 0 {
         let (subjects, replies): (Vec<_>, Vec<_>) = requests.drain(..).unzip();
-        let answers: Vec<_> = match Standing::load_many(&db, &subjects).await {
+        let answers: Vec<_> = match Standing::load_many(&store, &subjects).await {
             Ok(standings) => standings.into_iter().map(Ok).collect(),
             Err(error) => vec![Err(error.into()); subjects.len()],
         };

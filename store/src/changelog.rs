@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use cadastre_model::{Revision, Timestamp, json};
 use sea_orm::{
     ColumnTrait, Condition, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, QueryOrder,
@@ -6,7 +8,7 @@ use sea_orm::{
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, value::RawValue};
 
-use crate::{Store, StoreError, tables::changelog};
+use crate::{Store, StoreError, Write, tables::changelog};
 
 /// Something that happened, as one plane records it.
 ///
@@ -133,15 +135,39 @@ impl Store {
         types: &[&str],
         limit: u64,
     ) -> Result<Vec<Entry>, StoreError> {
-        let wanted = types.iter().map(|prefix| changelog::Column::ChangeType.starts_with(*prefix));
         let rows = changelog::Entity::find()
             .filter(changelog::Column::Revision.gt(after))
             .filter(changelog::Column::Revision.lte(through))
-            .filter(wanted.reduce(sea_orm::ExprTrait::or).map_or_else(Condition::all, Into::into))
+            .filter(of_types(types))
             .order_by_asc(changelog::Column::Revision)
             .limit(limit)
             .all(self.reader())
             .await?;
         Ok(rows.into_iter().map(Entry::from).collect())
     }
+}
+
+impl Write<'_> {
+    /// The targets of the changes of these types after a revision, each with that of its last one.
+    pub async fn targets_since(
+        &self,
+        after: Revision,
+        types: &[&str],
+    ) -> Result<HashMap<String, Revision>, StoreError> {
+        if after >= self.revision() {
+            return Ok(HashMap::new());
+        }
+        let changes = changelog::Entity::find()
+            .select_only()
+            .columns([changelog::Column::Target, changelog::Column::Revision])
+            .filter(changelog::Column::Revision.between(after.next(), self.revision()))
+            .filter(of_types(types))
+            .order_by_asc(changelog::Column::Revision);
+        Ok(changes.into_tuple().all(self.db()).await?.into_iter().collect())
+    }
+}
+
+fn of_types(prefixes: &[&str]) -> Condition {
+    let each = prefixes.iter().map(|prefix| changelog::Column::ChangeType.starts_with(*prefix));
+    each.reduce(sea_orm::ExprTrait::or).map_or_else(Condition::all, Into::into)
 }

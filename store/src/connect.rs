@@ -3,7 +3,7 @@ use std::{fmt, path::PathBuf, str::FromStr, time::Duration};
 use sea_orm::{
     DatabaseConnection, DbErr, RuntimeErr, SqlxPostgresConnector, SqlxSqliteConnector,
     sqlx::{
-        ConnectOptions, Connection, PgConnection,
+        ConnectOptions, Connection, Executor, PgConnection,
         pool::PoolOptions,
         postgres::PgConnectOptions,
         sqlite::{SqliteConnectOptions, SqliteSynchronous},
@@ -20,6 +20,9 @@ const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 const PREPARED_STATEMENTS: usize = 256;
 /// How far SQLite's thread may read ahead of its caller before it must be woken again.
 const ROW_BUFFER: usize = 1024;
+
+/// A plan that was kept from when a table was small would go on scanning all of it.
+const SESSION_SETTINGS: &str = "SET plan_cache_mode = force_custom_plan; SET jit = off";
 
 /// Where the store lives. It prints without credentials.
 #[derive(Clone)]
@@ -58,6 +61,11 @@ impl Database {
                     .application_name("cadastre")
                     .statement_cache_capacity(PREPARED_STATEMENTS);
                 let pool = pool_options(connections)
+                    .after_connect(|connection: &mut PgConnection, _| {
+                        Box::pin(
+                            async move { connection.execute(SESSION_SETTINGS).await.map(drop) },
+                        )
+                    })
                     // A restarted server leaves dead connections; only idle ones can be.
                     .before_acquire(|connection: &mut PgConnection, usage| {
                         Box::pin(async move {

@@ -38,6 +38,7 @@ impl Store {
             .map_err(|_| StoreError::Unavailable("too many writes are waiting".into()))?;
         let transaction = begin_exclusive(&self.writer).await?;
         let state = read_state(state::Entity::find().lock_exclusive(), &transaction).await?;
+        self.shared.advance(state.revision);
         // Later than every earlier change even if the clock went back, or is another machine's.
         let at = Timestamp::now().max(state.changed_at.plus(Duration::from_micros(1)));
         let last = Stamp { revision: state.revision, at, actor: actor.to_owned() };

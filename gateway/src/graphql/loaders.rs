@@ -53,10 +53,16 @@ macro_rules! loader {
     };
 }
 
-loader!(AssetById(AssetId, AsOf) -> Asset, |catalog, actor, ids, as_of| catalog.assets(actor, &ids, as_of).await?);
+/// Keys come in the order of their hashes, and a database finds neighbours sooner.
+fn sorted(mut ids: Vec<AssetId>) -> Vec<AssetId> {
+    ids.sort_unstable();
+    ids
+}
+
+loader!(AssetById(AssetId, AsOf) -> Asset, |catalog, actor, ids, as_of| catalog.assets(actor, &sorted(ids), as_of).await?);
 loader!(AssetNamed(AssetName, AsOf) -> Asset, |catalog, actor, names, as_of| catalog.named(actor, &names, as_of).await?);
 loader!(NamesOf(AssetId, AsOf) -> Vec<AssetName>, |catalog, actor, ids, as_of| catalog.names(actor, &ids, as_of).await?);
-loader!(AttributesOf(AssetId, AsOf) -> Attributes, |catalog, actor, ids, as_of| catalog.attributes(actor, &ids, as_of).await?);
+loader!(AttributesOf(AssetId, AsOf) -> Attributes, |catalog, actor, ids, as_of| catalog.attributes(actor, &sorted(ids), as_of).await?);
 loader!(OutlineOf(AssetId, AsOf) -> AssetOutline, |catalog, actor, ids, as_of| catalog.outlines(actor, &ids, as_of).await?);
 loader!(ColumnEdgesInto(AssetId, AsOf) -> Vec<ColumnEdge>, |catalog, actor, ids, as_of| catalog.column_edges(actor, ids, as_of).await?);
 loader!(WalkOf(Walk, AsOf) -> Walked, |catalog, actor, walks, as_of| catalog.walks(actor, walks, MAX_VALUES, as_of).await?);

@@ -53,10 +53,15 @@ impl Shape {
 
     fn object(&self, value: &mut Value) {
         let Value::Object(members) = value else { return };
-        members.sort_by_cached_key(|key, _| self.0.get_index_of(key));
+        // Most objects are in order already, and then need no key hashed.
+        let in_order = members.keys().eq(self.0.keys());
+        if !in_order {
+            members.sort_by_cached_key(|key, _| self.0.get_index_of(key));
+        }
         let mut whole = true;
-        for (key, member) in members.iter_mut() {
-            if let Some((of, inner)) = self.0.get(key) {
+        for (place, (key, member)) in members.iter_mut().enumerate() {
+            if let Some((of, inner)) = if in_order { Some(&self.0[place]) } else { self.0.get(key) }
+            {
                 whole &= inner.value(member, of.as_ref());
             }
         }

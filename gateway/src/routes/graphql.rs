@@ -1,5 +1,11 @@
 use async_graphql::{BatchResponse, Request};
-use axum::{Json, body::Body, extract::State, http::HeaderMap};
+use axum::{
+    Json,
+    body::{Body, HttpBody},
+    extract::State,
+    http::HeaderMap,
+    response::{IntoResponse, Response},
+};
 use cadastre_model::json;
 
 use super::{App, Caller};
@@ -8,6 +14,8 @@ use crate::error::{ApiError, Code, Result};
 /// Room for the largest schema as a variable.
 const MAX_BODY_BYTES: usize = 10 * 1024 * 1024;
 const MAX_BATCH: usize = 20;
+/// Freeing the values of one this long takes milliseconds, which its caller need not wait for.
+const LARGE_ANSWER_BYTES: u64 = 256 * 1024;
 
 /// Runs a GraphQL request, or an array of up to 20, one after another.
 #[utoipa::path(post, path = "/graphql", request_body = Object, responses((status = 200, body = Object)))]
@@ -16,14 +24,14 @@ pub(super) async fn execute(
     Caller(actor): Caller,
     headers: HeaderMap,
     body: Body,
-) -> Result<Json<BatchResponse>> {
+) -> Result<Response> {
     let body = cadastre_http::read_body(&headers, body, MAX_BODY_BYTES).await?;
     let malformed = |error| {
         ApiError::new(Code::BadInput, format!("the body is not a GraphQL request: {error}"))
     };
     if !body.trim_ascii_start().starts_with(b"[") {
         let request: Request = json::parse(&body).map_err(malformed)?;
-        return Ok(Json(app.api.execute(&app.services, actor, request).await.into()));
+        return Ok(reply(app.api.execute(&app.services, actor, request).await.into()));
     }
     // Counted before they are built, since an empty request weighs far more than its two bytes.
     if json::parse::<Vec<serde::de::IgnoredAny>>(&body).map_err(malformed)?.len() > MAX_BATCH {
@@ -36,5 +44,13 @@ pub(super) async fn execute(
     for request in json::parse::<Vec<Request>>(&body).map_err(malformed)? {
         responses.push(app.api.execute(&app.services, actor.clone(), request).await);
     }
-    Ok(Json(responses.into()))
+    Ok(reply(responses.into()))
+}
+
+fn reply(answer: BatchResponse) -> Response {
+    let response = Json(&answer).into_response();
+    if response.body().size_hint().lower() > LARGE_ANSWER_BYTES {
+        tokio::task::spawn_blocking(move || drop(answer));
+    }
+    response
 }
