@@ -58,6 +58,11 @@ def resident_mebibytes(pid: int) -> float:
     return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
+def peak_mebibytes(pid: int) -> float:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) / 1024
+
+
 @contextmanager
 def durable_postgres() -> Iterator[str]:
     """The URL of the tests' throwaway PostgreSQL, restarted without their `fsync=off`."""

@@ -16,6 +16,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from statistics import median, quantiles
 
+from crawl import measure_crawl
 from figures import report
 from governance import measure_impact, measure_import
 from load import get, post, send
@@ -24,7 +25,7 @@ from schemas import FORMATS, schema
 from validation import measure_validation
 
 CLIENTS = 32
-PARTS = ["start", "check", "sqlite", "postgres", "impact", "import", "validation"]
+PARTS = ["start", "check", "sqlite", "postgres", "impact", "import", "crawl", "validation"]
 
 
 def measure_start(binary: Path, folder: Path, rounds: int) -> None:
@@ -143,6 +144,8 @@ def main() -> None:
         measure_impact(binary, folder, assets, reviews)
     if "import" in parts:
         measure_import(binary, folder, assets)
+    if "crawl" in parts:
+        measure_crawl(binary, folder, assets)
     if "validation" in parts:
         measure_validation(binary, folder, 1 if args.quick else 3)
 

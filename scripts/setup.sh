@@ -17,7 +17,7 @@ done
 # A copy of each list marks what is installed, so that later runs need no network.
 if ! cmp -s e2e/requirements.txt "$venv/installed.txt"; then
   [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
-  "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement e2e/requirements.txt
+  "$venv/bin/pip" install --quiet --no-compile --disable-pip-version-check --requirement e2e/requirements.txt
   cp e2e/requirements.txt "$venv/installed.txt"
 fi
 for package in e2e/node ui; do

@@ -39,6 +39,8 @@ pub enum Right {
     Curate,
     #[strum(to_string = "issue tokens, or act on those and the locks of others")]
     Supervise,
+    #[strum(to_string = "start a crawl")]
+    Crawl,
     #[strum(to_string = "administer the registry")]
     Administer,
 }
@@ -49,7 +51,7 @@ impl Right {
         match self {
             Self::Read => &[Viewer, Producer, Steward, Admin],
             Self::Produce => &[Producer, Admin],
-            Self::Declare | Self::Operate => &[Producer, Steward, Admin],
+            Self::Declare | Self::Operate | Self::Crawl => &[Producer, Steward, Admin],
             Self::Govern | Self::Curate => &[Steward, Admin],
             Self::Administer | Self::Supervise => &[Admin],
         }
@@ -88,6 +90,15 @@ impl Actor {
 
     pub fn require(&self, right: Right) -> Result<(), Forbidden> {
         if self.may(right) { Ok(()) } else { Err(Forbidden { actor: self.name.clone(), right }) }
+    }
+
+    /// The name to record for what this actor says that `author` did. Only an admin's word stands alone.
+    pub fn speaking_for(&self, author: Option<&str>) -> String {
+        match author {
+            None => self.name.clone(),
+            Some(author) if self.may(Right::Supervise) => author.to_owned(),
+            Some(author) => format!("{author} via {}", self.name),
+        }
     }
 
     pub fn is_among(&self, owners: &[Owner]) -> bool {

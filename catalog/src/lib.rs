@@ -20,6 +20,7 @@ mod page;
 mod runs;
 mod search;
 pub mod sheet;
+mod source_runs;
 mod tables;
 mod vocabulary;
 
@@ -39,4 +40,5 @@ pub use outline::AssetOutline;
 pub use page::Page;
 pub use runs::RunCursor;
 pub use search::{Facet, SearchResults, SearchText};
+pub use source_runs::{SourceRun, SourceRunState, SourceRunTrigger};
 pub use vocabulary::{Glossary, KeyDefinition, KeyType, Term, TermEdit, TermId};

@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cadastre_lineage::{Ledger, Run};
 use cadastre_model::{
@@ -7,7 +7,7 @@ use cadastre_model::{
 };
 use cadastre_store::{JsonColumn, table};
 
-use crate::{KeyDefinition, LockMode, LockState, Term, intake::Clocks};
+use crate::{KeyDefinition, LockMode, LockState, SourceRun, SourceRunState, Term, intake::Clocks};
 
 type JsonValue = JsonColumn<serde_json::Value>;
 
@@ -222,5 +222,25 @@ table! {
         #[sea_orm(primary_key, auto_increment = false)]
         pub asset_id: AssetId,
         pub version: i64,
+    }
+}
+
+table! {
+    pub listing = "source_listings" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub scope: String,
+        pub names: JsonColumn<BTreeMap<String, Option<String>>>,
+    }
+}
+
+table! {
+    pub source_run = "source_runs" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub source: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub number: i64,
+        pub state: SourceRunState,
+        pub run: JsonColumn<SourceRun>,
+        pub held_until: Option<Timestamp>,
     }
 }

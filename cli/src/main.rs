@@ -45,6 +45,9 @@ enum Command {
     Token(token::Options),
     /// Read a source and send what it holds to the server
     Crawl(client::crawl::Options),
+    /// Have a PostgreSQL database tell of its changes as they happen
+    #[command(subcommand)]
+    Hook(client::hook::Command),
     /// Run a GraphQL query and print the answer
     Query(client::query::Options),
     /// Find assets by name, column, description, tag or owner
@@ -85,6 +88,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Demo(options) => demo::run(options).await,
             Command::Token(options) => token::run(options).await,
             Command::Crawl(options) => client::crawl::run(options).await,
+            Command::Hook(command) => client::hook::run(command).await,
             Command::Query(options) => client::query::run(options).await,
             Command::Search(options) => client::search::run(options).await,
             Command::Check(options) => client::check::run(options).await,

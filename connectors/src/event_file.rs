@@ -2,10 +2,10 @@
 
 use std::{borrow::Cow, io::Read};
 
-use cadastre_model::text::as_utf8;
+use cadastre_model::{Problem, text::as_utf8};
 use serde_json::value::RawValue;
 
-use crate::{CrawlError, Unreadable};
+use crate::CrawlError;
 
 /// The most that a gzipped file may grow to.
 const MAX_BYTES: u64 = 2 << 30;
@@ -14,7 +14,7 @@ const MAX_BYTES: u64 = 2 << 30;
 pub struct EventFile {
     /// Each event, after the line on which it starts.
     pub events: Vec<(usize, Box<RawValue>)>,
-    pub unreadable: Vec<Unreadable>,
+    pub unreadable: Vec<Problem>,
 }
 
 /// Splits the file into events. Where one is not JSON, reading resumes at the next.
@@ -38,7 +38,7 @@ pub fn read(bytes: &[u8]) -> Result<EventFile, CrawlError> {
                 let cause = cause.split(" at line ").next().unwrap_or_default();
                 let reason =
                     format!("not JSON: {cause} on line {}", line + error.line().saturating_sub(1));
-                file.unreadable.push(Unreadable { name: format!("line {line}"), reason });
+                file.unreadable.push(Problem { name: format!("line {line}"), reason });
                 next_sibling(&text, start)
             }
             None => break,
@@ -50,10 +50,13 @@ pub fn read(bytes: &[u8]) -> Result<EventFile, CrawlError> {
     }
     let fault =
         file.unreadable.first().map(|first| format!(" ({})", first.reason)).unwrap_or_default();
-    Err(CrawlError::new(format!("it holds no OpenLineage events, as JSON or JSON Lines{fault}")))
+    Err(CrawlError::new(format!(
+        "it holds no OpenLineage events, as JSON or JSON Lines{fault}, and is no SQLite file, \
+         dbt manifest, OpenAPI document, or Parquet or Avro file"
+    )))
 }
 
-fn unzipped(bytes: &[u8]) -> Result<Cow<'_, [u8]>, CrawlError> {
+pub(crate) fn unzipped(bytes: &[u8]) -> Result<Cow<'_, [u8]>, CrawlError> {
     if !bytes.starts_with(&[0x1f, 0x8b]) {
         return Ok(bytes.into());
     }

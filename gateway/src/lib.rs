@@ -11,6 +11,7 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 use cadastre_auth::Authenticator;
 use cadastre_catalog::Catalog;
 use cadastre_ingest::Ingest;
+use cadastre_model::Schedule;
 use cadastre_registry_client::RegistryClient;
 pub use graphql::sdl;
 pub use routes::router;
@@ -24,7 +25,18 @@ pub struct Services {
     pub registry: RegistryClient,
     /// Other registries, by name.
     pub federated: Arc<BTreeMap<String, RegistryClient>>,
+    pub sources: Arc<[SourceSettings]>,
     pub ui: Arc<UiSettings>,
+}
+
+/// What anyone may know of a source that the server crawls.
+#[derive(Debug, Clone)]
+pub struct SourceSettings {
+    pub name: String,
+    /// Without credentials.
+    pub location: String,
+    pub schedule: Option<Schedule>,
+    pub hook: bool,
 }
 
 #[derive(Debug, Clone, Default)]

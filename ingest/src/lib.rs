@@ -3,6 +3,7 @@
 mod error;
 mod pipeline;
 mod queue;
+mod sql;
 mod subjects;
 
 pub use error::IngestError;

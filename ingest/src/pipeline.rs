@@ -12,12 +12,12 @@ use futures::{StreamExt, TryStreamExt};
 use serde_json::value::RawValue;
 use tokio::sync::Mutex;
 
-use crate::{IngestError, Ticket, queue::Queue};
+use crate::{IngestError, Ticket, queue::Queue, sql};
 
 const MAX_BATCH: usize = 10_000;
 /// Bounds how long bulk work keeps other writers waiting.
 const REPORTS_PER_COMMIT: usize = 100;
-const REGISTRATIONS_IN_FLIGHT: usize = 4;
+const REGISTRATIONS_IN_FLIGHT: usize = 50;
 
 #[derive(Clone)]
 pub struct Ingest {
@@ -36,6 +36,8 @@ pub struct Taken {
     pub failed: Vec<Failure>,
     /// Parts that were skipped in items that were otherwise taken in.
     pub warnings: Vec<Failure>,
+    /// The events whose SQL gave no column lineage, and why.
+    pub untraced: Vec<Failure>,
 }
 
 impl Ingest {
@@ -112,8 +114,11 @@ impl Ingest {
         let ingest = self.clone();
         let work = tokio::spawn(async move {
             let _ticket = ticket;
-            let (reports, mut taken) =
+            let (indexes, reports, mut taken) =
                 tokio::task::spawn_blocking(move || check_each(&items, read)).await?;
+            let (reports, untraced) = sql::trace(&ingest.catalog, &actor, reports).await?;
+            taken.untraced =
+                untraced.into_iter().map(|(at, reason)| failure(indexes[at], &reason.0)).collect();
             let mut outcome = Outcome::default();
             for reports in reports.chunks(REPORTS_PER_COMMIT) {
                 outcome.extend(ingest.commit(&actor, reports, dry_run).await?);
@@ -144,32 +149,37 @@ impl Ingest {
     }
 }
 
+/// A reason quotes the input, and goes to the log as well as to the sender.
+fn failure(index: usize, reason: &str) -> Failure {
+    Failure { index, reason: redact::text(reason).into_owned() }
+}
+
+/// The reports that pass, after their indexes.
 fn check_each(
     items: &[Box<RawValue>],
     read: impl Fn(serde_json::Value) -> Result<(Report, Vec<String>), Invalid>,
-) -> (Vec<Report>, Taken) {
-    let (mut reports, mut taken) =
-        (Vec::new(), Taken { received: items.len(), ..Taken::default() });
+) -> (Vec<usize>, Vec<Report>, Taken) {
+    let (mut indexes, mut reports, mut taken) =
+        (Vec::new(), Vec::new(), Taken { received: items.len(), ..Taken::default() });
     for (index, item) in items.iter().enumerate() {
-        // A reason quotes the input, and goes to the log as well as to the sender.
-        let failure =
-            |reason: String| Failure { index, reason: redact::text(&reason).into_owned() };
         match json::parse(item.get().as_bytes()).and_then(&read) {
             Ok((report, warnings)) => {
+                indexes.push(index);
                 reports.push(report);
-                taken.warnings.extend(warnings.into_iter().map(failure));
+                taken.warnings.extend(warnings.iter().map(|reason| failure(index, reason)));
             }
-            Err(Invalid(reason)) => taken.failed.push(failure(reason)),
+            Err(Invalid(reason)) => taken.failed.push(failure(index, &reason)),
         }
     }
-    (reports, taken)
+    (indexes, reports, taken)
 }
 
 async fn register(
     registry: &RegistryClient,
     pending: PendingOutline,
 ) -> Result<(PendingOutline, i32), Error> {
-    let schema = NewSchema::new(SchemaType::Table, json::text(&pending.outline));
+    let mut schema = NewSchema::new(SchemaType::Table, json::text(&pending.outline));
+    schema.changed_by.clone_from(&pending.author);
     let version = registry.register(&pending.subject(), &schema).await?.version;
     Ok((pending, version.ok_or_else(|| Error::BadReply("it names no version".into()))?))
 }

@@ -1,10 +1,11 @@
-//! The lineage graph and its walks, and OpenLineage events read into edges. No I/O.
+//! The lineage graph and its walks, and OpenLineage events and SQL read into edges. No I/O.
 
 mod edge;
 mod graph;
 mod ledger;
 pub mod openlineage;
 mod run;
+pub mod sql;
 
 pub use edge::{Asserter, Edge, EdgeKey, EdgeSet, Level};
 pub use graph::{

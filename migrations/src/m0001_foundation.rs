@@ -376,6 +376,21 @@ const OPERATIONAL: &[TableSpec] = &[
         required: &[("job_id", Uuid), ("ledger", Json)],
         ..TableSpec::EMPTY
     },
+    // The names that a scope had when it was last listed, with the source's ids for them.
+    TableSpec {
+        name: "source_listings",
+        key: &["scope"],
+        required: &[("scope", Text), ("names", Json)],
+        ..TableSpec::EMPTY
+    },
+    // The newest crawls of each configured source. One that is running holds it until `held_until`.
+    TableSpec {
+        name: "source_runs",
+        key: &["source", "number"],
+        required: &[("source", Text), ("number", BigInt), ("state", Text), ("run", Json)],
+        optional: &[("held_until", BigInt)],
+        ..TableSpec::EMPTY
+    },
     // The event time of the newest word on each part of an asset.
     TableSpec {
         name: "report_clocks",

@@ -200,6 +200,20 @@ impl FromStr for AttributeKey {
 
 string_conversions!(AttributeKey);
 
+impl AttributeKey {
+    /// For how many milliseconds an asset's system keeps data, or -1 for ever.
+    pub fn retention_ms() -> Self {
+        "retention_ms".into()
+    }
+}
+
+/// For the keys that Cadastre's own code names.
+impl From<&'static str> for AttributeKey {
+    fn from(name: &'static str) -> Self {
+        name.parse().expect("a valid key")
+    }
+}
+
 /// The JSON kind of a stored value, for people who read the tables with SQL.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct DataType(&'static str);

@@ -83,6 +83,10 @@ impl FromStr for FieldPath {
                  and put backticks around a name that holds a dot"
             ))
         };
+        // Nearly every path is this plain, and a crawl reads hundreds of thousands.
+        if !text.contains(['.', '`']) {
+            return Ok(Self(text.to_owned()));
+        }
         let mut path = None;
         for name in split(text).ok_or_else(malformed)? {
             path = Some(Self::under(path.as_ref(), &name)?);

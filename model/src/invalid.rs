@@ -10,6 +10,10 @@ impl Invalid {
         Self(format!("{place}: {}", self.0))
     }
 
+    pub fn check_author(name: &str) -> Result<(), Self> {
+        Self::check_name("author", name, 200)
+    }
+
     /// Checks that `text` can serve as a name: not blank, short enough for a database index,
     /// and free of control characters.
     pub fn check_name(what: &str, text: &str, max_bytes: usize) -> Result<(), Self> {

@@ -57,6 +57,11 @@ impl AssetName {
         folded
     }
 
+    /// The scheme of its namespace, like `postgres`.
+    pub fn system(&self) -> &str {
+        self.namespace.split(':').next().unwrap_or_default()
+    }
+
     pub fn case_rule(&self) -> CaseRule {
         match System::of(&self.namespace).names {
             Names::Sql(rule) => rule,

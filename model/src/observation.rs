@@ -26,7 +26,7 @@ pub enum Observation {
     Asset(Box<AssetObservation>),
     /// The dataset no longer exists.
     Removal(AssetName),
-    Listing(Listing),
+    Listing(Box<Listing>),
 }
 
 impl Observation {
@@ -65,6 +65,12 @@ pub struct AssetObservation {
     /// When its data last changed, if the source knows. The time of the crawl is not that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub updated_at: Option<Timestamp>,
+    /// Who, in the source, made it so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub author: Option<String>,
+    /// Its definition could not be read, so the inputs and attributes that it lacks here stay.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
 }
 
 impl AssetObservation {
@@ -79,6 +85,22 @@ impl AssetObservation {
             field_attributes: BTreeMap::new(),
             inputs: Vec::new(),
             updated_at: None,
+            author: None,
+            partial: false,
+        }
+    }
+
+    pub fn asset_name(&self) -> AssetName {
+        AssetName::new(&self.namespace, &self.name)
+    }
+
+    /// Sets an attribute, unless the value is null, blank or an empty list.
+    pub fn set(&mut self, key: impl Into<AttributeKey>, value: impl Into<Value>) {
+        match value.into() {
+            Value::Null => {}
+            Value::String(text) if text.trim().is_empty() => {}
+            Value::Array(items) if items.is_empty() => {}
+            value => drop(self.attributes.insert(key.into(), value)),
         }
     }
 }
@@ -92,6 +114,12 @@ pub struct Input {
     pub columns: Vec<ColumnLink>,
 }
 
+impl From<AssetName> for Input {
+    fn from(AssetName { namespace, name }: AssetName) -> Self {
+        Self { namespace, name, columns: Vec::new() }
+    }
+}
+
 /// One column of an input and what it does to an output.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -103,6 +131,15 @@ pub struct ColumnLink {
     /// Empty when the producer did not say.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub transformations: BTreeSet<Transformation>,
+}
+
+impl ColumnLink {
+    /// To the column of the same name, unchanged.
+    pub fn copy_of(column: FieldPath) -> Self {
+        let subtype = Some("IDENTITY".into());
+        let copied = Transformation { influence: Influence::Direct, subtype, masking: false };
+        Self { from: column.clone(), to: Some(column), transformations: [copied].into() }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -126,16 +163,43 @@ pub enum Influence {
 }
 
 /// Every name that exists in a scope. Only a listing lets the catalog infer that something is gone.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Listing {
     pub namespace: String,
     /// The scope is the names that start with this.
     pub prefix: String,
+    /// It leaves out those that start with one of these.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub except: Vec<String>,
+    /// Where others report under the prefix too, the scope is what this part listed last time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part: Option<String>,
     pub names: Vec<String>,
+    /// By name, the source's own ids. One that comes back under another name was renamed.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub ids: BTreeMap<String, String>,
+    /// By such an id, who renamed or removed it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub authors: BTreeMap<String, String>,
     /// Removes even most of the scope, which is otherwise held back as a likely fault.
     #[serde(default)]
     pub confirm_removals: bool,
+}
+
+impl Listing {
+    pub fn new(namespace: impl Into<String>, prefix: impl Into<String>) -> Self {
+        Self { namespace: namespace.into(), prefix: prefix.into(), ..Self::default() }
+    }
+
+    pub fn add(&mut self, name: &str, id: Option<String>) {
+        self.names.push(name.to_owned());
+        self.ids.extend(id.map(|id| (name.to_owned(), id)));
+    }
+
+    pub fn covers(&self, name: &str) -> bool {
+        name.starts_with(&self.prefix) && !self.except.iter().any(|left| name.starts_with(left))
+    }
 }
 
 /// How many assets a report touched.

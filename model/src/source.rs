@@ -46,6 +46,13 @@ impl Source {
         Self("registry".into())
     }
 
+    /// Each project is a source of its own, so that two which share a table do not undo each other.
+    pub fn dbt(project: &str) -> Self {
+        let plain = project.chars().filter(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'));
+        let name = "dbt.".chars().chain(plain).take(MAX_NAME_BYTES).collect::<String>();
+        Self(name.to_ascii_lowercase())
+    }
+
     /// Whether the source reads the asset's own system, and so knows its spelling and existence.
     pub fn is_first_hand(&self) -> bool {
         self.rank() >= Rank::System
@@ -60,7 +67,7 @@ impl Source {
         match self.0.as_str() {
             "lineage" => Rank::Lineage,
             "openlineage" => Rank::OpenLineage,
-            "dbt" => Rank::Dbt,
+            name if name.split('.').next() == Some("dbt") => Rank::Dbt,
             "api" => Rank::Api,
             "registry" => Rank::Registry,
             _ => Rank::System,

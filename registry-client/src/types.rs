@@ -23,11 +23,20 @@ pub struct NewSchema {
     /// Why this version was made. Only Cadastre keeps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    /// Who changed the table, for one of Cadastre's `TABLE` schemas.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changed_by: Option<String>,
 }
 
 impl NewSchema {
     pub fn new(schema_type: SchemaType, schema: impl Into<String>) -> Self {
-        Self { schema_type, schema: schema.into(), references: Vec::new(), description: None }
+        Self {
+            schema_type,
+            schema: schema.into(),
+            references: Vec::new(),
+            description: None,
+            changed_by: None,
+        }
     }
 }
 

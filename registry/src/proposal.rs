@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use cadastre_formats::Schema;
-use cadastre_model::{Compatibility, SchemaType, Timestamp};
+use cadastre_model::{Compatibility, Invalid, SchemaType, Timestamp};
 use uuid::Uuid;
 
 use crate::{Metadata, Reference, RegistryError, content::RuleSet, error::Result};
@@ -22,6 +22,8 @@ pub struct Proposal {
     pub id: Option<i32>,
     pub version: Option<i32>,
     pub description: Option<String>,
+    /// Who changed the table in its own system. Heeded for `TABLE` subjects only.
+    pub changed_by: Option<String>,
     /// Becomes the subject's level, if the schema is registered under it.
     pub compatibility: Option<Compatibility>,
     /// Heeded in the mode IMPORT only.
@@ -53,6 +55,11 @@ impl Proposal {
                 return Err(RegistryError::TooLarge(format!("a {what} may have {limit} bytes")));
             }
         }
+        self.changed_by
+            .as_deref()
+            .map(Invalid::check_author)
+            .transpose()
+            .map_err(RegistryError::InvalidSchema)?;
         self.rule_set.as_ref().map_or(Ok(()), RuleSet::check)
     }
 }

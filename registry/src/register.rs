@@ -95,8 +95,9 @@ impl Registry {
             diff,
             created_at: imported.created_at,
         };
-        let checked =
-            Checked { author: actor.name.clone(), standing, referenced, config, registered };
+        let author =
+            actor.speaking_for(proposal.changed_by.as_deref().filter(|_| subject.is_table()));
+        let checked = Checked { author, standing, referenced, config, registered };
         self.shared.committer.commit(checked).await
     }
 

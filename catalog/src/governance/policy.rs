@@ -16,6 +16,7 @@ use super::sensitivity::marks;
 use crate::{AsOf, Asset, Attributes, Catalog, Filter, Freshness, FreshnessStatus, error::Result};
 
 const SENSITIVE: Sensitivity = Sensitivity::Confidential;
+const DAY_MILLIS: i64 = 24 * 60 * 60 * 1000;
 
 #[derive(
     Debug,
@@ -40,6 +41,7 @@ pub enum Rule {
     StaleSla,
     ReadsRemovedAsset,
     IncompatibleSchema,
+    KeepsDataTooLong,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -84,7 +86,12 @@ impl Catalog {
         let marks = marks(db, None, AsOf::NOW).await?;
         let attributes = Attributes::load_keys(
             db,
-            &[AttributeKey::Owner, AttributeKey::RetentionDays, AttributeKey::SlaFreshnessMinutes],
+            &[
+                AttributeKey::Owner,
+                AttributeKey::RetentionDays,
+                AttributeKey::SlaFreshnessMinutes,
+                AttributeKey::retention_ms(),
+            ],
             None,
             AsOf::NOW,
         )
@@ -153,6 +160,7 @@ impl Evidence {
     fn judge(&self, asset: &Asset) -> Vec<Violation> {
         let mut found = self.unguarded(asset);
         found.extend(self.kept_too_long(asset));
+        found.extend(self.outlives_its_policy(asset));
         found.extend(self.understated(asset));
         found.extend(self.late(asset));
         for gone in self
@@ -226,6 +234,19 @@ impl Evidence {
                 ..Violation::new(Rule::RetentionExceedsSource, asset, message)
             })
         })
+    }
+
+    /// What its system does, against what it may.
+    fn outlives_its_policy(&self, asset: &Asset) -> Option<Violation> {
+        let values = self.attributes.get(&asset.id)?;
+        let allowed = retention(Some(values), None)?;
+        let kept = match values.get::<i64>(&AttributeKey::retention_ms())? {
+            ..0 => "ever".to_owned(),
+            millis if millis <= allowed.saturating_mul(DAY_MILLIS) => return None,
+            millis => format!("{} days", (millis as f64 / DAY_MILLIS as f64 * 10.0).ceil() / 10.0),
+        };
+        let message = format!("It is set to keep data for {kept}, and may for {allowed} days.");
+        Some(Violation::new(Rule::KeepsDataTooLong, asset, message))
     }
 
     fn understated(&self, asset: &Asset) -> impl Iterator<Item = Violation> {

@@ -38,6 +38,36 @@ pub(super) fn with_descriptions(
     claims
 }
 
+/// The changes that bring what is stored up to a source's claims.
+pub(super) fn news(
+    asset: &Asset,
+    source: &Source,
+    claims: Claims,
+    extent: Extent,
+    stored: &Attributes,
+) -> Vec<AttributeChange> {
+    let origin = Origin::Source(source.clone());
+    let withdrawn = stored.all().iter().filter(|old| {
+        let named = old.field.is_some() && claims.fields.contains_key(&old.key);
+        old.origin == origin && (named || extent == Extent::Everything)
+    });
+    let mut wanted: BTreeMap<_, _> =
+        withdrawn.map(|old| ((old.field.clone(), old.key.clone()), None)).collect();
+    wanted.extend(claims.asset.into_iter().map(|(key, value)| ((None, key), value)));
+    for (key, by_field) in claims.fields {
+        wanted.extend(
+            by_field.into_iter().map(|(field, value)| ((Some(field), key.clone()), Some(value))),
+        );
+    }
+    wanted
+        .into_iter()
+        .filter(|((field, key), value)| {
+            stored.given_by(field.as_ref(), key, &origin) != value.as_ref()
+        })
+        .map(|((field, key), value)| AttributeChange::new(asset, field, key, origin.clone(), value))
+        .collect()
+}
+
 impl Intake<'_> {
     pub(super) async fn claim(
         &mut self,
@@ -49,32 +79,8 @@ impl Intake<'_> {
         if extent == Extent::Named && claims == Claims::default() {
             return Ok(());
         }
-        let origin = Origin::Source(source.clone());
         let stored = Attributes::load(self.db(), asset.id).await?;
-        let withdrawn = stored.all().iter().filter(|old| {
-            let named = old.field.is_some() && claims.fields.contains_key(&old.key);
-            old.origin == origin && (named || extent == Extent::Everything)
-        });
-        let mut wanted: BTreeMap<_, _> =
-            withdrawn.map(|old| ((old.field.clone(), old.key.clone()), None)).collect();
-        wanted.extend(claims.asset.into_iter().map(|(key, value)| ((None, key), value)));
-        for (key, by_field) in claims.fields {
-            wanted.extend(
-                by_field
-                    .into_iter()
-                    .map(|(field, value)| ((Some(field), key.clone()), Some(value))),
-            );
-        }
-        let news = wanted.into_iter().filter(|((field, key), value)| {
-            stored.given_by(field.as_ref(), key, &origin) != value.as_ref()
-        });
-        self.set_attributes(
-            news.map(|((field, key), value)| {
-                AttributeChange::new(asset, field, key, origin.clone(), value)
-            })
-            .collect(),
-        )
-        .await
+        self.set_attributes(news(asset, source, claims, extent, &stored)).await
     }
 
     /// Records the changes, and what follows from them.

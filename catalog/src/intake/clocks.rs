@@ -50,6 +50,10 @@ pub struct Clocks {
 }
 
 impl Clocks {
+    pub(super) fn created_at(time: Timestamp) -> Self {
+        Self { created: Some(time), ..Self::default() }
+    }
+
     pub(super) async fn load(db: &impl ConnectionTrait, asset: AssetId) -> Result<Self, DbErr> {
         let row = clocks::Entity::find_by_id(asset).one(db).await?;
         Ok(row.map(|row| row.clocks.0).unwrap_or_default())

@@ -4,12 +4,14 @@
 //! A report that tells nothing new records nothing.
 
 mod aliases;
+mod bulk;
 mod claims;
 mod clocks;
 mod curation;
 mod edges;
 mod events;
 mod identity;
+mod listings;
 mod merge;
 mod observations;
 mod outcome;
@@ -34,6 +36,7 @@ use crate::{Catalog, Settings, change::CatalogChange, error::Result};
 /// One write to the catalog, and what it has done so far.
 pub(crate) struct Intake<'a> {
     pub write: Write<'a>,
+    actor: Actor,
     settings: &'a Settings,
     outcome: Outcome,
     /// Outlines that have won, but must be registered before they are pinned.
@@ -45,6 +48,7 @@ impl<'a> Intake<'a> {
         let write = catalog.store.write(&actor.name).await?;
         Ok(Self {
             write,
+            actor: actor.clone(),
             settings: &catalog.settings,
             outcome: Outcome::default(),
             pending: BTreeMap::new(),
@@ -83,14 +87,19 @@ impl Catalog {
             Right::Produce
         })?;
         let mut intake = Intake::begin(self, actor).await?;
+        let mut assets = Vec::new();
         for Report(report) in reports {
+            if !matches!(report, Kind::Asset(_)) {
+                intake.assets(&std::mem::take(&mut assets)).await?;
+            }
             match report {
                 Kind::Event(event) => intake.event(event).await?,
-                Kind::Asset(seen) => intake.asset(seen).await?,
+                Kind::Asset(seen) => assets.push(&**seen),
                 Kind::Removal(source, name) => intake.removal(source, name).await?,
                 Kind::Listing(source, listing) => intake.listing(source, listing).await?,
             }
         }
+        intake.assets(&assets).await?;
         let Intake { write, mut outcome, pending, .. } = intake;
         if !dry_run {
             write.commit().await?;

@@ -1,9 +1,6 @@
 //! What crawlers and hooks have seen.
 
-use std::collections::HashSet;
-
-use cadastre_model::{AssetKind, AssetName, Listing, Origin, Source};
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
+use cadastre_model::{AssetKind, AssetName, Origin, Source};
 
 use super::{
     Clocks, Intake,
@@ -14,16 +11,12 @@ use crate::{
     Asset,
     error::Result,
     freshness::{self, Update},
-    tables::asset::{self, Column},
 };
-
-/// A listing that lacks more than this many of its scope's assets, and over half of them, more
-/// likely shows a fault or a wrong address than a clear-out.
-const UNREMARKABLE_REMOVALS: usize = 10;
 
 impl Intake<'_> {
     pub(super) async fn asset(&mut self, seen: &Seen) -> Result<()> {
         let source = &seen.source;
+        self.write.act_as(&self.actor.speaking_for(seen.author.as_deref()));
         let before = self.write.revision();
         let mut asset = self.identify(seen.kind, &seen.name, source).await?;
         if source.is_first_hand() || !asset.source.is_first_hand() {
@@ -37,9 +30,11 @@ impl Intake<'_> {
         }
         self.outcome.reported.insert(asset.id);
         let claims = with_descriptions(seen.claims.clone(), seen.schema.as_ref(), source);
-        self.claim(&asset, source, claims, Extent::Everything).await?;
+        let extent = if seen.partial { Extent::Named } else { Extent::Everything };
+        self.claim(&asset, source, claims, extent).await?;
         if let Some(schema) = &seen.schema {
             self.offer_outline(&asset, source, schema).await?;
+            self.pending.entry(asset.id).and_modify(|new| new.author.clone_from(&seen.author));
         }
         if let Some(at) = seen.updated_at {
             freshness::note(
@@ -49,7 +44,11 @@ impl Intake<'_> {
             )
             .await?;
         }
-        self.define(asset.id, source, &seen.inputs).await
+        if !seen.partial {
+            self.define(asset.id, source, &seen.inputs).await?;
+        }
+        self.write.act_as(&self.actor.name);
+        Ok(())
     }
 
     pub(super) async fn removal(&mut self, source: &Source, sent: &AssetName) -> Result<()> {
@@ -60,37 +59,8 @@ impl Intake<'_> {
         }
     }
 
-    pub(super) async fn listing(&mut self, source: &Source, listing: &Listing) -> Result<()> {
-        let Listing { namespace, prefix, names, confirm_removals } = listing;
-        let canonical =
-            |name| self.canonical(AssetKind::Dataset, &AssetName::new(namespace, name)).ok();
-        let present: HashSet<_> = names.iter().filter_map(canonical).collect();
-        let in_scope = asset::Entity::find()
-            .filter(Column::Namespace.eq(self.settings.naming.namespace(namespace)))
-            .filter(Column::ExternalId.between(prefix.clone(), format!("{prefix}{}", char::MAX)))
-            .filter(Column::SourceSystem.eq(source.clone()))
-            .filter(Column::RemovedAt.is_null())
-            .filter(Column::MergedInto.is_null())
-            .all(self.db())
-            .await?;
-        let known = in_scope.len();
-        let gone: Vec<_> = in_scope
-            .into_iter()
-            .map(Asset::from)
-            .filter(|asset| !present.contains(&asset.name))
-            .collect();
-        if !confirm_removals && gone.len() > UNREMARKABLE_REMOVALS && gone.len() * 2 > known {
-            self.outcome.held += gone.len();
-            return Ok(());
-        }
-        for asset in gone {
-            self.remove(asset, source).await?;
-        }
-        Ok(())
-    }
-
     /// Its definition goes with it. Its notes stay, for if it comes back.
-    async fn remove(&mut self, mut asset: Asset, source: &Source) -> Result<()> {
+    pub(super) async fn remove(&mut self, mut asset: Asset, source: &Source) -> Result<()> {
         self.outcome.reported.insert(asset.id);
         if asset.removed_at.is_none() {
             self.set_removed(&mut asset, true, source.into()).await?;

@@ -5,7 +5,7 @@ use cadastre_model::{AssetId, Outline, SchemaPin, Source};
 
 use super::Intake;
 use crate::{
-    Asset, AssetOutline, Catalog,
+    Asset, AssetOutline, Catalog, CatalogError,
     change::{CatalogChange, OutlineChange},
     error::Result,
 };
@@ -16,9 +16,15 @@ pub struct PendingOutline {
     pub(super) asset: AssetId,
     pub(super) source: Source,
     pub outline: Outline,
+    /// Who changed it in its source.
+    pub author: Option<String>,
 }
 
 impl PendingOutline {
+    pub(super) fn new(asset: &Asset, source: &Source, outline: &Outline) -> Self {
+        Self { asset: asset.id, source: source.clone(), outline: outline.clone(), author: None }
+    }
+
     /// Named after the asset's id, so that its versions outlive a rename.
     pub fn subject(&self) -> String {
         format!("{}{}", SchemaPin::TABLE_CONTEXT, self.asset)
@@ -46,12 +52,7 @@ impl Intake<'_> {
                 self.set_outline(asset, source, None, outline.clone()).await
             }
             _ => {
-                let pending = PendingOutline {
-                    asset: asset.id,
-                    source: source.clone(),
-                    outline: outline.clone(),
-                };
-                self.pending.insert(asset.id, pending);
+                self.pending.insert(asset.id, PendingOutline::new(asset, source, outline));
                 Ok(())
             }
         }
@@ -84,25 +85,32 @@ impl Catalog {
     pub async fn pin(&self, actor: &Actor, registered: Vec<(PendingOutline, i32)>) -> Result<()> {
         actor.require(Right::Declare)?;
         let mut intake = Intake::begin(self, actor).await?;
+        let ids: Vec<_> = registered.iter().map(|(pending, _)| pending.asset).collect();
+        let assets = Asset::load_many(intake.db(), &ids).await?;
+        let survivors: Vec<_> = assets.values().map(|asset| asset.id).collect();
+        let stored = AssetOutline::load_many(intake.db(), &survivors).await?;
+        let (mut changes, mut authors) = (Vec::new(), Vec::new());
         for (pending, version) in registered {
-            let pin = SchemaPin {
-                registry: SchemaPin::BUILT_IN_REGISTRY.into(),
-                subject: pending.subject(),
-                version,
-            };
-            let asset = Asset::load(intake.db(), pending.asset).await?;
-            // Another replica may have pinned something better meanwhile.
-            let overtaken =
-                AssetOutline::load(intake.db(), asset.id).await?.is_some_and(|stored| {
-                    let later = stored.pin.is_some_and(|theirs| {
-                        theirs.subject == pin.subject && theirs.version > version
-                    });
-                    later || stored.source > pending.source
-                });
+            let registry = SchemaPin::BUILT_IN_REGISTRY.into();
+            let pin = SchemaPin { registry, subject: pending.subject(), version };
+            let PendingOutline { asset, source, outline, author } = pending;
+            let asset = assets.get(&asset).ok_or(CatalogError::NotFound(asset))?;
+            // Another replica may have pinned the same meanwhile, or something better.
+            let overtaken = stored.get(&asset.id).is_some_and(|stored| {
+                let theirs = stored.pin.as_ref().filter(|theirs| theirs.subject == pin.subject);
+                let later =
+                    |theirs: &SchemaPin| (theirs.version, &stored.source) >= (version, &source);
+                stored.source > source || theirs.is_some_and(later)
+            });
             if !overtaken {
-                intake.set_outline(&asset, &pending.source, Some(pin), pending.outline).await?;
+                let change =
+                    OutlineChange { asset: asset.into(), source, schema: Some(pin), outline };
+                changes.push(CatalogChange::OutlineSet(change));
+                authors.push(actor.speaking_for(author.as_deref()));
             }
         }
+        let authors: Vec<_> = authors.iter().map(String::as_str).collect();
+        intake.write.record_all_by(&changes, &authors).await?;
         intake.commit().await
     }
 }

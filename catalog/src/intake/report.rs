@@ -21,7 +21,7 @@ pub(super) enum Kind {
     Event(Box<Event>),
     Asset(Box<Seen>),
     Removal(Source, AssetName),
-    Listing(Source, Listing),
+    Listing(Source, Box<Listing>),
 }
 
 #[derive(Debug, Clone)]
@@ -34,6 +34,8 @@ pub(super) struct Seen {
     pub schema: Option<Outline>,
     pub inputs: Vec<Input>,
     pub updated_at: Option<Timestamp>,
+    pub author: Option<String>,
+    pub partial: bool,
 }
 
 impl Report {
@@ -51,6 +53,10 @@ impl Report {
         Ok(Self(Kind::Event(Box::new(event))))
     }
 
+    pub fn as_event_mut(&mut self) -> Option<&mut Event> {
+        if let Kind::Event(event) = &mut self.0 { Some(event) } else { None }
+    }
+
     pub fn observation(source: &Source, observation: Observation) -> Result<Self, Invalid> {
         let source = source.clone();
         Ok(Self(match observation {
@@ -66,6 +72,7 @@ impl Report {
             Observation::Removal(name) => name.check().map(|()| Kind::Removal(source, name))?,
             Observation::Listing(listing) => {
                 AssetName::new(&listing.namespace, format!("{}*", listing.prefix)).check()?;
+                listing.authors.values().try_for_each(|author| Invalid::check_author(author))?;
                 Kind::Listing(source, listing)
             }
         }))
@@ -84,9 +91,12 @@ impl Seen {
             field_attributes,
             inputs,
             updated_at,
+            author,
+            partial,
         } = sent;
         let name = AssetName { namespace, name };
         name.check()?;
+        author.as_deref().map(Invalid::check_author).transpose()?;
         updated_at.map(check_not_future).transpose().map_err(|error| error.at("updatedAt"))?;
         check_named(aliases.len() + inputs.len())?;
         aliases.iter().try_for_each(AssetName::check).map_err(|error| error.at("aliases"))?;
@@ -106,7 +116,18 @@ impl Seen {
                 claims.set_on_field(field.clone(), key, redacted(value))?;
             }
         }
-        Ok(Self { source, kind, name, aliases, claims, schema, inputs, updated_at })
+        Ok(Self {
+            source,
+            kind,
+            name,
+            aliases,
+            claims,
+            schema,
+            inputs,
+            updated_at,
+            author,
+            partial,
+        })
     }
 }
 

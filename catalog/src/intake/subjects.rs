@@ -24,8 +24,28 @@ use crate::{
 /// What a registry holds under one subject now.
 #[derive(Debug, Clone)]
 pub enum SubjectState {
-    Live { subject: String, version: i32, outline: Outline, description: Option<String> },
-    Deleted { subject: String },
+    Live {
+        subject: String,
+        version: i32,
+        outline: Outline,
+        description: Option<String>,
+        /// The full name of its record or message.
+        record: Option<String>,
+    },
+    Deleted {
+        subject: String,
+    },
+}
+
+/// The attribute in which a subject named `{topic}-{record}` keeps its topic.
+const TOPIC: &str = "topic";
+
+impl SubjectState {
+    /// The topic that its name gives, under the topic-record naming strategy.
+    fn topic(&self) -> Option<&str> {
+        let Self::Live { subject, record, .. } = self else { return None };
+        subject.strip_suffix(record.as_deref()?)?.strip_suffix('-')
+    }
 }
 
 impl Catalog {
@@ -66,7 +86,6 @@ impl Intake<'_> {
                 .is_ok()
         });
         let subjects: Vec<_> = states.keys().map(String::as_str).collect();
-        let topics = self.topics_described_by(&subjects).await?;
         let namespace =
             self.settings.naming.namespace(&AssetName::of_subject(registry, "").namespace);
         let found = names::alike(self.db(), Some(&namespace), &subjects)
@@ -76,13 +95,19 @@ impl Intake<'_> {
         let mut known: HashMap<_, _> = found.map(|found| (found.name.name, found.asset)).collect();
         let ids: Vec<_> = known.values().map(|asset| asset.id).collect();
         let outlines = AssetOutline::load_many(self.db(), &ids).await?;
-        let described =
-            Attributes::load_keys(self.db(), &[AttributeKey::Description], Some(&ids), AsOf::NOW)
-                .await?;
+        let keys = [AttributeKey::Description, TOPIC.into()];
+        let described = Attributes::load_keys(self.db(), &keys, Some(&ids), AsOf::NOW).await?;
+        let former: Vec<String> = described.values().filter_map(|own| own.get(&keys[1])).collect();
+        let named = states
+            .values()
+            .filter_map(SubjectState::topic)
+            .chain(former.iter().map(String::as_str));
+        let topics = self.topics_described_by(&subjects, named.collect()).await?;
 
         let (mut created, mut pinned, mut claimed) = (Vec::new(), Vec::new(), Vec::new());
         for (subject, state) in states {
             let (held, name) = (known.remove(&subject), AssetName::new(&namespace, &subject));
+            let topic = state.topic().map(str::to_owned);
             let SubjectState::Live { version, outline, description, .. } = state else {
                 if let Some(mut asset) = held {
                     self.set_removed(&mut asset, true, source.into()).await?;
@@ -115,12 +140,17 @@ impl Intake<'_> {
                 }));
             }
             // One too long to be an attribute is still there in the schema.
-            let (key, origin) = (AttributeKey::Description, Origin::Source(source.clone()));
-            let description = description.and_then(|text| key.normalize(text.into()).ok());
-            if described.get(&asset.id).and_then(|stored| stored.given_by(None, &key, &origin))
-                != description.as_ref()
-            {
-                claimed.push(AttributeChange::new(&asset, None, key, origin, description).into());
+            let origin = Origin::Source(source.clone());
+            for (key, text) in keys.iter().zip([description, topic]) {
+                let value = text.and_then(|text| key.normalize(text.into()).ok());
+                let stored =
+                    described.get(&asset.id).and_then(|own| own.given_by(None, key, &origin));
+                if stored != value.as_ref() {
+                    claimed.push(
+                        AttributeChange::new(&asset, None, key.clone(), origin.clone(), value)
+                            .into(),
+                    );
+                }
             }
         }
         for changes in [created, pinned, claimed] {
@@ -132,22 +162,28 @@ impl Intake<'_> {
         Ok(())
     }
 
-    async fn topics_described_by(&self, subjects: &[&str]) -> Result<Vec<Asset>> {
-        let stems: Vec<_> = subjects
-            .iter()
-            .filter_map(|subject| subject.strip_suffix("-value").or(subject.strip_suffix("-key")))
-            .collect();
-        let mut topics = names::distinct(&names::alike(self.db(), None, &stems).await?);
-        let links = filter_term::Entity::find()
-            .filter(filter_term::Column::AttributeKey.eq(AttributeKey::SchemaSubject.to_string()))
+    /// The assets that have one of `values` for `key`, perhaps in another case.
+    async fn having(&self, key: AttributeKey, values: &[&str]) -> Result<Vec<Asset>> {
+        let held = filter_term::Entity::find()
+            .filter(filter_term::Column::AttributeKey.eq(key.to_string()))
             .filter(AsOf::NOW.holds());
-        let terms: Vec<_> = subjects.iter().map(|subject| term(&(*subject).into())).collect();
-        let linked: Vec<_> = select_in(self.db(), links, filter_term::Column::Term, &terms)
-            .await?
-            .iter()
-            .map(|row| row.asset_id)
-            .collect();
-        topics.extend(Asset::load_many(self.db(), &linked).await?.into_values());
+        let terms: Vec<_> = values.iter().map(|value| term(&(*value).into())).collect();
+        let rows = select_in(self.db(), held, filter_term::Column::Term, &terms).await?;
+        let ids: Vec<_> = rows.iter().map(|row| row.asset_id).collect();
+        Ok(Asset::load_many(self.db(), &ids).await?.into_values().collect())
+    }
+
+    /// With those that are `named` outright.
+    async fn topics_described_by<'n>(
+        &self,
+        subjects: &[&'n str],
+        mut named: Vec<&'n str>,
+    ) -> Result<Vec<Asset>> {
+        let stem =
+            |subject: &&'n str| subject.strip_suffix("-value").or(subject.strip_suffix("-key"));
+        named.extend(subjects.iter().filter_map(stem));
+        let mut topics = names::distinct(&names::alike(self.db(), None, &named).await?);
+        topics.extend(self.having(AttributeKey::SchemaSubject, subjects).await?);
         topics.retain(|asset| asset.kind == AssetKind::Topic);
         topics.sort_by_key(|topic| topic.id);
         topics.dedup_by_key(|topic| topic.id);
@@ -161,8 +197,16 @@ impl Intake<'_> {
         let value = self.describing(topic, &value).await?;
         let key = self.describing(topic, &format!("{}-key", topic.name.name)).await?;
 
+        let mut records = Vec::new();
+        for subject in self.having(TOPIC.into(), &[&topic.name.name]).await? {
+            if subject.name.name.starts_with(&topic.name.name) {
+                records.push(self.describing(topic, &subject.name.name).await?);
+            }
+        }
+
         let mut edges = Vec::new();
-        for (subject, is_value) in [(&value, true), (&key, false)] {
+        let records = records.iter().map(|record| (record, true));
+        for (subject, is_value) in [(&value, true), (&key, false)].into_iter().chain(records) {
             let Some((subject, known)) = subject else { continue };
             let columns = known
                 .outline

@@ -17,6 +17,7 @@ const TIMEOUT: Duration = Duration::from_secs(300);
 const RETRIES: u32 = 8;
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
+#[derive(Clone)]
 pub struct Gateway {
     http: reqwest::Client,
     base: Url,
@@ -32,6 +33,11 @@ impl Gateway {
         let base = base.ok_or_else(|| Usage("--url is an http:// or https:// address".into()))?;
         let token = token.filter(|token| !token.expose_secret().is_empty());
         Ok(Self { http: cadastre_registry_client::http_client(&base)?, base, token })
+    }
+
+    #[must_use]
+    pub fn with_token(&self, token: Option<SecretString>) -> Self {
+        Self { token, ..self.clone() }
     }
 
     pub fn request(&self, method: Method, route: &str) -> anyhow::Result<RequestBuilder> {

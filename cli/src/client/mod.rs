@@ -3,9 +3,11 @@
 pub mod audit;
 pub mod check;
 pub mod crawl;
+pub mod delivery;
 mod document;
 pub mod export;
 mod gateway;
+pub mod hook;
 pub mod impact;
 pub mod import;
 pub mod lock;
@@ -16,7 +18,6 @@ pub mod query;
 pub mod registry;
 mod review;
 pub mod search;
-mod tally;
 pub mod tokens;
 pub mod validate;
 

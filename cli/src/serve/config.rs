@@ -1,6 +1,7 @@
 //! Flags, the environment and the file, merged in that order and checked once.
 
 use std::{
+    collections::BTreeMap,
     num::{NonZeroU32, NonZeroU64, NonZeroUsize},
     path::{Path, PathBuf},
     time::Duration,
@@ -18,6 +19,7 @@ use super::{
     federation::{self, Federation},
     oidc::Oidc,
     options::{LogFormat, Options, Plane},
+    sources::{Declaration, Source},
 };
 use crate::Usage;
 
@@ -54,6 +56,7 @@ pub struct File {
     alias: Vec<NamespaceAlias>,
     edge_retirement_days: Option<u32>,
     ingest_queue: Option<NonZeroUsize>,
+    sources: BTreeMap<String, Declaration>,
 }
 
 impl File {
@@ -90,6 +93,7 @@ pub struct Config {
     pub has_weak_secret: bool,
     pub catalog: cadastre_catalog::Settings,
     pub ingest_queue: usize,
+    pub sources: Vec<Source>,
     pub ui: UiSettings,
     pub log_level: String,
     pub log_format: Option<LogFormat>,
@@ -179,6 +183,12 @@ impl Config {
                 .is_some_and(|secret| secret.expose_secret().len() < SharedSecret::ADVISED_BYTES),
             catalog: cadastre_catalog::Settings { naming, edge_retirement, data_dir },
             ingest_queue: options.ingest_queue.or(file.ingest_queue).map_or(256, Into::into),
+            // A registry that shares the file needs none of their secrets.
+            sources: if only == Some(Plane::Registry) {
+                Vec::new()
+            } else {
+                Source::all(file.sources)?
+            },
             ui: UiSettings { folder: front.ui_dir.or(file.ui_dir), oidc_client },
             log_level: front.log_level.or(file.log_level).unwrap_or_else(|| "info".into()),
             log_format: front.log_format.or(file.log_format),

@@ -4,7 +4,9 @@ mod logging;
 mod oidc;
 mod options;
 mod port;
+mod scheduler;
 mod server;
+mod sources;
 
 use std::{
     io::{self, Write},

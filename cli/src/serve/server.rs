@@ -25,8 +25,9 @@ use tokio::{
 use super::{
     config::{Config, RegistryPlace},
     port::{Port, Serving},
+    scheduler::{RunMetrics, Scheduler},
 };
-use crate::Usage;
+use crate::{Usage, client::Gateway};
 
 pub struct Server {
     pub authenticator: Arc<Authenticator>,
@@ -79,6 +80,7 @@ impl Server {
         let mut metrics = prometheus_client::registry::Registry::with_prefix("cadastre");
         store.register_metrics(&mut metrics);
         let http_metrics = HttpMetrics::register(&mut metrics);
+        let run_metrics = RunMetrics::register(&mut metrics);
         let starting = Arc::new(AtomicBool::new(gateway_port.is_some()));
         let operations = Operations {
             exposure: config.exposure,
@@ -110,6 +112,17 @@ impl Server {
             catalog.apply_aliases(&server.authenticator.service()).await?;
             let ingest = Ingest::new(catalog.clone(), client.clone(), config.ingest_queue);
             let authenticator = Arc::clone(&server.authenticator);
+            let sources = config.sources.iter().map(|source| source.shown.clone()).collect();
+            for source in config.sources {
+                let scheduler = Scheduler {
+                    source,
+                    catalog: catalog.clone(),
+                    gateway: Gateway::new(&port.url, None)?,
+                    authenticator: Arc::clone(&authenticator),
+                    metrics: run_metrics.clone(),
+                };
+                server.background.spawn(scheduler.run());
+            }
             server.start_gateway(
                 port,
                 Services {
@@ -118,6 +131,7 @@ impl Server {
                     ingest,
                     registry: client,
                     federated: Arc::new(config.federation.registries),
+                    sources,
                     ui: Arc::new(config.ui),
                 },
                 operations,

@@ -2,8 +2,14 @@
 
 use sqlx::{FromRow, PgConnection, query_as, query_scalar, raw_sql};
 
+use crate::{CrawlError, Target};
+
 /// Relations are known by their oid. Where a partition is meant, its topmost parent stands in.
 pub(super) struct Snapshot {
+    /// Tells this database from one that was restored from its dump, whose oids mean other things.
+    pub identity: String,
+    /// Who last changed each relation, where the hook has noted it.
+    pub authors: Vec<(i64, String)>,
     pub relations: Vec<Relation>,
     pub columns: Vec<Column>,
     pub keys: Vec<Key>,
@@ -24,7 +30,7 @@ pub(super) struct Relation {
     pub partition_of: Option<i64>,
 }
 
-#[derive(Clone, FromRow)]
+#[derive(FromRow)]
 pub(super) struct Column {
     pub relation: i64,
     pub name: String,
@@ -59,7 +65,7 @@ macro_rules! with_relations {
                       CASE WHEN c.relispartition THEN pg_partition_root(c.oid)::oid ELSE c.oid END AS root
                FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
                WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f')
-                 AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema') ",
+                 AND n.nspname !~ '^pg_' AND n.nspname NOT IN ('information_schema', 'cadastre_hook')) ",
             $query
         )
     };
@@ -117,28 +123,47 @@ const DEFINITIONS: &str = with_relations!(
     "SELECT oid::int8, pg_get_viewdef(oid, true) FROM relation WHERE relkind IN ('v', 'm')"
 );
 
-pub(super) async fn databases(connection: &mut PgConnection) -> sqlx::Result<Vec<String>> {
+const DATABASE: &str = "SELECT oid::int8, to_regclass('cadastre_hook.last_change') IS NOT NULL
+                        FROM pg_database WHERE datname = current_database()";
+
+/// Each with whether it can be crawled.
+pub(super) async fn databases(connection: &mut PgConnection) -> sqlx::Result<Vec<(String, bool)>> {
     let query =
-        "SELECT datname::text FROM pg_database WHERE datallowconn AND NOT datistemplate ORDER BY 1";
-    query_scalar(query).fetch_all(connection).await
+        "SELECT datname::text, datallowconn AND NOT datistemplate FROM pg_database ORDER BY 1";
+    query_as(query).fetch_all(connection).await
 }
 
-pub(super) async fn snapshot(db: &mut PgConnection) -> sqlx::Result<Snapshot> {
+pub(super) async fn snapshot(
+    target: &Target,
+    db: &mut PgConnection,
+) -> Result<Snapshot, CrawlError> {
+    // Some hosted servers withhold it.
+    let cluster = query_scalar("SELECT system_identifier FROM pg_control_system()");
+    let cluster = async { Ok::<i64, CrawlError>(cluster.fetch_one(&mut *db).await.unwrap_or(0)) };
+    let cluster = target.patiently(cluster).await?;
     // The search path decides how types are spelled, so it must not depend on the account.
     let begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
                  SET LOCAL lock_timeout = '30s'; SET LOCAL jit = off; SET LOCAL search_path = public";
-    raw_sql(begin).execute(&mut *db).await?;
+    target.patiently(raw_sql(begin).execute(&mut *db)).await?;
+    let (database, has_hook): (i64, bool) =
+        target.patiently(query_as(DATABASE).fetch_one(&mut *db)).await?;
     let mut snapshot = Snapshot {
-        relations: query_as(RELATIONS).fetch_all(&mut *db).await?,
-        columns: query_as(COLUMNS).fetch_all(&mut *db).await?,
-        keys: query_as(KEYS).fetch_all(&mut *db).await?,
-        partition_keys: query_as(PARTITION_KEYS).fetch_all(&mut *db).await?,
-        reads: query_as(READS).fetch_all(&mut *db).await?,
+        identity: format!("{cluster}/{database}"),
+        authors: Vec::new(),
+        relations: target.patiently(query_as(RELATIONS).fetch_all(&mut *db)).await?,
+        columns: target.patiently(query_as(COLUMNS).fetch_all(&mut *db)).await?,
+        keys: target.patiently(query_as(KEYS).fetch_all(&mut *db)).await?,
+        partition_keys: target.patiently(query_as(PARTITION_KEYS).fetch_all(&mut *db)).await?,
+        reads: target.patiently(query_as(READS).fetch_all(&mut *db)).await?,
         definitions: Vec::new(),
     };
+    if has_hook {
+        let authors = query_as("SELECT relation::int8, author FROM cadastre_hook.last_change");
+        snapshot.authors = target.patiently(authors.fetch_all(&mut *db)).await?;
+    }
     // With no search path, every table in a definition is named with its schema.
-    raw_sql("SET LOCAL search_path = ''").execute(&mut *db).await?;
-    snapshot.definitions = query_as(DEFINITIONS).fetch_all(&mut *db).await?;
-    raw_sql("COMMIT").execute(db).await?;
+    target.patiently(raw_sql("SET LOCAL search_path = ''").execute(&mut *db)).await?;
+    snapshot.definitions = target.patiently(query_as(DEFINITIONS).fetch_all(&mut *db)).await?;
+    target.patiently(raw_sql("COMMIT").execute(db)).await?;
     Ok(snapshot)
 }

@@ -4,58 +4,54 @@
 //! account that can only read.
 
 mod catalog;
+pub mod hook;
 mod observe;
 
-use std::time::Duration;
-
+use cadastre_model::Listing;
 use sqlx::{ConnectOptions, PgConnection, postgres::PgConnectOptions};
 
-use crate::{Crawl, CrawlError, Unreadable};
+use crate::{Crawl, CrawlError, Target, tables::prefix_of, target::address};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const READ_TIMEOUT: Duration = Duration::from_secs(300);
-
-/// Reads the database that `url` names, or every database if it names none.
-pub async fn crawl(url: &str, namespace: Option<&str>) -> Result<Crawl, CrawlError> {
-    let options: PgConnectOptions = url.parse().map_err(CrawlError::new)?;
-    let options = options.application_name("cadastre-crawler").disable_statement_logging();
-    let host = match options.get_host() {
-        socket if socket.starts_with('/') => "localhost".to_owned(),
-        ipv6 if ipv6.contains(':') && !ipv6.starts_with('[') => format!("[{ipv6}]"),
-        host => host.to_owned(),
-    };
-    let address = format!("postgres://{host}:{}", options.get_port());
-    let namespace = namespace.unwrap_or(&address);
-    let source = "postgres".parse().map_err(CrawlError::new)?;
-    let mut crawl = Crawl { source, observations: Vec::new(), unreadable: Vec::new() };
-
+/// Reads the database that the URL names, or every database if it names none.
+pub(crate) async fn crawl(target: &Target) -> Result<Crawl, CrawlError> {
+    let options = options(target)?;
+    let namespace = &target.namespace(format!("postgres://{}", server(&options)));
+    let mut crawl = Crawl::new("postgres");
     if let Some(database) = options.get_database() {
-        observe::database(database, namespace, &read(&options).await?, &mut crawl);
+        observe::database(database, namespace, read(target, &options).await?, &mut crawl);
         return Ok(crawl);
     }
-    let mut connection = connect(&options.clone().database("postgres")).await?;
-    for database in catalog::databases(&mut connection).await.map_err(CrawlError::new)? {
-        match read(&options.clone().database(&database)).await {
-            Ok(found) => observe::database(&database, namespace, &found, &mut crawl),
-            Err(error) => {
-                crawl.unreadable.push(Unreadable { name: database, reason: error.to_string() })
-            }
+    let mut connection = connect(target, &options.clone().database("postgres")).await?;
+    let databases = target.patiently(catalog::databases(&mut connection)).await?;
+    for (database, _) in databases.iter().filter(|(_, is_open)| *is_open) {
+        match read(target, &options.clone().database(database)).await {
+            Ok(found) => observe::database(database, namespace, found, &mut crawl),
+            Err(error) => crawl.unreadable(database, error),
         }
     }
+    // What is in none of these was in a database that has been dropped.
+    let except = databases.iter().map(|(name, _)| prefix_of(name)).collect();
+    crawl.listings.push(Listing { except, ..Listing::new(namespace, "") });
     Ok(crawl)
 }
 
-async fn connect(options: &PgConnectOptions) -> Result<PgConnection, CrawlError> {
-    let server = format!("{}:{}", options.get_host(), options.get_port());
-    match tokio::time::timeout(CONNECT_TIMEOUT, options.connect()).await {
-        Ok(connected) => connected
-            .map_err(|error| CrawlError::new(format!("cannot connect to {server}: {error}"))),
-        Err(_) => Err(CrawlError::new(format!("{server} did not answer in {CONNECT_TIMEOUT:?}"))),
-    }
+fn options(target: &Target) -> Result<PgConnectOptions, CrawlError> {
+    let options: PgConnectOptions = target.location().parse()?;
+    let options = options.application_name("cadastre-crawler").disable_statement_logging();
+    Ok(target.option("password").into_iter().fold(options, PgConnectOptions::password))
 }
 
-async fn read(options: &PgConnectOptions) -> Result<catalog::Snapshot, CrawlError> {
-    let mut connection = connect(options).await?;
-    let snapshot = tokio::time::timeout(READ_TIMEOUT, catalog::snapshot(&mut connection)).await;
-    snapshot.map_err(|_| CrawlError::new("the server stopped answering"))?.map_err(CrawlError::new)
+fn server(options: &PgConnectOptions) -> String {
+    address(options.get_host(), options.get_port())
+}
+
+async fn connect(target: &Target, options: &PgConnectOptions) -> Result<PgConnection, CrawlError> {
+    target.connect(&server(options), options.connect()).await
+}
+
+async fn read(
+    target: &Target,
+    options: &PgConnectOptions,
+) -> Result<catalog::Snapshot, CrawlError> {
+    catalog::snapshot(target, &mut connect(target, options).await?).await
 }

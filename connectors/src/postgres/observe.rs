@@ -1,82 +1,80 @@
-//! Rows of `pg_catalog`, turned into observations.
+//! Rows of `pg_catalog`, turned into relations.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use cadastre_model::{
-    AssetKind, AssetName, AssetObservation, AttributeKey, ColumnLink, Field, FieldPath, ForeignKey,
-    Input, Invalid, Listing, Observation, Outline,
-};
+use cadastre_model::{AssetKind, AssetName, ColumnLink, FieldPath, Input, Listing};
+use indexmap::IndexMap;
 
-use super::catalog::{Column, Key, Read, Relation, Snapshot};
-use crate::{Crawl, Unreadable};
+use super::catalog::{self, Key, Read, Snapshot};
+use crate::{
+    Crawl,
+    relational::{Column, Reference, Relation},
+    tables::{prefix_of, sql_name},
+};
 
 /// Partitions become aliases of their parent, so that lineage to one lands on the whole.
 const MAX_PARTITION_ALIASES: usize = 5000;
 
-pub(super) fn database(database: &str, namespace: &str, snapshot: &Snapshot, crawl: &mut Crawl) {
-    let name = |row: &Relation| (row.oid, AssetName::join_sql(&[database, &row.schema, &row.name]));
-    let reader = Reader {
-        namespace,
-        names: snapshot.relations.iter().map(name).collect(),
-        partitions: by_relation(&snapshot.relations, |row| row.partition_of),
-        columns: by_relation(&snapshot.columns, |row| Some(row.relation)),
-        keys: by_relation(&snapshot.keys, |row| Some(row.relation)),
-        reads: by_relation(&snapshot.reads, |row| Some(row.view)),
-        partition_keys: snapshot.partition_keys.iter().cloned().collect(),
-        definitions: snapshot.definitions.iter().cloned().collect(),
-    };
-    let mut names = Vec::new();
-    for relation in snapshot.relations.iter().filter(|row| row.partition_of.is_none()) {
-        let name = reader.names[&relation.oid].clone();
-        match reader.observe(relation) {
-            Ok(asset) => crawl.observations.push(Observation::Asset(Box::new(asset))),
-            Err(Invalid(reason)) => {
-                crawl.unreadable.push(Unreadable { name: name.clone(), reason })
+type Relations = IndexMap<i64, Relation>;
+
+pub(super) fn database(database: &str, namespace: &str, snapshot: Snapshot, crawl: &mut Crawl) {
+    let mut relations = relations(database, namespace, snapshot.relations);
+    let names: HashMap<_, _> =
+        relations.iter().map(|(oid, own)| (*oid, own.asset.name.clone())).collect();
+    attach(
+        &mut relations,
+        snapshot.columns.into_iter().map(|row| (row.relation, row)),
+        |own, row| {
+            let catalog::Column { name, data_type, nullable, comment, .. } = row;
+            own.add_column(Column { name, data_type, nullable, comment });
+        },
+    );
+    attach(&mut relations, snapshot.keys.into_iter().map(|row| (row.relation, row)), |own, row| {
+        let Key { columns, target, target_columns, .. } = row;
+        match target.map(|oid| names.get(&oid).cloned()) {
+            None => own.primary_key = columns,
+            Some(Some(target)) => {
+                own.foreign_keys.push(Reference { columns, target, target_columns })
             }
+            Some(None) => {}
         }
-        // One that could not be read is still there.
-        names.push(name);
+    });
+    attach(&mut relations, snapshot.partition_keys, |own, key| own.partition_key = key);
+    attach(&mut relations, snapshot.definitions, |own, text| own.definition = text);
+    attach(&mut relations, inputs(namespace, &names, snapshot.reads), |own, input| {
+        own.asset.inputs.push(input)
+    });
+
+    let id = |oid: &i64| format!("{}/{oid}", snapshot.identity);
+    let mut listing = Listing::new(namespace, prefix_of(database));
+    relations.iter().for_each(|(oid, own)| listing.add(&own.asset.name, Some(id(oid))));
+    listing.authors =
+        snapshot.authors.iter().map(|(oid, author)| (id(oid), author.clone())).collect();
+    attach(&mut relations, snapshot.authors, |own, author| own.asset.author = Some(author));
+    crawl.listings.push(listing);
+    crawl.add_relations("postgres", relations.into_values().collect());
+}
+
+fn attach<Row>(
+    relations: &mut Relations,
+    rows: impl IntoIterator<Item = (i64, Row)>,
+    add: impl Fn(&mut Relation, Row),
+) {
+    for (oid, row) in rows {
+        if let Some(relation) = relations.get_mut(&oid) {
+            add(relation, row);
+        }
     }
-    let prefix = format!("{}.", AssetName::join_sql(&[database]));
-    let listing =
-        Listing { namespace: namespace.to_owned(), prefix, names, confirm_removals: false };
-    crawl.observations.push(Observation::Listing(listing));
 }
 
-type Grouped<'a, Row> = HashMap<i64, Vec<&'a Row>>;
-
-fn by_relation<Row>(rows: &[Row], relation: impl Fn(&Row) -> Option<i64>) -> Grouped<'_, Row> {
-    let mut grouped = Grouped::new();
-    for (oid, row) in rows.iter().filter_map(|row| Some((relation(row)?, row))) {
-        grouped.entry(oid).or_default().push(row);
-    }
-    grouped
-}
-
-fn rows_of<'a, Row>(grouped: &Grouped<'a, Row>, oid: i64) -> impl Iterator<Item = &'a Row> {
-    grouped.get(&oid).into_iter().flatten().copied()
-}
-
-struct Reader<'a> {
-    namespace: &'a str,
-    names: HashMap<i64, String>,
-    partitions: Grouped<'a, Relation>,
-    columns: Grouped<'a, Column>,
-    keys: Grouped<'a, Key>,
-    reads: Grouped<'a, Read>,
-    partition_keys: HashMap<i64, Vec<String>>,
-    definitions: HashMap<i64, Option<String>>,
-}
-
-impl Reader<'_> {
-    fn name(&self, oid: i64) -> AssetName {
-        AssetName::new(self.namespace, &self.names[&oid])
-    }
-
-    fn observe(
-        &self,
-        Relation { oid, relkind, comment, .. }: &Relation,
-    ) -> Result<AssetObservation, Invalid> {
+fn relations(database: &str, namespace: &str, rows: Vec<catalog::Relation>) -> Relations {
+    let (mut relations, mut partitions) = (Relations::new(), Vec::new());
+    for catalog::Relation { oid, schema, name, relkind, comment, partition_of } in rows {
+        let path = [database, &schema, &name];
+        if let Some(parent) = partition_of {
+            partitions.push((parent, AssetName::new(namespace, sql_name(&path))));
+            continue;
+        }
         let (kind, variety) = match relkind.as_str() {
             "v" => (AssetKind::View, None),
             "m" => (AssetKind::View, Some("materialized view")),
@@ -84,76 +82,32 @@ impl Reader<'_> {
             "f" => (AssetKind::Table, Some("foreign table")),
             _ => (AssetKind::Table, None),
         };
-        let attributes = [
-            (AttributeKey::Description, comment.as_deref()),
-            ("relation_type".parse()?, variety),
-            ("sql".parse()?, self.definitions.get(oid).and_then(Option::as_deref).map(str::trim)),
-        ];
-        let partitions = rows_of(&self.partitions, *oid).map(|partition| self.name(partition.oid));
-        Ok(AssetObservation {
-            aliases: partitions
-                .filter(|name| name.check().is_ok())
-                .take(MAX_PARTITION_ALIASES)
-                .collect(),
-            schema: Some(self.outline(*oid)?),
-            attributes: attributes
-                .into_iter()
-                .filter_map(|(key, text)| Some((key, text?.into())))
-                .collect(),
-            inputs: self.inputs(*oid)?,
-            ..AssetObservation::new(kind, self.name(*oid))
-        })
+        let mut relation = Relation::new(kind, namespace, &path);
+        relation.asset.set("description", comment);
+        relation.asset.set("relation_type", variety);
+        relations.insert(oid, relation);
     }
-
-    fn outline(&self, oid: i64) -> Result<Outline, Invalid> {
-        let mut outline = Outline::default();
-        for Column { name, data_type, nullable, comment, .. } in
-            rows_of(&self.columns, oid).cloned()
-        {
-            let path = FieldPath::under(None, &name)?;
-            outline.fields.push(Field {
-                path,
-                data_type: Some(data_type),
-                nullable: Some(nullable),
-                description: comment,
-            });
+    attach(&mut relations, partitions, |parent, name| {
+        if name.check().is_ok() && parent.asset.aliases.len() < MAX_PARTITION_ALIASES {
+            parent.asset.aliases.push(name);
         }
-        let mut foreign_keys = BTreeSet::new();
-        for Key { columns, target, target_columns, .. } in rows_of(&self.keys, oid) {
-            let Some(target) = target else {
-                outline.primary_key = paths(columns)?;
-                continue;
-            };
-            if let Some(references) = self.names.get(target).cloned() {
-                foreign_keys.insert(ForeignKey {
-                    fields: paths(columns)?,
-                    references,
-                    referenced_fields: paths(target_columns)?,
-                });
-            }
-        }
-        outline.foreign_keys = foreign_keys.into_iter().collect();
-        outline.partition_key = self.partition_keys.get(&oid).cloned().unwrap_or_default();
-        Ok(outline)
-    }
-
-    /// PostgreSQL records which columns a view reads, but not which of its own they feed.
-    fn inputs(&self, view: i64) -> Result<Vec<Input>, Invalid> {
-        let mut read = BTreeMap::<_, BTreeSet<_>>::new();
-        for Read { relation, column, .. } in rows_of(&self.reads, view) {
-            if let Some(name) = self.names.get(relation) {
-                read.entry(name).or_default().extend(column.clone());
-            }
-        }
-        let input = |(name, columns): (&String, BTreeSet<String>)| {
-            let link = |from| ColumnLink { from, to: None, transformations: BTreeSet::new() };
-            let columns = paths(&columns)?.into_iter().map(link).collect();
-            Ok(Input { namespace: self.namespace.to_owned(), name: name.clone(), columns })
-        };
-        read.into_iter().map(input).collect()
-    }
+    });
+    relations
 }
 
-fn paths<'a>(columns: impl IntoIterator<Item = &'a String>) -> Result<Vec<FieldPath>, Invalid> {
-    columns.into_iter().map(|name| FieldPath::under(None, name)).collect()
+/// PostgreSQL records which columns a view reads, but not which of its own they feed.
+fn inputs(namespace: &str, names: &HashMap<i64, String>, reads: Vec<Read>) -> Vec<(i64, Input)> {
+    let mut read = BTreeMap::<_, BTreeSet<_>>::new();
+    for Read { view, relation, column } in reads {
+        if let Some(name) = names.get(&relation) {
+            let path = column.and_then(|column| FieldPath::under(None, &column).ok());
+            read.entry((view, name)).or_default().extend(path);
+        }
+    }
+    let input = |((view, name), columns): ((i64, &String), BTreeSet<FieldPath>)| {
+        let link = |from| ColumnLink { from, to: None, transformations: BTreeSet::new() };
+        let columns = columns.into_iter().map(link).collect();
+        (view, Input { namespace: namespace.to_owned(), name: name.clone(), columns })
+    };
+    read.into_iter().map(input).collect()
 }

@@ -58,6 +58,11 @@ impl<'a> Container<'a> {
         })
     }
 
+    /// The schema that the file was written with.
+    pub fn schema(&self) -> &Schema {
+        &self.writer
+    }
+
     /// Tells `each` whether each record is well formed and can be read with `reader`. It fails
     /// where the file's own structure is broken, after the records before that.
     pub fn check(

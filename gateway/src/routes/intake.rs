@@ -73,7 +73,7 @@ impl<T: DeserializeOwned> FromRequest<App> for Admitted<T> {
 
 /// Takes one OpenLineage event: a run, job or dataset event.
 #[utoipa::path(post, path = "/api/v1/lineage", params(Options), request_body = Object, responses(
-    (status = 200, description = "Stored. `warnings` names any facets that were skipped.", body = Object),
+    (status = 200, description = "Stored. `warnings` names any facets that were skipped, and `untraced` says why its SQL gave no columns.", body = Object),
     (status = 503, description = "Overloaded, or the database or registry is away. Send it again."),
 ))]
 async fn event(State(app): State<App>, sent: Admitted<Box<RawValue>>) -> Result<Json<Value>> {
@@ -86,7 +86,11 @@ async fn event(State(app): State<App>, sent: Admitted<Box<RawValue>>) -> Result<
     if !warnings.is_empty() {
         tracing::warn!(?warnings, "parts of an OpenLineage event were skipped");
     }
-    Ok(Json(json!({"warnings": warnings})))
+    let mut reply = json!({"warnings": warnings});
+    if let Some(untraced) = taken.untraced.first() {
+        reply["untraced"] = untraced.reason.as_str().into();
+    }
+    Ok(Json(reply))
 }
 
 /// Takes an array of up to 10,000 OpenLineage events. One that is refused loses no others.
@@ -95,7 +99,7 @@ async fn event(State(app): State<App>, sent: Admitted<Box<RawValue>>) -> Result<
     (status = 503, description = "Overloaded, or the database or registry is away. Send it again."),
 ))]
 async fn events(State(app): State<App>, sent: Admitted<Vec<Box<RawValue>>>) -> Result<Json<Value>> {
-    let Taken { received, counts, failed, warnings } =
+    let Taken { received, counts, failed, warnings, untraced } =
         app.services.ingest.events(sent.actor, sent.ticket, sent.body, sent.dry_run).await?;
     let refusals = failed.iter().map(
         |failure| json!({"index": failure.index, "reason": failure.reason, "retriable": false}),
@@ -105,6 +109,7 @@ async fn events(State(app): State<App>, sent: Admitted<Vec<Box<RawValue>>>) -> R
         "summary": {"received": received, "successful": received - failed.len(), "failed": failed.len()},
         "failed_events": refusals.collect::<Value>(),
         "warnings": warnings,
+        "untraced": untraced,
         "assets": counts,
     })))
 }

@@ -39,12 +39,16 @@ async fn describe(
         Err(error) if error.is_transient() => return Err(error.into()),
         resolved => resolved,
     };
-    let read = move || resolved?.parse().map(|schema| (schema.outline(), schema.description()));
+    let read = move || {
+        resolved?
+            .parse()
+            .map(|schema| (schema.outline(), schema.description(), schema.record_name()))
+    };
     let read = tokio::task::spawn_blocking(read)
         .await
         .unwrap_or_else(|panic| Err(Error::BadSchema(panic.to_string())));
-    let (outline, description) = read
+    let (outline, description, record) = read
         .inspect_err(|error| tracing::warn!(subject, version, %error, "a subject has no fields"))
         .unwrap_or_default();
-    Ok(SubjectState::Live { subject, version, outline, description })
+    Ok(SubjectState::Live { subject, version, outline, description, record })
 }

@@ -7,6 +7,7 @@
 mod attributes;
 mod facets;
 mod flows;
+mod refine;
 mod schema;
 mod wire;
 
@@ -35,6 +36,8 @@ pub struct Job {
     /// `None` in a job event, which defines the job's lineage.
     pub run: Option<Run>,
     pub flows: Vec<Flow<Node>>,
+    /// Whole and unmasked, so only for reading columns from.
+    sql: Option<wire::Sql>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -108,7 +111,9 @@ impl Event {
         let (claims, sql) = attributes::of_job(&mut facets, wire.run.is_none());
         let run =
             wire.run.as_ref().map(|run| self.read_run(run, wire.state()?, sql)).transpose()?;
-        self.job = Some(Job { name, claims, run, flows });
+        // A facet of the wrong shape has been warned of already.
+        let sql = Facets::new("job", sent, &mut Vec::new()).get("sql");
+        self.job = Some(Job { name, claims, run, flows, sql });
         Ok(())
     }
 

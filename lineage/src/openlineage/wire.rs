@@ -70,9 +70,10 @@ pub struct Parent {
     pub job: AssetName,
 }
 
-#[derive(Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Sql {
     pub query: String,
+    pub dialect: Option<String>,
 }
 
 #[derive(Deserialize)]

@@ -2,6 +2,7 @@
 
 mod events;
 mod ledger;
+mod sql;
 mod walks;
 
 use cadastre_model::AssetId;

@@ -40,6 +40,8 @@ pub(super) struct SchemaBody {
     schema_tags_to_remove: Vec<SchemaTags>,
     /// Why this version was made.
     description: Option<String>,
+    /// Only for a `TABLE` schema: who changed the table in its own system.
+    changed_by: Option<String>,
 }
 
 impl TryFrom<SchemaBody> for Proposal {
@@ -70,6 +72,7 @@ impl TryFrom<SchemaBody> for Proposal {
             // Java clients send -1 and 0 for "none".
             id: body.id.filter(|id| *id > 0),
             version: body.version.filter(|number| *number != 0),
+            changed_by: body.changed_by,
             description: body.description.filter(|text| !text.is_empty()),
             ..Self::default()
         })

@@ -3,6 +3,7 @@ mod declare;
 mod edit;
 mod identity;
 mod lock;
+mod source;
 mod vocabulary;
 
 use async_graphql::{MergedObject, SimpleObject};
@@ -18,6 +19,7 @@ pub(crate) struct Mutation(
     vocabulary::Vocabulary,
     lock::Locks,
     access::Access,
+    source::Crawls,
 );
 
 /// The result of writing to an asset.

@@ -1,6 +1,11 @@
 mod catalog;
 mod governance;
+mod sources;
 
 /// Reads. Any role may make them.
 #[derive(Default, async_graphql::MergedObject)]
-pub(crate) struct Query(catalog::CatalogQueries, governance::GovernanceQueries);
+pub(crate) struct Query(
+    catalog::CatalogQueries,
+    governance::GovernanceQueries,
+    sources::SourceQueries,
+);

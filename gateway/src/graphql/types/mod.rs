@@ -20,6 +20,7 @@ pub mod scalars;
 pub mod schema;
 pub mod search;
 pub mod sensitivity;
+pub mod source;
 pub mod token;
 pub mod validation;
 pub mod vocabulary;

@@ -1,0 +1,176 @@
+//! A crawl is mostly tables that are unchanged or wholly new. Those take a few statements between
+//! them, where each other observation takes a dozen of its own.
+
+use std::collections::HashMap;
+
+use cadastre_lineage::{Asserter, Edge, EdgeSet};
+use cadastre_model::{AssetId, AssetKind, AssetName, Origin};
+use cadastre_store::{JsonColumn, insert_rows};
+use sea_orm::ColumnTrait;
+
+use super::{
+    Clocks, Intake, PendingOutline, Touch,
+    claims::{Extent, news, with_descriptions},
+    report::Seen,
+};
+use crate::{
+    Asset, AssetOutline, Attributes,
+    asset::names::{self, Match},
+    change::CatalogChange,
+    edges,
+    error::Result,
+    tables::{clocks, edge},
+};
+
+/// What is stored under the names of some observations.
+struct Stored {
+    by_name: HashMap<String, Vec<Match>>,
+    attributes: HashMap<AssetId, Attributes>,
+    outlines: HashMap<AssetId, AssetOutline>,
+    edges_into: HashMap<(AssetId, Asserter), Vec<Edge>>,
+}
+
+impl Intake<'_> {
+    /// Has the effect of taking each in turn.
+    pub(super) async fn assets(&mut self, all: &[&Seen]) -> Result<()> {
+        let mut named = Vec::new();
+        for seen in all {
+            named.push((self.canonical(seen.kind, &seen.name)?, *seen));
+        }
+        let stored = self.stored(&named).await?;
+        let mut mentions = HashMap::<_, usize>::new();
+        for name in all.iter().flat_map(|seen| [&seen.name].into_iter().chain(&seen.aliases)) {
+            let name = self.canonical(AssetKind::Dataset, name)?;
+            *mentions.entry(AssetName::folded(&name.name)).or_default() += 1;
+        }
+
+        let (mut new, mut others) = (Vec::new(), Vec::new());
+        for (name, seen) in named {
+            let folded = AssetName::folded(&name.name);
+            let is_plain = mentions.get(&folded) == Some(&1)
+                && seen.aliases.is_empty()
+                && seen.updated_at.is_none()
+                && !seen.partial
+                && !seen.kind.is_job();
+            let is_new = stored.alike(&name).next().is_none();
+            let stands_alone = seen.inputs.is_empty() && seen.author.is_none();
+            match stored.exact(&name) {
+                Some(asset) if is_plain && self.is_unchanged(asset, &name, seen, &stored) => {
+                    self.outcome.reported.insert(asset.id);
+                }
+                _ if is_plain && is_new && stands_alone && !is_topic(&name, seen) => {
+                    new.push((name, seen));
+                }
+                _ => others.push(seen),
+            }
+        }
+        self.create_all(new).await?;
+        for seen in others {
+            self.asset(seen).await?;
+        }
+        Ok(())
+    }
+
+    async fn stored(&self, named: &[(AssetName, &Seen)]) -> Result<Stored> {
+        let inputs = named.iter().flat_map(|(_, seen)| &seen.inputs).map(|input| &input.name);
+        let wanted = named.iter().map(|(name, _)| &name.name).chain(inputs).map(String::as_str);
+        let mut by_name = HashMap::<_, Vec<_>>::new();
+        for found in names::alike(self.db(), None, &Vec::from_iter(wanted)).await? {
+            by_name.entry(AssetName::folded(&found.name.name)).or_default().push(found);
+        }
+        let own = named.iter().filter_map(|(name, _)| by_name.get(&AssetName::folded(&name.name)));
+        let ids: Vec<_> = own.flatten().map(|found| found.asset.id).collect();
+        let mut edges_into = HashMap::<_, Vec<_>>::new();
+        for ids in ids.chunks(cadastre_store::SQL_BATCH) {
+            for held in edges::current(self.db(), edge::Column::ToAsset.is_in(ids.to_vec())).await?
+            {
+                edges_into.entry((held.edge.to, held.asserted_by)).or_default().push(held.edge);
+            }
+        }
+        Ok(Stored {
+            attributes: Attributes::load_many(self.db(), &ids).await?,
+            outlines: AssetOutline::load_many(self.db(), &ids).await?,
+            by_name,
+            edges_into,
+        })
+    }
+
+    fn is_unchanged(&self, asset: &Asset, name: &AssetName, seen: &Seen, stored: &Stored) -> bool {
+        let source = &seen.source;
+        let same_outline = |schema| {
+            let held = stored.outlines.get(&asset.id);
+            held.is_some_and(|held| (&held.source, &held.outline) == (source, schema))
+        };
+        let same_attributes = || {
+            let claims = with_descriptions(seen.claims.clone(), seen.schema.as_ref(), source);
+            let held = stored.attributes.get(&asset.id);
+            news(asset, source, claims, Extent::Everything, held.unwrap_or(&Attributes::default()))
+                .is_empty()
+        };
+        let same_inputs = || {
+            let mut wanted = Vec::new();
+            for input in &seen.inputs {
+                let name = AssetName::new(&input.namespace, &input.name);
+                let from = stored.exact(&self.canonical(AssetKind::Dataset, &name).ok()?)?.id;
+                let both = [Vec::new(), input.columns.clone()];
+                wanted.extend(both.map(|columns| Edge { from, to: asset.id, columns }));
+            }
+            let asserter = Asserter::Origin(Origin::Source(source.clone()));
+            let held = stored.edges_into.get(&(asset.id, asserter)).into_iter().flatten();
+            Some(EdgeSet::from_iter(wanted) == held.cloned().collect())
+        };
+        (asset.kind, &asset.name, &asset.source, asset.removed_at)
+            == (seen.kind, name, source, None)
+            && !self.pending.contains_key(&asset.id)
+            && seen.schema.as_ref().is_none_or(same_outline)
+            && same_attributes()
+            && same_inputs() == Some(true)
+    }
+
+    async fn create_all(&mut self, new: Vec<(AssetName, &Seen)>) -> Result<()> {
+        let (mut created, mut claimed, mut witnessed) = (Vec::new(), Vec::new(), Vec::new());
+        for (name, Seen { source, kind, claims, schema, .. }) in new {
+            let asset = self.unborn(*kind, name, source);
+            let (reference, taken_from) = ((&asset).into(), None);
+            created.push(CatalogChange::Created {
+                asset: reference,
+                source: source.clone(),
+                taken_from,
+            });
+            let claims = with_descriptions(claims.clone(), schema.as_ref(), source);
+            claimed.extend(news(
+                &asset,
+                source,
+                claims,
+                Extent::Everything,
+                &Attributes::default(),
+            ));
+            let clocks = JsonColumn(Clocks::created_at(self.write.at()));
+            witnessed.push(clocks::Model { asset_id: asset.id, clocks });
+            if let Some(outline) = schema.as_ref().filter(|outline| !outline.fields.is_empty()) {
+                self.pending.insert(asset.id, PendingOutline::new(&asset, source, outline));
+            }
+            self.outcome.reported.insert(asset.id);
+            self.outcome.touch(asset.id, Touch::Added);
+        }
+        self.write.record_all(&created).await?;
+        insert_rows(self.db(), witnessed).await?;
+        self.set_attributes(claimed).await
+    }
+}
+
+impl Stored {
+    fn alike<'a>(&'a self, name: &AssetName) -> impl Iterator<Item = &'a Match> {
+        let found = self.by_name.get(&AssetName::folded(&name.name)).into_iter().flatten();
+        found.filter(|found| found.name.namespace == name.namespace && !found.asset.kind.is_job())
+    }
+
+    fn exact(&self, name: &AssetName) -> Option<&Asset> {
+        self.alike(name).find(|found| found.name == *name).map(|found| &found.asset)
+    }
+}
+
+/// A topic must be linked to its subjects.
+fn is_topic(name: &AssetName, seen: &Seen) -> bool {
+    name.is_topic() || seen.kind == AssetKind::Topic
+}

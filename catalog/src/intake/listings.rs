@@ -1,0 +1,145 @@
+//! What follows from knowing every name in a scope: renames and removals.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use cadastre_model::{AssetKind, AssetName, CaseRule, Claims, Digest, Listing, Source};
+use cadastre_store::{JsonColumn, put_row};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
+
+use super::{Intake, claims::Extent, merge::Newer};
+use crate::{
+    Asset,
+    asset::names,
+    error::Result,
+    tables::{
+        asset::{self, Column},
+        listing,
+    },
+};
+
+/// A listing that lacks more than this many of its scope's assets, and over half of them, more
+/// likely shows a fault or a wrong address than a clear-out.
+const UNREMARKABLE_REMOVALS: usize = 10;
+
+/// Canonical names, with the source's ids for them.
+type Names = BTreeMap<String, Option<String>>;
+
+impl Intake<'_> {
+    pub(super) async fn listing(&mut self, source: &Source, listing: &Listing) -> Result<()> {
+        let namespace = self.settings.naming.namespace(&listing.namespace);
+        let scope = Digest::of(&(source, &namespace, &listing.prefix, &listing.part)).to_string();
+        let stored = listing::Entity::find_by_id(&scope).one(self.db()).await?;
+        let before = stored.map(|row| row.names.0).unwrap_or_default();
+        let entry = |name: &String| {
+            let own = self.canonical(AssetKind::Dataset, &AssetName::new(&namespace, name)).ok()?;
+            Some((own.name, listing.ids.get(name).cloned()))
+        };
+        let mut now: Names = listing.names.iter().filter_map(entry).collect();
+
+        let known = self.in_scope(source, &namespace, listing, &before).await?;
+        let key = comparable(&namespace);
+        let present: HashSet<_> = now.keys().map(|name| key(name)).collect();
+        let by_id: HashMap<_, _> =
+            now.iter().filter_map(|(name, id)| Some((id.as_ref()?, name))).collect();
+        let (count, mut gone) = (known.len(), Vec::new());
+        for (name, asset) in known.into_iter().filter(|(name, _)| !present.contains(&key(name))) {
+            let id = before.get(&name).and_then(Option::as_ref);
+            let author = id.and_then(|id| listing.authors.get(id)).map(String::as_str);
+            let author = self.actor.speaking_for(author);
+            // Only the source that decides an asset's name can change it.
+            match id.and_then(|id| by_id.get(id)).filter(|_| asset.source == *source) {
+                Some(new) => {
+                    self.write.act_as(&author);
+                    self.follow_rename(asset, AssetName::new(&namespace, *new), source).await?;
+                }
+                None => gone.push((name, asset, author)),
+            }
+        }
+
+        let is_mass = gone.len() > UNREMARKABLE_REMOVALS && gone.len() * 2 > count;
+        for (name, asset, author) in gone {
+            if is_mass && !listing.confirm_removals {
+                self.outcome.held += 1;
+                now.insert(name.clone(), before.get(&name).cloned().flatten());
+            } else {
+                self.write.act_as(&author);
+                self.lose_sight_of(asset, source).await?;
+            }
+        }
+        self.write.act_as(&self.actor.name);
+        if now != before && (listing.part.is_some() || !listing.ids.is_empty()) {
+            put_row(self.db(), listing::Model { scope, names: JsonColumn(now) }).await?;
+        }
+        Ok(())
+    }
+
+    /// The live assets that the listing speaks for, each after the name that it would have there.
+    async fn in_scope(
+        &self,
+        source: &Source,
+        namespace: &str,
+        listing: &Listing,
+        before: &Names,
+    ) -> Result<Vec<(String, Asset)>> {
+        let prefix = &listing.prefix;
+        let mut known: Vec<_> = if listing.part.is_some() {
+            let listed: Vec<_> = before.keys().map(String::as_str).collect();
+            let key = comparable(namespace);
+            let listed_as: HashMap<_, _> = before.keys().map(|name| (key(name), name)).collect();
+            let found = names::alike(self.db(), Some(namespace), &listed).await?.into_iter();
+            found
+                .filter(|found| found.asset.source != *source || found.asset.name == found.name)
+                .filter_map(|found| {
+                    Some(((*listed_as.get(&key(&found.name.name))?).clone(), found.asset))
+                })
+                .collect()
+        } else {
+            let own = asset::Entity::find()
+                .filter(Column::Namespace.eq(namespace))
+                .filter(
+                    Column::ExternalId.between(prefix.clone(), format!("{prefix}{}", char::MAX)),
+                )
+                .filter(Column::SourceSystem.eq(source.clone()))
+                .filter(Column::MergedInto.is_null());
+            let rows = own.all(self.db()).await?.into_iter();
+            rows.map(|row| (row.external_id.clone(), Asset::from(row))).collect()
+        };
+        known.retain(|(name, asset)| asset.removed_at.is_none() && listing.covers(name));
+        Ok(known)
+    }
+
+    /// Whatever had the new name, be it a mention in lineage or a dropped table, is this asset too.
+    async fn follow_rename(
+        &mut self,
+        mut asset: Asset,
+        name: AssetName,
+        source: &Source,
+    ) -> Result<()> {
+        let holder = self.existing(asset.kind, &name, source).await?;
+        if let Some(other) = holder.filter(|other| other.id != asset.id) {
+            // A table that was swapped in carries on the history of the one that it replaces.
+            let is_swap = other.source == *source && other.removed_at.is_none();
+            let gone = if is_swap { std::mem::replace(&mut asset, other) } else { other };
+            self.absorb(&asset, &gone, Newer::ByClocks, source.into()).await?;
+        }
+        self.rename(&mut asset, name, source.into()).await?;
+        self.outcome.reported.insert(asset.id);
+        self.witness(&asset).await
+    }
+
+    /// An asset that a more trusted source still sees loses only what this one said of it.
+    async fn lose_sight_of(&mut self, asset: Asset, source: &Source) -> Result<()> {
+        if asset.source == *source {
+            return self.remove(asset, source).await;
+        }
+        self.outcome.reported.insert(asset.id);
+        self.claim(&asset, source, Claims::default(), Extent::Everything).await?;
+        self.define(asset.id, source, &[]).await
+    }
+}
+
+/// Gives the form in which two names of this namespace are equal if they are one.
+fn comparable(namespace: &str) -> impl Fn(&str) -> String + use<> {
+    let ignores_case = AssetName::new(namespace, "").case_rule() == CaseRule::Ignored;
+    move |name| if ignores_case { AssetName::folded(name) } else { name.to_owned() }
+}

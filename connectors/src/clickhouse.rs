@@ -1,0 +1,224 @@
+//! ClickHouse, over HTTP. Its system tables gain columns with each release, so all are asked for.
+
+use cadastre_model::{AssetKind, ColumnLink, FieldPath, Input, Listing};
+use indexmap::IndexMap;
+use serde::{Deserialize, de::DeserializeOwned};
+
+use crate::{
+    Crawl, CrawlError, Target,
+    http::Http,
+    relational::{Column, Relation},
+    tables::{BUILT_IN, prefix_of},
+    target::{address, decoded},
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct TableRow {
+    name: String,
+    engine: String,
+    uuid: String,
+    comment: String,
+    create_table_query: String,
+    as_select: String,
+    primary_key: String,
+    partition_key: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ColumnRow {
+    table: String,
+    name: String,
+    r#type: String,
+    comment: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct DatabaseRow {
+    name: String,
+}
+
+struct Server<'a> {
+    http: Http<'a>,
+    namespace: String,
+    /// The materialized views so far, each after the name of the table that it fills.
+    feeders: Vec<(Vec<String>, String)>,
+}
+
+pub(crate) async fn crawl(target: &Target) -> Result<Crawl, CrawlError> {
+    let url = target.url()?;
+    let (scheme, port) =
+        if url.scheme() == "clickhouses" { ("https", 8443) } else { ("http", 8123) };
+    let address = address(url.host_str().unwrap_or("localhost"), url.port().unwrap_or(port));
+    let mut server = Server {
+        http: Http::new(target, &format!("{scheme}://{address}/"))?,
+        namespace: target.namespace(format!("clickhouse://{address}")),
+        feeders: Vec::new(),
+    };
+    let only = decoded(url.path().trim_matches('/'));
+    let mut databases: Vec<DatabaseRow> =
+        server.rows("SELECT name FROM system.databases ORDER BY name").await?;
+    databases.retain(|DatabaseRow { name }| {
+        *name == only || (only.is_empty() && !BUILT_IN.contains(&&**name))
+    });
+    if databases.is_empty() && !only.is_empty() {
+        return Err(CrawlError::new(format!(
+            "there is no database {only}, or the account cannot see it"
+        )));
+    }
+
+    let (mut crawl, mut relations) = (Crawl::new("clickhouse"), Vec::new());
+    for DatabaseRow { name } in databases {
+        match server.relations(&name, &mut crawl).await {
+            Ok(found) => relations.extend(found),
+            Err(error) => crawl.unreadable(name, error),
+        }
+    }
+    for (table, view) in &server.feeders {
+        feed(&mut relations, table, view);
+    }
+    crawl.add_relations("clickhouse", relations);
+    Ok(crawl)
+}
+
+impl Server<'_> {
+    async fn ask(&self, statement: String) -> Result<crate::http::Answer, CrawlError> {
+        let request = self.http.client.post(self.http.base.clone()).body(statement);
+        self.http.send(self.http.signed(request)).await
+    }
+
+    async fn rows<T: DeserializeOwned>(&self, query: &str) -> Result<Vec<T>, CrawlError> {
+        let body = self.ask(format!("{query} FORMAT JSONEachRow")).await?.accepted()?;
+        let text = String::from_utf8_lossy(&body);
+        // A query that fails midway has been answered 200 already.
+        if let Some(failure) =
+            text.lines().find(|line| !line.starts_with('{') || line.starts_with("{\"exception\""))
+        {
+            return Err(CrawlError::new(failure));
+        }
+        Ok(text.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
+    }
+
+    /// A server too old for the question is taken to say yes.
+    async fn shows_all_of(&self, database: &str) -> Result<bool, CrawlError> {
+        let answer =
+            self.ask(format!("CHECK GRANT SHOW TABLES ON {}.*", quoted(database, '`'))).await?;
+        Ok(answer.accepted().ok().is_none_or(|body| body.trim_ascii() != b"0"))
+    }
+
+    async fn relations(
+        &mut self,
+        database: &str,
+        crawl: &mut Crawl,
+    ) -> Result<Vec<Relation>, CrawlError> {
+        let own = format!("WHERE database = {}", quoted(database, '\''));
+        let tables: Vec<TableRow> =
+            self.rows(&format!("SELECT * FROM system.tables {own} ORDER BY name")).await?;
+        let columns: Vec<ColumnRow> =
+            self.rows(&format!("SELECT * FROM system.columns {own}")).await?;
+        let (mut relations, mut listing) =
+            (IndexMap::new(), Listing::new(&self.namespace, prefix_of(database)));
+        for row in tables.into_iter().filter(|row| !row.name.starts_with(".inner")) {
+            let relation = self.relation(database, &row);
+            let has_id = row.uuid.chars().any(|digit| !matches!(digit, '0' | '-'));
+            listing.add(&relation.asset.name, has_id.then_some(row.uuid));
+            relations.insert(row.name, relation);
+        }
+        for ColumnRow { table, name, r#type, comment } in columns {
+            let nullable = r#type.trim_start_matches("LowCardinality(").starts_with("Nullable(");
+            let column = Column { name, data_type: r#type, nullable, comment };
+            relations.entry(table).and_modify(|own| own.add_column(column));
+        }
+        if self.shows_all_of(database).await? {
+            crawl.listings.push(listing);
+        } else {
+            crawl.warn(
+                database,
+                "the account cannot see all of its tables, so nothing is removed from it",
+            );
+        }
+        let (blank, described): (Vec<_>, _) = relations
+            .into_values()
+            .partition(|own| own.columns.as_ref().is_some_and(Vec::is_empty));
+        blank
+            .iter()
+            .for_each(|own| crawl.unreadable(&own.asset.name, "the server shows no columns"));
+        Ok(described)
+    }
+
+    fn relation(&mut self, database: &str, row: &TableRow) -> Relation {
+        let is_view = row.engine.ends_with("View");
+        let kind = if is_view { AssetKind::View } else { AssetKind::Table };
+        let mut relation = Relation::new(kind, &self.namespace, &[database, &row.name]);
+        relation.asset.set("description", row.comment.as_str());
+        relation.asset.set("engine", row.engine.as_str());
+        relation.primary_key = key_parts(&row.primary_key);
+        relation.partition_key = key_parts(&row.partition_key);
+        if is_view {
+            let statement = row.create_table_query.as_str();
+            let start =
+                [" AS SELECT ", " AS WITH "].iter().filter_map(|mark| statement.find(mark)).min();
+            let (head, query) =
+                start.map_or((statement, ""), |at| (&statement[..at], &statement[at + 4..]));
+            let query = [row.as_select.as_str(), query].into_iter().find(|text| !text.is_empty());
+            relation.definition = query.map(Into::into);
+            relation.asset.partial = query.is_none();
+            self.feeders
+                .extend(filled_table(head).map(|table| (table, relation.asset.name.clone())));
+        }
+        relation
+    }
+}
+
+/// The table after `TO` in `CREATE MATERIALIZED VIEW shop.totals TO shop.daily (...)`.
+fn filled_table(head: &str) -> Option<Vec<String>> {
+    let (_, rest) = head.split(" (").next()?.split_once(" TO ")?;
+    let mut quotes = 0;
+    let end = rest.find(|c| {
+        quotes += usize::from(c == '`');
+        c == ' ' && quotes % 2 == 0
+    });
+    // A field's path is quoted in the same way.
+    Some(rest[..end.unwrap_or(rest.len())].parse::<FieldPath>().ok()?.names())
+}
+
+/// A materialized view's columns go into the table's of the same names.
+fn feed(relations: &mut [Relation], table: &[String], view: &str) {
+    let columns_of = |own: &Relation| -> Vec<_> {
+        own.columns
+            .iter()
+            .flatten()
+            .filter_map(|column| FieldPath::under(None, &column.name).ok())
+            .collect()
+    };
+    let given =
+        relations.iter().find(|own| own.asset.name == view).map(columns_of).unwrap_or_default();
+    let Some(table) = relations.iter_mut().find(|own| own.path == table) else { return };
+    let columns = columns_of(table)
+        .into_iter()
+        .filter(|path| given.contains(path))
+        .map(ColumnLink::copy_of)
+        .collect();
+    table.asset.inputs.push(Input {
+        namespace: table.asset.namespace.clone(),
+        name: view.to_owned(),
+        columns,
+    });
+}
+
+/// The expressions of a key like `(region, toYYYYMM(day))`.
+fn key_parts(key: &str) -> Vec<String> {
+    let list = key.strip_prefix('(').and_then(|inner| inner.strip_suffix(')')).unwrap_or(key);
+    let mut depth = 0;
+    let parts = list.split(|c| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        c == ',' && depth == 0
+    });
+    let parts = parts.map(|part| part.trim().trim_matches('`'));
+    parts.filter(|part| !matches!(*part, "" | "tuple()")).map(Into::into).collect()
+}
+
+fn quoted(text: &str, quote: char) -> String {
+    format!("{quote}{}{quote}", text.replace('\\', r"\\").replace(quote, &format!("\\{quote}")))
+}

@@ -1,0 +1,93 @@
+use cadastre_lineage::sql::{Resolve, Sql, Table};
+use cadastre_model::{AssetObservation, Input, Listing, Problem, Source, Tally, redact};
+
+const MAX_SQL_BYTES: usize = 64 * 1024;
+
+/// What one pass over a source found.
+#[derive(Debug)]
+pub struct Crawl {
+    pub source: Source,
+    /// To be sent first, so that a renamed asset has its new name when it is reported.
+    pub listings: Vec<Listing>,
+    pub assets: Vec<AssetObservation>,
+    /// Without counts, which only the server knows.
+    pub tally: Tally,
+}
+
+impl Crawl {
+    /// How the warning starts that such SQL gets.
+    pub const UNTRACED: &str = "its SQL gives no column lineage";
+
+    pub(crate) fn new(source: &'static str) -> Self {
+        Self::of(source.parse().expect("a valid name"))
+    }
+
+    pub(crate) fn of(source: Source) -> Self {
+        Self { source, listings: Vec::new(), assets: Vec::new(), tally: Tally::default() }
+    }
+
+    pub(crate) fn unreadable(&mut self, name: impl ToString, reason: impl ToString) {
+        self.tally.unreadable.push(Problem::new(name, reason));
+    }
+
+    pub(crate) fn warn(&mut self, name: impl ToString, reason: impl ToString) {
+        self.tally.warnings.push(Problem::new(name, reason));
+    }
+
+    /// Keeps an asset's SQL, and gives what that reads: without columns if it cannot be traced.
+    pub(crate) fn trace(
+        &mut self,
+        asset: &mut AssetObservation,
+        sql: &Sql,
+        resolve: Resolve,
+    ) -> Vec<Input> {
+        let text = sql.text.trim();
+        asset.set("sql", &text[..text.floor_char_boundary(MAX_SQL_BYTES)]);
+        let own = Table::new(asset.asset_name(), asset.schema.as_ref());
+        let mut definition = sql.define(&own, resolve);
+        if let Some(reason) = definition.untraced {
+            self.warn(&asset.name, reason.at(Self::UNTRACED));
+        }
+        // An incremental model reads itself.
+        definition
+            .inputs
+            .retain(|input| (&input.namespace, &input.name) != (&asset.namespace, &asset.name));
+        definition.inputs
+    }
+}
+
+/// The source, or a part of it, could not be read. The message holds no credentials.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct CrawlError(pub(crate) String);
+
+impl CrawlError {
+    pub(crate) fn new(reason: impl ToString) -> Self {
+        Self(format!("{:.1000}", redact::text(&reason.to_string())))
+    }
+
+    /// Puts the place in front of the reason.
+    pub(crate) fn at(self, place: impl std::fmt::Display) -> Self {
+        Self::new(format!("{place}: {self}"))
+    }
+}
+
+macro_rules! from_errors {
+    ($($error:ty),*) => {$(
+        impl From<$error> for CrawlError {
+            fn from(error: $error) -> Self {
+                Self::new(error)
+            }
+        }
+    )*};
+}
+
+from_errors!(
+    cadastre_model::Invalid,
+    object_store::Error,
+    parquet::errors::ParquetError,
+    serde_json::Error,
+    sqlx::Error,
+    std::io::Error,
+    tokio::task::JoinError
+);

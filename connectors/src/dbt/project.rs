@@ -1,0 +1,247 @@
+//! A manifest's nodes as assets.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use cadastre_lineage::sql::Sql;
+use cadastre_model::{
+    AssetKind, AssetName, AssetObservation, AttributeKey, CaseRule, Field, FieldPath, Input,
+    Listing, Outline, Source,
+};
+use indexmap::IndexMap;
+use md5::{Digest, Md5};
+use serde_json::Value;
+
+use super::artifacts::{Built, Catalog, Manifest, Node, texts};
+use crate::{
+    Crawl,
+    relational::with_rest,
+    tables::{Tables, sql_name},
+};
+
+/// Their tables have no database above the schema, whatever the manifest says.
+const TWO_PART_ADAPTERS: [&str; 3] = ["mysql", "mariadb", "clickhouse"];
+
+pub(super) struct Project<'a> {
+    manifest: &'a Manifest,
+    catalog: &'a Catalog,
+    namespace: &'a str,
+    /// By the id of what they test.
+    tests: HashMap<&'a str, BTreeSet<String>>,
+}
+
+impl<'a> Project<'a> {
+    pub fn new(manifest: &'a Manifest, catalog: &'a Catalog, namespace: &'a str) -> Self {
+        let mut tests = HashMap::<_, BTreeSet<_>>::new();
+        for test in manifest.nodes.values().filter(|node| node.resource_type == "test") {
+            let label = match (test.test_metadata.name.as_str(), test.column_name.as_str()) {
+                ("", _) => test.name.clone(),
+                (name, "") => name.to_owned(),
+                (name, column) => format!("{name}({column})"),
+            };
+            for id in tested(manifest, test) {
+                tests.entry(id).or_default().insert(label.clone());
+            }
+        }
+        Self { manifest, catalog, namespace, tests }
+    }
+
+    pub fn crawl(&self) -> Crawl {
+        let name = self.name();
+        let mut crawl = Crawl::of(Source::dbt(name));
+        let mut listing =
+            Listing { part: Some(name.to_owned()), ..Listing::new(self.namespace, "") };
+        // A source may name a table that a node builds. The builder comes first, and has the last word.
+        let mut tables = IndexMap::<_, (AssetObservation, &Node)>::new();
+        for (id, node) in self
+            .manifest
+            .nodes
+            .iter()
+            .chain(&self.manifest.sources)
+            .filter(|(_, node)| node.has_table())
+        {
+            let asset = self.table(id, node);
+            let is_exact = asset.asset_name().case_rule() == CaseRule::Exact;
+            let key = if is_exact { asset.name.clone() } else { AssetName::folded(&asset.name) };
+            match tables.get_mut(&key) {
+                Some((first, _)) => fill_gaps(first, asset),
+                None => {
+                    listing.add(&asset.name, Some(id.clone()));
+                    tables.insert(key, (asset, node));
+                }
+            }
+        }
+        let known = Tables::of(tables.values().map(|(asset, _)| asset));
+        for (asset, node) in tables.values() {
+            let (mut asset, path) = (asset.clone(), self.path(node));
+            let sql =
+                node.sql().map(|text| Sql { text, dialect: &self.manifest.metadata.adapter_type });
+            let resolve = |name: &[String]| known.resolve(self.namespace, &path, name);
+            let traced = sql.map(|sql| crawl.trace(&mut asset, &sql, &resolve)).unwrap_or_default();
+            asset.inputs = with_rest(traced, self.parents(node));
+            crawl.assets.push(asset);
+        }
+
+        let mut exposures = Listing::new(format!("dbt://{name}"), "");
+        for node in self.manifest.exposures.values() {
+            exposures.add(&node.name, None);
+            crawl.assets.push(self.exposure(&exposures.namespace, node));
+        }
+        crawl.listings = vec![listing, exposures];
+        crawl
+    }
+
+    /// Older manifests have only its MD5.
+    fn name(&self) -> &'a str {
+        let Manifest { metadata, nodes, sources, .. } = self.manifest;
+        let packages: BTreeSet<_> =
+            nodes.values().chain(sources.values()).map(|node| node.package_name.as_str()).collect();
+        let is_root = |name: &&&str| {
+            let hash = u128::from_be_bytes(Md5::digest(name).into());
+            format!("{hash:032x}") == metadata.project_id
+        };
+        let guessed = packages.iter().find(is_root).or(packages.first()).copied();
+        [Some(metadata.project_name.as_str()), guessed]
+            .into_iter()
+            .flatten()
+            .find(|name| !name.is_empty())
+            .unwrap_or("project")
+    }
+
+    fn path(&self, node: &Node) -> Vec<String> {
+        let has_database =
+            !TWO_PART_ADAPTERS.contains(&self.manifest.metadata.adapter_type.as_str());
+        let own =
+            [&node.identifier, &node.alias, &node.name].into_iter().find(|name| !name.is_empty());
+        let parts = [has_database.then_some(&node.database), Some(&node.schema), own];
+        let parts = parts.into_iter().flatten().filter(|part| !part.is_empty());
+        parts.map(|part| part.trim_matches(['"', '`']).to_owned()).collect()
+    }
+
+    fn table(&self, id: &str, node: &Node) -> AssetObservation {
+        let built = self.catalog.nodes.get(id).or_else(|| self.catalog.sources.get(id));
+        let kind = match built
+            .map_or(&node.config.materialized, |built| &built.metadata.r#type)
+            .to_lowercase()
+        {
+            said if said.contains("view") => AssetKind::View,
+            said if said.is_empty() && node.resource_type == "source" => AssetKind::Dataset,
+            _ => AssetKind::Table,
+        };
+        let mut asset =
+            AssetObservation::new(kind, AssetName::new(self.namespace, sql_name(&self.path(node))));
+        asset.schema = built.map(outline).filter(|outline| !outline.fields.is_empty());
+        self.describe(&mut asset, node);
+        asset.set("dbt_id", id);
+        asset
+            .set("dbt_tests", self.tests.get(id).into_iter().flatten().cloned().collect::<Value>());
+        for (name, column) in &node.columns {
+            let documented = FieldPath::under(None, name.trim_matches(['"', '`'])).ok();
+            let path = documented.and_then(|path| match &asset.schema {
+                Some(outline) => outline.find(&path).map(|field| field.path.clone()),
+                None => Some(path),
+            });
+            let notes = [
+                (
+                    AttributeKey::Description,
+                    Some(column.description.trim())
+                        .filter(|text| !text.is_empty())
+                        .map(Value::from),
+                ),
+                (AttributeKey::Tags, (!column.tags.is_empty()).then(|| column.tags.clone().into())),
+            ];
+            let notes: BTreeMap<_, _> =
+                notes.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
+            asset
+                .field_attributes
+                .extend(path.filter(|_| !notes.is_empty()).map(|path| (path, notes)));
+        }
+        asset
+    }
+
+    fn exposure(&self, namespace: &str, node: &Node) -> AssetObservation {
+        let mut asset =
+            AssetObservation::new(AssetKind::Dashboard, AssetName::new(namespace, &node.name));
+        self.describe(&mut asset, node);
+        asset.set(AttributeKey::Owner, node.owner.names());
+        asset.set("exposure_type", node.r#type.as_str());
+        asset.set("url", node.url.as_str());
+        asset.inputs = self.parents(node);
+        asset
+    }
+
+    fn describe(&self, asset: &mut AssetObservation, node: &Node) {
+        asset.set(AttributeKey::Description, node.description.trim());
+        asset.set(AttributeKey::Tags, node.tags.clone());
+        let group = self.manifest.groups.values().find(|group| group.name == node.group);
+        asset.set(AttributeKey::Owner, group.map(|group| group.owner.names()));
+        let named =
+            node.meta.get("owner").or(node.config.meta.get("owner")).into_iter().flat_map(texts);
+        let owner = |name: &str| {
+            name.strip_prefix('@').map_or(name.to_owned(), |handle| format!("user:{handle}"))
+        };
+        asset.set(AttributeKey::Owner, named.map(owner).collect::<Value>());
+    }
+
+    /// The tables that it depends on, through whatever builds none.
+    fn parents(&self, node: &Node) -> Vec<Input> {
+        let (mut open, mut seen, mut names) =
+            (Vec::from_iter(&node.depends_on.nodes), BTreeSet::new(), BTreeSet::new());
+        while let Some(id) = open.pop() {
+            match self.manifest.node(id).filter(|_| seen.insert(id)) {
+                Some(parent) if parent.has_table() => {
+                    names.insert(sql_name(&self.path(parent)));
+                }
+                Some(parent) => open.extend(&parent.depends_on.nodes),
+                None => {}
+            }
+        }
+        names.into_iter().map(|name| AssetName::new(self.namespace, name).into()).collect()
+    }
+}
+
+impl Manifest {
+    fn node(&self, id: &str) -> Option<&Node> {
+        self.nodes.get(id).or_else(|| self.sources.get(id))
+    }
+}
+
+/// A `relationships` test depends on two nodes, and older manifests say only in its arguments which it is of.
+fn tested<'a>(manifest: &Manifest, test: &'a Node) -> Vec<&'a str> {
+    if !test.attached_node.is_empty() {
+        return vec![&test.attached_node];
+    }
+    let all = test.depends_on.nodes.iter().map(String::as_str);
+    let model = test.test_metadata.kwargs.get("model").and_then(Value::as_str).unwrap_or_default();
+    let is_named = |id: &&str| {
+        manifest.node(id).is_some_and(|node| model.split(['\'', '"']).any(|word| word == node.name))
+    };
+    all.clone().find(is_named).map_or_else(|| all.collect(), |id| vec![id])
+}
+
+fn outline(built: &Built) -> Outline {
+    let mut columns = Vec::from_iter(&built.columns);
+    columns.sort_by_key(|(_, column)| column.index);
+    let fields = columns.into_iter().filter_map(|(name, column)| {
+        Some(Field {
+            path: FieldPath::under(None, name).ok()?,
+            data_type: Some(column.r#type.clone()).filter(|name| !name.is_empty()),
+            nullable: None,
+            description: Some(column.comment.clone()).filter(|text| !text.is_empty()),
+        })
+    });
+    Outline::of(fields.collect())
+}
+
+fn fill_gaps(asset: &mut AssetObservation, other: AssetObservation) {
+    asset.schema = asset.schema.take().or(other.schema);
+    for (key, value) in other.attributes {
+        match (asset.attributes.get_mut(&key), value) {
+            (Some(Value::Array(items)), Value::Array(more)) => items.extend(more),
+            (None, value) => drop(asset.attributes.insert(key, value)),
+            (Some(_), _) => {}
+        }
+    }
+    for (path, notes) in other.field_attributes {
+        asset.field_attributes.entry(path).or_insert(notes);
+    }
+}

@@ -1,0 +1,105 @@
+//! A set of Parquet or Avro files as one asset.
+
+use std::{cmp::Reverse, collections::HashSet};
+
+use cadastre_formats::Container;
+use cadastre_model::{AssetKind, Field, FieldPath, Outline};
+use object_store::{ObjectMeta, path::Path};
+
+use super::{Finding, Lake, file_name, layout, modified};
+use crate::CrawlError;
+
+const FILES_READ: usize = 8;
+/// The sizes of the beginnings that are tried, until one holds all of an Avro header.
+const AVRO_HEADER_BYTES: [u64; 3] = [16 * 1024, 256 * 1024, 5 * 1024 * 1024];
+
+/// The newest few files, newest first, and last the oldest.
+#[derive(Default)]
+pub(super) struct Sample(Vec<ObjectMeta>);
+
+impl Sample {
+    pub fn of(file: ObjectMeta) -> Self {
+        Self(vec![file])
+    }
+
+    pub fn add(&mut self, file: ObjectMeta) {
+        let order = |file: &ObjectMeta| Reverse((file.last_modified, file.location.clone()));
+        self.0.insert(self.0.partition_point(|held| order(held) < order(&file)), file);
+        if self.0.len() > FILES_READ {
+            self.0.remove(FILES_READ - 1);
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl FromIterator<ObjectMeta> for Sample {
+    fn from_iter<I: IntoIterator<Item = ObjectMeta>>(files: I) -> Self {
+        let mut sample = Self::default();
+        files.into_iter().for_each(|file| sample.add(file));
+        sample
+    }
+}
+
+impl Lake {
+    /// The asset, if any of its files can be read, and those that cannot.
+    pub(super) async fn fileset(&self, path: &Path, Sample(files): Sample) -> Vec<Finding> {
+        let (mut findings, mut read) = (Vec::new(), Vec::new());
+        for file in &files {
+            match self.outline(file).await {
+                Ok((format, outline)) => read.push((file, format, outline)),
+                Err(error) => findings.push(Finding::Unreadable(file.location.clone(), error)),
+            }
+        }
+        let Some(&(newest, format, _)) = read.first() else {
+            if files.iter().all(|file| file.location != *path) {
+                findings.push(Finding::Unreadable(
+                    path.clone(),
+                    CrawlError::new("none of its files can be read"),
+                ));
+            }
+            return findings;
+        };
+        let mut asset = self.asset(AssetKind::Fileset, path, format);
+        asset.updated_at = Some(modified(newest));
+        let below = newest.location.as_ref().strip_prefix(path.as_ref()).unwrap_or_default();
+        let folders = below.rsplit_once('/').map_or("", |(folders, _)| folders).split('/');
+        let partition_key: Vec<_> = folders.filter_map(layout::partition_key).collect();
+        let keys = partition_key.iter().filter_map(|key| FieldPath::under(None, key).ok());
+        let keys =
+            keys.map(|path| Field { path, data_type: None, nullable: None, description: None });
+        let mut seen = HashSet::new();
+        let fields = read.into_iter().flat_map(|(.., outline)| outline.fields).chain(keys);
+        let fields = fields.filter(|field| seen.insert(field.path.clone())).collect();
+        asset.schema = Some(Outline { partition_key, ..Outline::of(fields) });
+        findings.push(Finding::Asset(Box::new(asset), None));
+        findings
+    }
+
+    async fn outline(&self, file: &ObjectMeta) -> Result<(&'static str, Outline), CrawlError> {
+        let name = file_name(&file.location);
+        let is_avro = if layout::is_data(name) {
+            name.to_ascii_lowercase().ends_with(".avro")
+        } else {
+            Container::is_one(&self.read(file, 0..file.size.min(4)).await?)
+        };
+        if !is_avro {
+            return Ok(("parquet", self.parquet_outline(file).await?));
+        }
+        let mut fault = CrawlError::new("it is not an Avro file");
+        for size in AVRO_HEADER_BYTES {
+            let start = self.read(file, 0..size.min(file.size)).await?;
+            if !Container::is_one(&start) {
+                break;
+            }
+            match Container::open(&start) {
+                Ok(container) => return Ok(("avro", container.schema().outline())),
+                Err(error) if size >= file.size => return Err(error.into()),
+                Err(error) => fault = error.into(),
+            }
+        }
+        Err(fault)
+    }
+}

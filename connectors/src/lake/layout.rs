@@ -1,0 +1,58 @@
+//! What the names of folders and files say.
+
+/// The key of a folder like `day=2025-01-31`.
+pub(super) fn partition_key(folder: &str) -> Option<String> {
+    folder.split_once('=').map(|(key, _)| crate::target::decoded(key)).filter(|key| !key.is_empty())
+}
+
+/// With a key, or a bare date or number.
+pub(super) fn is_partition(folder: &str) -> bool {
+    let is_dated = folder.starts_with(|c: char| c.is_ascii_digit())
+        && folder.chars().all(|c| c.is_ascii_digit() || "-_:TZ ".contains(c));
+    is_dated || partition_key(folder).is_some()
+}
+
+/// Writers' own files and folders, like `_SUCCESS` and `.tmp`.
+pub(super) fn is_hidden(name: &str) -> bool {
+    name.starts_with('.') || (name.starts_with('_') && !name.contains('='))
+}
+
+pub(super) fn is_data(file: &str) -> bool {
+    let extension = file.rsplit_once('.').map(|(_, last)| last.to_ascii_lowercase());
+    !is_hidden(file) && matches!(extension.as_deref(), Some("parquet" | "parq" | "pq" | "avro"))
+}
+
+/// The words of a file's name without its numbers, dates and ids: empty if it is a part of its folder's set.
+pub(super) fn family(file: &str, folder: &str) -> String {
+    let words = |name: &str| -> Vec<String> {
+        let is_serial = |word: &str| {
+            word.contains(|c: char| c.is_ascii_digit())
+                || (word.len() >= 4 && word.chars().all(|c| c.is_ascii_hexdigit()))
+        };
+        name.split(['-', '_', ' ', '+'])
+            .filter(|word| !word.is_empty() && !is_serial(word))
+            .map(Into::into)
+            .collect()
+    };
+    let own = words(file.split('.').next().unwrap_or_default());
+    let is_generic = own
+        .first()
+        .is_none_or(|word| ["part", "data", "file", "chunk", "run"].contains(&word.as_str()));
+    if is_generic || own == words(folder) { String::new() } else { own.join("_") }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn parts_belong_to_their_folder_and_named_files_to_themselves() {
+        for (file, family) in [
+            ("part-00000-3fa85f64-5717-4562-b3fc-2c963f66afa6-c000.snappy.parquet", ""),
+            ("0f3ab2c4dead4beef-0.parquet", ""),
+            ("order_lines_2025-01-31.avro", ""),
+            ("users.parquet", "users"),
+            ("web_clicks_2025.parquet", "web_clicks"),
+        ] {
+            assert_eq!(super::family(file, "order_lines"), family, "{file}");
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Nested types, as Parquet, Iceberg and Delta all have them, and their fields.
+
+use cadastre_model::{Field, FieldPath, Invalid, Outline};
+
+pub(super) enum Shape {
+    Leaf(String),
+    Struct(Vec<Member>),
+    List(Box<Shape>),
+    Map(Box<Shape>, Box<Shape>),
+}
+
+pub(super) struct Member {
+    pub name: String,
+    pub shape: Shape,
+    pub nullable: bool,
+    pub description: Option<String>,
+}
+
+impl Shape {
+    pub fn outline(self) -> Result<Outline, Invalid> {
+        let mut fields = Vec::new();
+        self.flatten(None, &mut fields)?;
+        if fields.is_empty() {
+            Err(Invalid("its schema has no fields".into()))
+        } else {
+            Ok(Outline::of(fields))
+        }
+    }
+
+    fn label(&self) -> String {
+        match self {
+            Self::Leaf(name) => name.clone(),
+            Self::Struct(_) => "struct".into(),
+            Self::List(item) => format!("list<{}>", item.label()),
+            Self::Map(key, value) => format!("map<{}, {}>", key.label(), value.label()),
+        }
+    }
+
+    /// Lists and maps add no name to a path.
+    fn flatten(self, parent: Option<&FieldPath>, fields: &mut Vec<Field>) -> Result<(), Invalid> {
+        match self {
+            Self::Leaf(_) => Ok(()),
+            Self::List(inner) | Self::Map(_, inner) => inner.flatten(parent, fields),
+            Self::Struct(members) => {
+                members.into_iter().try_for_each(|Member { name, shape, nullable, description }| {
+                    let path = FieldPath::under(parent, &name)?;
+                    fields.push(Field {
+                        path: path.clone(),
+                        data_type: Some(shape.label()),
+                        nullable: Some(nullable),
+                        description,
+                    });
+                    shape.flatten(Some(&path), fields)
+                })
+            }
+        }
+    }
+}

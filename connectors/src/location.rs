@@ -1,0 +1,131 @@
+//! Which connector reads a location: a URL by its scheme, and a path by its content.
+
+use std::{fs::File, io::Read, path::Path};
+
+use cadastre_formats::Container;
+use cadastre_model::{Invalid, text};
+
+use crate::{
+    Crawl, CrawlError, Target, clickhouse, dbt,
+    event_file::{self, EventFile},
+    kafka, lake, mysql, openapi, postgres, sqlite, superset,
+};
+
+const SCHEMES: &str = "postgres://, mysql://, clickhouse://, kafka://, s3://, superset+https://";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum System {
+    Postgres,
+    Mysql,
+    Clickhouse,
+    Kafka,
+    S3,
+    Superset,
+    /// An OpenAPI document.
+    Web,
+    Path,
+}
+
+impl System {
+    pub fn of(location: &str) -> Result<Self, Invalid> {
+        let Some((scheme, _)) = location.split_once("://") else { return Ok(Self::Path) };
+        Ok(match scheme {
+            "postgres" | "postgresql" => Self::Postgres,
+            "mysql" | "mariadb" => Self::Mysql,
+            "clickhouse" | "clickhouses" => Self::Clickhouse,
+            "kafka" => Self::Kafka,
+            "s3" | "s3a" => Self::S3,
+            "superset+http" | "superset+https" => Self::Superset,
+            "http" | "https" => Self::Web,
+            "file" => Self::Path,
+            _ => {
+                return Err(Invalid(format!(
+                    "cannot crawl {scheme:.40}:// sources; give {SCHEMES}, an OpenAPI document's address, or a path"
+                )));
+            }
+        })
+    }
+
+    pub fn takes_option(self, key: &str) -> bool {
+        match self {
+            Self::Postgres | Self::Mysql | Self::Clickhouse | Self::Web => key == "password",
+            Self::Superset => {
+                matches!(key, "password" | "provider") || key.starts_with("database.")
+            }
+            // Their libraries know their own.
+            Self::Kafka | Self::S3 => true,
+            Self::Path => false,
+        }
+    }
+}
+
+pub enum Found {
+    Assets(Crawl),
+    Events(EventFile),
+}
+
+impl Target {
+    pub async fn read(&self) -> Result<Found, CrawlError> {
+        let found = match self.system {
+            System::Postgres => postgres::crawl(self).await.map(Found::Assets),
+            System::Mysql => mysql::crawl(self).await.map(Found::Assets),
+            System::Clickhouse => clickhouse::crawl(self).await.map(Found::Assets),
+            System::Kafka => kafka::crawl(self).await.map(Found::Assets),
+            System::S3 => lake::crawl_s3(self).await.map(Found::Assets),
+            System::Superset => superset::crawl(self).await.map(Found::Assets),
+            System::Web => openapi::fetch(self).await.map(Found::Assets),
+            System::Path => {
+                let path = Path::new(self.location().trim_start_matches("file://"));
+                let found = self.read_path(path).await;
+                found.map_err(|error| error.at(format!("cannot read {}", path.display())))
+            }
+        };
+        let mut found = found.map_err(|error| CrawlError(self.hide_secrets(&error.0)))?;
+        if let Found::Assets(crawl) = &mut found {
+            self.narrow(crawl);
+        }
+        Ok(found)
+    }
+
+    async fn read_path(&self, path: &Path) -> Result<Found, CrawlError> {
+        if path.is_dir() {
+            return match dbt::manifest_in(path)? {
+                Some(manifest) => off_thread(|| {
+                    let text = text::decode(&std::fs::read(&manifest)?);
+                    dbt::crawl(self, &manifest, &text).map(Found::Assets)
+                }),
+                None => lake::crawl_local(self, path).await.map(Found::Assets),
+            };
+        }
+        // It is opened once, since it may be a pipe.
+        let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+        file.by_ref().take(sqlite::MAGIC.len() as u64).read_to_end(&mut bytes)?;
+        if bytes == sqlite::MAGIC {
+            sqlite::crawl(self, path).await.map(Found::Assets)
+        } else if bytes.starts_with(lake::PARQUET_MAGIC) || Container::is_one(&bytes) {
+            lake::crawl_local(self, path).await.map(Found::Assets)
+        } else {
+            off_thread(|| {
+                file.read_to_end(&mut bytes)?;
+                self.read_document(path, bytes)
+            })
+        }
+    }
+
+    fn read_document(&self, path: &Path, bytes: Vec<u8>) -> Result<Found, CrawlError> {
+        let text = text::decode(&bytes);
+        if dbt::is_artifact(&text) {
+            dbt::crawl(self, path, &text).map(Found::Assets)
+        } else if openapi::is_document(&text) {
+            openapi::crawl(self, &text).map(Found::Assets)
+        } else {
+            drop(text);
+            event_file::read(&bytes).map(Found::Events)
+        }
+    }
+}
+
+/// For work that blocks, on a runtime with several threads.
+pub(crate) fn off_thread<T>(work: impl FnOnce() -> T) -> T {
+    tokio::task::block_in_place(work)
+}

@@ -1,0 +1,83 @@
+//! What `SHOW GRANTS` says that an account can see. The server hides the rest without a word.
+
+#[derive(Default)]
+pub(super) struct Grants {
+    /// Patterns of the databases that it may read all of, as in `LIKE`.
+    whole: Vec<String>,
+    /// The tables that it may read some columns of, quoted as the server does.
+    in_part: Vec<String>,
+}
+
+impl Grants {
+    pub fn read(lines: &[String]) -> Self {
+        let mut grants = Self::default();
+        for line in lines {
+            let Some((rights, rest)) =
+                line.strip_prefix("GRANT ").and_then(|rest| rest.split_once(" ON "))
+            else {
+                continue;
+            };
+            let object = rest.rsplit_once(" TO ").map_or(rest, |(object, _)| object);
+            let reads =
+                rights.split(", ").any(|right| matches!(right, "SELECT" | "ALL PRIVILEGES"));
+            match object.strip_suffix(".*") {
+                Some("*") if reads => grants.whole.push("%".into()),
+                Some(name) if reads => grants.whole.push(name.trim_matches('`').replace("``", "`")),
+                None if !reads && rights.contains('(') => grants.in_part.push(object.into()),
+                _ => {}
+            }
+        }
+        grants
+    }
+
+    pub fn cover_server(&self) -> bool {
+        self.whole.iter().any(|pattern| pattern == "%")
+    }
+
+    pub fn cover(&self, database: &str) -> bool {
+        let name: Vec<_> = database.chars().collect();
+        self.whole.iter().any(|pattern| is_like(&name, pattern))
+    }
+
+    pub fn hide_columns_of(&self, database: &str, table: &str) -> bool {
+        let quoted =
+            [database, table].map(|part| format!("`{}`", part.replace('`', "``"))).join(".");
+        !self.cover(database) && self.in_part.contains(&quoted)
+    }
+}
+
+/// Tracks every length of the name's start that the pattern so far can match.
+fn is_like(name: &[char], pattern: &str) -> bool {
+    let (mut matched, mut pattern) = (vec![0], pattern.chars());
+    while let Some(mark) = pattern.next() {
+        let literal =
+            if mark == '\\' { pattern.next() } else { Some(mark).filter(|mark| *mark != '_') };
+        let fits = |at: &usize| name.get(*at).is_some_and(|own| literal.is_none_or(|c| c == *own));
+        matched = match (mark, matched.first()) {
+            ('%', Some(&shortest)) => (shortest..=name.len()).collect(),
+            _ => matched.into_iter().filter(fits).map(|at| at + 1).collect(),
+        };
+    }
+    matched.contains(&name.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Grants;
+
+    #[test]
+    fn only_select_on_a_whole_database_covers_it() {
+        let grants = Grants::read(
+            &[
+                "GRANT USAGE ON *.* TO `r`@`%`",
+                r"GRANT SELECT, SHOW VIEW ON `shop\_%`.* TO `r`@`%`",
+                "GRANT INSERT ON `logs`.* TO `r`@`%`",
+                "GRANT SELECT (`id`, `name`) ON `crm`.`people` TO `r`@`%`",
+            ]
+            .map(String::from),
+        );
+        let covered = ["shop_eu", "shop_", "shopxeu", "logs", "crm"].map(|name| grants.cover(name));
+        assert_eq!(covered, [true, true, false, false, false]);
+        assert!(grants.hide_columns_of("crm", "people") && !grants.cover_server());
+    }
+}

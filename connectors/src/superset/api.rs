@@ -1,0 +1,88 @@
+//! Superset's REST API: signing in, and lists in pages.
+
+use std::collections::BTreeMap;
+
+use cadastre_model::json;
+use reqwest::{RequestBuilder, StatusCode};
+use serde_json::{Value, json};
+
+use crate::{CrawlError, Target, http::Http};
+
+/// The most that the server gives, whatever is asked for.
+const PAGE_SIZE: usize = 100;
+
+pub(super) struct Api<'a> {
+    http: Http<'a>,
+    /// Without a slash at the end.
+    pub address: String,
+    access_token: String,
+    refresh_token: String,
+}
+
+/// Rows by their ids.
+pub(super) struct List {
+    pub rows: BTreeMap<i64, Value>,
+    /// An edit during paging moves its row, and another is then missed.
+    pub is_whole: bool,
+}
+
+impl<'a> Api<'a> {
+    pub async fn sign_in(target: &'a Target) -> Result<Self, CrawlError> {
+        let http = Http::new(target, target.location().trim_start_matches("superset+"))?;
+        let address = http.base.as_str().trim_end_matches('/').to_owned();
+        let mut api =
+            Self { http, address, access_token: String::new(), refresh_token: String::new() };
+        let (user, password) = target.credentials();
+        let provider = target.option("provider").unwrap_or("db");
+        let login =
+            json!({"username": user, "password": password, "provider": provider, "refresh": true});
+        let tokens = api.json(api.http.client.post(api.route("security/login")).json(&login)).await;
+        let tokens = tokens
+            .map_err(|error| error.at(format!("cannot sign in to {} as {user}", api.address)))?;
+        [api.access_token, api.refresh_token] = ["access_token", "refresh_token"]
+            .map(|key| tokens[key].as_str().unwrap_or_default().to_owned());
+        Ok(api)
+    }
+
+    pub async fn get(&mut self, route: &str) -> Result<Value, CrawlError> {
+        let request =
+            |api: &Self| api.http.client.get(api.route(route)).bearer_auth(&api.access_token);
+        let answer = self.http.send(request(self)).await?;
+        if answer.status != StatusCode::UNAUTHORIZED {
+            return Ok(json::parse(&answer.accepted()?)?);
+        }
+        let renewal =
+            self.http.client.post(self.route("security/refresh")).bearer_auth(&self.refresh_token);
+        self.access_token =
+            self.json(renewal).await?["access_token"].as_str().unwrap_or_default().to_owned();
+        self.json(request(self)).await
+    }
+
+    pub async fn list(&mut self, resource: &str) -> Result<List, CrawlError> {
+        let mut rows = BTreeMap::new();
+        for page in 0.. {
+            let mut answer =
+                self.get(&format!("{resource}/?q=(page:{page},page_size:{PAGE_SIZE})")).await?;
+            let (Some(count), Value::Array(found)) =
+                (answer["count"].as_u64(), answer["result"].take())
+            else {
+                break;
+            };
+            let before = rows.len();
+            rows.extend(found.into_iter().filter_map(|row| Some((row["id"].as_i64()?, row))));
+            let is_whole = rows.len() as u64 >= count;
+            if is_whole || rows.len() == before {
+                return Ok(List { rows, is_whole });
+            }
+        }
+        Err(CrawlError::new("the answer is not a list of Superset's"))
+    }
+
+    fn route(&self, route: &str) -> String {
+        format!("{}/api/v1/{route}", self.address)
+    }
+
+    async fn json(&self, request: RequestBuilder) -> Result<Value, CrawlError> {
+        Ok(json::parse(&self.http.send(request).await?.accepted()?)?)
+    }
+}

@@ -1,0 +1,188 @@
+//! What to crawl, and how.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use cadastre_model::{Invalid, Naming, Problem};
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use percent_encoding::percent_decode_str;
+use secrecy::{ExposeSecret, SecretString};
+use url::Url;
+
+use crate::{Crawl, CrawlError, location::System};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// A shorter secret, hidden wherever it occurs, would garble a message and be guessed from that.
+const SHORTEST_HIDDEN: usize = 6;
+
+/// As the user gave them.
+pub struct Settings {
+    pub location: SecretString,
+    pub namespace: Option<String>,
+    pub include: Vec<String>,
+    pub exclude: Vec<String>,
+    pub options: BTreeMap<String, SecretString>,
+    /// For each answer of the source.
+    pub timeout: Duration,
+}
+
+pub struct Target {
+    pub(crate) system: System,
+    settings: Settings,
+    include: GlobSet,
+    exclude: GlobSet,
+}
+
+impl Target {
+    pub fn new(settings: Settings) -> Result<Self, Invalid> {
+        let system = System::of(settings.location.expose_secret())?;
+        if let Some(key) = settings.options.keys().find(|key| !system.takes_option(key)) {
+            return Err(Invalid(format!("this kind of source has no option {key}")));
+        }
+        if let Some(namespace) = &settings.namespace {
+            Naming::default().checked_namespace(namespace)?;
+        }
+        let (include, exclude) = (patterns(&settings.include)?, patterns(&settings.exclude)?);
+        let target = Self { system, settings, include, exclude };
+        if !matches!(system, System::Path | System::Kafka | System::Postgres) {
+            target.url().map_err(|error| Invalid(error.0))?;
+        }
+        Ok(target)
+    }
+
+    /// Its location, without credentials or parameters.
+    pub fn shown(&self) -> String {
+        let Some((scheme, rest)) = self.location().split_once("://") else {
+            return self.location().to_owned();
+        };
+        let address = rest.rsplit_once('@').map_or(rest, |(_, address)| address);
+        self.hide_secrets(&format!("{scheme}://{}", address.split('?').next().unwrap_or_default()))
+    }
+
+    pub fn is_postgres(&self) -> bool {
+        self.system == System::Postgres
+    }
+
+    pub(crate) fn location(&self) -> &str {
+        self.settings.location.expose_secret()
+    }
+
+    pub(crate) fn url(&self) -> Result<Url, CrawlError> {
+        let advice = "percent-encode any @, :, / or # in a password";
+        Url::parse(self.location())
+            .map_err(|error| CrawlError::new(format!("the URL is malformed ({error}); {advice}")))
+    }
+
+    /// The namespace that was asked for, or else the source's own address.
+    pub(crate) fn namespace(&self, address: impl Into<String>) -> String {
+        self.settings.namespace.clone().unwrap_or_else(|| address.into())
+    }
+
+    pub(crate) fn has_namespace(&self) -> bool {
+        self.settings.namespace.is_some()
+    }
+
+    pub(crate) fn option(&self, key: &str) -> Option<&str> {
+        self.settings.options.get(key).map(ExposeSecret::expose_secret)
+    }
+
+    pub(crate) fn options(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.settings.options.iter().map(|(key, value)| (key.as_str(), value.expose_secret()))
+    }
+
+    /// The user, which may be empty, and the password.
+    pub(crate) fn credentials(&self) -> (String, Option<String>) {
+        let url = self.url().ok();
+        let password = url.as_ref().and_then(Url::password).map(decoded);
+        let user = url.as_ref().map(|url| decoded(url.username())).unwrap_or_default();
+        (user, self.option("password").map(Into::into).or(password))
+    }
+
+    pub(crate) fn timeout(&self) -> Duration {
+        self.settings.timeout
+    }
+
+    /// Waits for one answer of the source.
+    pub(crate) async fn patiently<T, E: Into<CrawlError>>(
+        &self,
+        answer: impl Future<Output = Result<T, E>>,
+    ) -> Result<T, CrawlError> {
+        within(self.timeout(), answer).await
+    }
+
+    pub(crate) async fn connect<T, E: Into<CrawlError>>(
+        &self,
+        server: &str,
+        connection: impl Future<Output = Result<T, E>>,
+    ) -> Result<T, CrawlError> {
+        let connected = within(self.timeout().min(CONNECT_TIMEOUT), connection).await;
+        connected.map_err(|error| error.at(format!("cannot connect to {server}")))
+    }
+
+    /// What the patterns leave out still exists, so it stays in the listings.
+    pub(crate) fn narrow(&self, crawl: &mut Crawl) {
+        let is_wanted = |name: &str| {
+            (self.include.is_empty() || self.include.is_match(name)) && !self.exclude.is_match(name)
+        };
+        let listed = crawl.listings.iter().flat_map(|listing| &listing.names);
+        let unwanted: std::collections::HashSet<_> =
+            listed.filter(|name| !is_wanted(name)).collect();
+        crawl.assets.retain(|asset| is_wanted(&asset.name));
+        for problems in [&mut crawl.tally.unreadable, &mut crawl.tally.warnings] {
+            problems.retain(|problem| {
+                !unwanted.contains(&problem.name) && !self.exclude.is_match(&problem.name)
+            });
+            for Problem { reason, .. } in problems {
+                *reason = self.hide_secrets(reason);
+            }
+        }
+        crawl.tally.untraced = crawl
+            .tally
+            .warnings
+            .iter()
+            .filter(|problem| problem.reason.starts_with(Crawl::UNTRACED))
+            .count();
+    }
+
+    /// A server may quote what it was sent.
+    pub(crate) fn hide_secrets(&self, text: &str) -> String {
+        let is_secret =
+            |key: &str| ["password", "secret", "token"].iter().any(|word| key.contains(word));
+        let options =
+            self.options().filter(|(key, _)| is_secret(key)).map(|(_, value)| value.to_owned());
+        let secrets =
+            options.chain(self.credentials().1).filter(|secret| secret.len() >= SHORTEST_HIDDEN);
+        secrets.fold(text.to_owned(), |text, secret| text.replace(&secret, "***"))
+    }
+}
+
+async fn within<T, E: Into<CrawlError>>(
+    limit: Duration,
+    answer: impl Future<Output = Result<T, E>>,
+) -> Result<T, CrawlError> {
+    let late = |_| CrawlError::new(format!("the server did not answer in {limit:?}"));
+    tokio::time::timeout(limit, answer).await.map_err(late)?.map_err(Into::into)
+}
+
+fn patterns(texts: &[String]) -> Result<GlobSet, Invalid> {
+    let mut set = GlobSetBuilder::new();
+    for text in texts {
+        // Only `*` and `?` are special: an operation's name holds braces.
+        let plain = globset::escape(text).replace("[*]", "*").replace("[?]", "?");
+        let glob = GlobBuilder::new(&plain).backslash_escape(false).build();
+        set.add(glob.map_err(|error| Invalid(error.to_string()))?);
+    }
+    set.build().map_err(|error| Invalid(error.to_string()))
+}
+
+pub(crate) fn decoded(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+/// `host:port`, as a namespace has it.
+pub(crate) fn address(host: &str, port: u16) -> String {
+    match host {
+        socket if socket.starts_with('/') => format!("localhost:{port}"),
+        ipv6 if ipv6.contains(':') && !ipv6.starts_with('[') => format!("[{ipv6}]:{port}"),
+        host => format!("{host}:{port}"),
+    }
+}

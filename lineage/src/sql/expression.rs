@@ -1,0 +1,243 @@
+//! The columns that an expression is made of, and the role of each.
+
+use std::{collections::HashMap, ops::ControlFlow};
+
+use cadastre_model::Invalid;
+use sqlparser::ast::{
+    AccessExpr, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentClause,
+    FunctionArguments, Ident, NamedWindowDefinition, NamedWindowExpr, Query, Visit, Visitor,
+    WindowSpec, WindowType,
+};
+
+use super::{
+    relation::{Origins, Role, in_role, same_name},
+    scope::Scope,
+    tracer::{Tracer, last_part, parts},
+};
+
+const COUNTS: &str = "count count_if countif approx_count_distinct uniq uniqexact";
+const AGGREGATES: &str = "sum avg min max median mode stddev variance any_value bool_and bool_or \
+    array_agg string_agg listagg group_concat json_agg jsonb_agg json_object_agg jsonb_object_agg \
+    collect_list collect_set percentile_cont percentile_disc max_by min_by argmax argmin sumif";
+/// Words that parse as columns in the arguments of functions like `dateadd`.
+const DATE_PARTS: &str = "year quarter month week isoweek day dayofweek dayofyear hour minute \
+    second millisecond microsecond nanosecond epoch";
+const DATE_FUNCTIONS: [&str; 4] = ["date", "time", "trunc", "last_day"];
+const NILADIC: &str = "current_user session_user current_role current_schema current_catalog \
+    current_date current_time current_timestamp sysdate default";
+
+fn is_among(words: &str, word: &str) -> bool {
+    words.split(' ').any(|known| known.eq_ignore_ascii_case(word))
+}
+
+impl Tracer<'_> {
+    /// The columns in any part of the syntax tree, when that part as a whole has `role`.
+    pub(super) fn origins(
+        &mut self,
+        part: &impl Visit,
+        role: Role,
+        scope: &Scope,
+    ) -> Result<Origins, Invalid> {
+        let mut reader = Reader {
+            tracer: self,
+            scope,
+            found: Origins::new(),
+            roles: vec![role],
+            special: HashMap::new(),
+            parameters: Vec::new(),
+            subqueries: 0,
+        };
+        match part.visit(&mut reader) {
+            ControlFlow::Break(reason) => Err(reason),
+            ControlFlow::Continue(()) => Ok(reader.found),
+        }
+    }
+}
+
+/// The library's visitor knows every kind of expression but cannot be steered, so a parent leaves
+/// word for those of its children that are not plain operands.
+struct Reader<'r, 't> {
+    tracer: &'r mut Tracer<'t>,
+    scope: &'r Scope<'r>,
+    found: Origins,
+    /// For each expression that is open, the role of its operands.
+    roles: Vec<Role>,
+    /// By a child's address: its role, or `None` if it is no value at all.
+    special: HashMap<*const Expr, Option<Role>>,
+    /// Of the lambdas so far.
+    parameters: Vec<String>,
+    /// How many are open. Their insides have been traced in scopes of their own.
+    subqueries: usize,
+}
+
+impl Reader<'_, '_> {
+    fn role(&self) -> Role {
+        self.roles.last().copied().unwrap_or(Role::Identity)
+    }
+
+    fn mark<'e>(&mut self, children: impl IntoIterator<Item = &'e Expr>, role: Option<Role>) {
+        self.special.extend(children.into_iter().map(|child| (std::ptr::from_ref(child), role)));
+    }
+
+    /// Gives the role of the expression's operands.
+    fn enter(&mut self, expr: &Expr, role: Role) -> Result<Role, Invalid> {
+        self.tracer.spend(0)?;
+        match expr {
+            Expr::Nested(_) | Expr::Subquery(_) => return Ok(role),
+            Expr::Identifier(name) => self.column(&[name], role)?,
+            Expr::CompoundIdentifier(names) => self.column(&Vec::from_iter(names), role)?,
+            Expr::CompoundFieldAccess { root, access_chain } => {
+                self.access(root, access_chain, role)?
+            }
+            Expr::Case { operand, conditions, .. } => {
+                let tests = conditions.iter().map(|when| &when.condition);
+                self.mark(tests.chain(operand.as_deref()), Some(Role::Conditional));
+            }
+            Expr::Exists { .. } => return Ok(role.around(Role::Conditional)),
+            Expr::Lambda(lambda) => {
+                self.parameters.extend(lambda.params.iter().map(|param| param.name.value.clone()));
+            }
+            Expr::Function(function) => return self.call(function, role),
+            _ => {}
+        }
+        Ok(role.around(Role::Transformation))
+    }
+
+    fn column(&mut self, names: &[&Ident], role: Role) -> Result<(), Invalid> {
+        let Some(first) = names.first() else { return Ok(()) };
+        let is_bare = first.quote_style.is_none();
+        if (is_bare && (first.value.starts_with(['@', '$']) || is_among(NILADIC, &first.value)))
+            || self.parameters.iter().any(|parameter| same_name(parameter, &first.value))
+        {
+            return Ok(());
+        }
+        let parts: Vec<_> = names.iter().map(|name| name.value.as_str()).collect();
+        let origins = self.scope.column(&parts)?;
+        self.tracer.mention(&origins)?;
+        self.found.extend(in_role(origins, role));
+        Ok(())
+    }
+
+    /// `t.items[1].sku` is a chain of identifiers, of which only the first few name a column.
+    fn access(&mut self, root: &Expr, chain: &[AccessExpr], role: Role) -> Result<(), Invalid> {
+        fn member(step: &AccessExpr) -> Option<&Expr> {
+            if let AccessExpr::Dot(member) = step { Some(member) } else { None }
+        }
+        let leading = [root].into_iter().chain(chain.iter().map_while(member));
+        let names: Vec<_> = leading
+            .map_while(|part| if let Expr::Identifier(name) = part { Some(name) } else { None })
+            .collect();
+        let parts = [root].into_iter().chain(chain.iter().filter_map(member));
+        self.mark(parts.filter(|part| matches!(part, Expr::Identifier(_))), None);
+        self.column(&names, role.around(Role::Transformation))
+    }
+
+    fn call(&mut self, function: &Function, role: Role) -> Result<Role, Invalid> {
+        let name = last_part(&function.name).to_lowercase();
+        let inside = role.around(match &name {
+            name if is_among(COUNTS, name) => Role::Count,
+            name if is_among(AGGREGATES, name) => Role::Aggregation,
+            _ => Role::Transformation,
+        });
+        self.mark(function.filter.as_deref(), Some(Role::Conditional));
+        if let Some(window) = &function.over {
+            self.window(window, role)?;
+        }
+        let FunctionArguments::List(list) = &function.args else { return Ok(inside) };
+        for clause in &list.clauses {
+            if let FunctionArgumentClause::OrderBy(keys) = clause {
+                self.mark(keys.iter().map(|key| &key.expr), Some(Role::Sort));
+            }
+        }
+        let takes_units = DATE_FUNCTIONS.iter().any(|word| name.contains(word));
+        for (index, argument) in list.args.iter().enumerate() {
+            match argument {
+                FunctionArg::ExprNamed { name, .. } => self.mark([name], None),
+                FunctionArg::Unnamed(FunctionArgExpr::Expr(unit @ Expr::Identifier(word)))
+                    if takes_units && list.args.len() > 1 && is_among(DATE_PARTS, &word.value) =>
+                {
+                    self.mark([unit], None);
+                }
+                FunctionArg::Unnamed(FunctionArgExpr::Expr(test))
+                    if index == 0 && is_among("if iff iif", &name) =>
+                {
+                    self.mark([test], Some(Role::Conditional));
+                }
+                FunctionArg::Unnamed(FunctionArgExpr::QualifiedWildcard(table)) => {
+                    let names: Vec<_> = parts(table).into_iter().map(Ident::new).collect();
+                    self.column(&Vec::from_iter(&names), inside)?;
+                }
+                FunctionArg::Unnamed(FunctionArgExpr::Wildcard) if !is_among(COUNTS, &name) => {
+                    self.found.extend(in_role(self.scope.everything().whole_row(), inside));
+                }
+                _ => {}
+            }
+        }
+        Ok(inside)
+    }
+
+    fn window(&mut self, window: &WindowType, role: Role) -> Result<(), Invalid> {
+        let name = match window {
+            WindowType::NamedWindow(name) => Some(name),
+            WindowType::WindowSpec(WindowSpec { window_name, partition_by, order_by, .. }) => {
+                let keys = partition_by.iter().chain(order_by.iter().map(|key| &key.expr));
+                self.mark(keys, Some(Role::Window));
+                window_name.as_ref()
+            }
+        };
+        for NamedWindowDefinition(own, definition) in self.scope.windows {
+            if let NamedWindowExpr::WindowSpec(keys) = definition
+                && name.is_some_and(|name| same_name(&name.value, &own.value))
+            {
+                // Without the windows, so that one that names itself ends.
+                let scope = Scope::inside(Some(self.scope));
+                self.found.extend(self.tracer.origins(keys, role.around(Role::Window), &scope)?);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn flow(outcome: Result<(), Invalid>) -> ControlFlow<Invalid> {
+    outcome.map_or_else(ControlFlow::Break, ControlFlow::Continue)
+}
+
+impl Visitor for Reader<'_, '_> {
+    type Break = Invalid;
+
+    fn pre_visit_expr(&mut self, expr: &Expr) -> ControlFlow<Invalid> {
+        if self.subqueries > 0 {
+            return ControlFlow::Continue(());
+        }
+        let operands = match self.special.remove(&std::ptr::from_ref(expr)) {
+            Some(None) => Ok(self.role()),
+            Some(Some(role)) => self.enter(expr, self.role().around(role)),
+            None => self.enter(expr, self.role()),
+        };
+        flow(operands.map(|role| self.roles.push(role)))
+    }
+
+    fn post_visit_expr(&mut self, _: &Expr) -> ControlFlow<Invalid> {
+        if self.subqueries == 0 {
+            self.roles.pop();
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<Invalid> {
+        self.subqueries += 1;
+        if self.subqueries > 1 {
+            return ControlFlow::Continue(());
+        }
+        let role = self.role();
+        flow(self.tracer.query(query, Some(self.scope)).map(|result| {
+            self.found.extend(in_role(result.whole_row(), role));
+            self.found.extend(in_role(result.conditions, role));
+        }))
+    }
+
+    fn post_visit_query(&mut self, _: &Query) -> ControlFlow<Invalid> {
+        self.subqueries -= 1;
+        ControlFlow::Continue(())
+    }
+}

@@ -1,0 +1,259 @@
+//! Queries: CTEs, set operations and the clauses of a `SELECT`.
+
+use cadastre_model::Invalid;
+use sqlparser::ast::{
+    Cte, Distinct, ExcludeSelectItem, Expr, GroupByExpr, OrderByKind, Query, RenameSelectItem,
+    Select, SelectItem, SelectItemQualifiedWildcardKind as Qualifier, SetExpr, SetOperator,
+    SetQuantifier, Value, Values, WildcardAdditionalOptions, With,
+};
+
+use super::{
+    relation::{Column, Origins, Relation, Role, in_role, same_name},
+    scope::Scope,
+    tracer::{Tracer, last_part, parts},
+};
+
+/// How often a recursive CTE is read again, while a round still moves a value to another column.
+const MAX_ROUNDS: usize = 8;
+
+type Traced = Result<Relation, Invalid>;
+
+impl Tracer<'_> {
+    pub(super) fn query(&mut self, query: &Query, outer: Option<&Scope>) -> Traced {
+        if !query.pipe_operators.is_empty() {
+            return Err(Invalid("pipe operators are not traced".into()));
+        }
+        let order = match query.order_by.as_ref().map(|order| &order.kind) {
+            Some(OrderByKind::Expressions(keys)) => keys.iter().map(|key| &key.expr).collect(),
+            _ => Vec::new(),
+        };
+        self.with(query.with.as_ref(), outer, |tracer| match &*query.body {
+            SetExpr::Select(select) => tracer.select(select, &order, outer),
+            body => {
+                let selected = tracer.set(body, outer)?;
+                let scope = Scope { selected, sees_selected: true, ..Scope::inside(outer) };
+                let sorted = tracer.keys(order, Role::Sort, &scope)?;
+                let mut relation = scope.selected;
+                relation.conditions.extend(sorted);
+                Ok(relation)
+            }
+        })
+    }
+
+    /// Does the work with the CTEs in scope.
+    pub(super) fn with<T>(
+        &mut self,
+        with: Option<&With>,
+        outer: Option<&Scope>,
+        work: impl FnOnce(&mut Self) -> Result<T, Invalid>,
+    ) -> Result<T, Invalid> {
+        let before = self.named.len();
+        for cte in with.iter().flat_map(|with| &with.cte_tables) {
+            let relation = self.cte(cte, with.is_some_and(|with| with.recursive), outer)?;
+            self.named.push((cte.alias.name.value.clone(), relation));
+        }
+        let outcome = work(self);
+        self.named.truncate(before);
+        outcome
+    }
+
+    fn cte(&mut self, cte: &Cte, may_recur: bool, outer: Option<&Scope>) -> Traced {
+        let renamed = |mut relation: Relation| {
+            relation.rename(cte.alias.columns.iter().map(|column| column.name.value.clone()));
+            relation
+        };
+        let (SetExpr::SetOperation { left: anchor, .. }, true) = (&*cte.query.body, may_recur)
+        else {
+            return self.query(&cte.query, outer).map(renamed);
+        };
+        let mut known = renamed(self.set(anchor, outer)?);
+        for _ in 0..MAX_ROUNDS {
+            self.named.push((cte.alias.name.value.clone(), known.clone()));
+            let next = renamed(self.query(&cte.query, outer)?);
+            self.named.pop();
+            if std::mem::replace(&mut known, next) == known {
+                break;
+            }
+        }
+        Ok(known)
+    }
+
+    fn set(&mut self, mut body: &SetExpr, outer: Option<&Scope>) -> Traced {
+        // A chain of unions leans left, and may be longer than the stack is deep.
+        let mut later = Vec::new();
+        while let SetExpr::SetOperation { left, op, set_quantifier, right } = body {
+            later.push((op, set_quantifier, right));
+            body = left;
+        }
+        let mut all = match body {
+            SetExpr::Select(select) => self.select(select, &[], outer)?,
+            SetExpr::Query(query) => self.query(query, outer)?,
+            SetExpr::Values(values) => self.values(values, &Scope::inside(outer))?,
+            _ => return Err(Invalid("only SELECT and VALUES are traced inside a query".into())),
+        };
+        for (operator, quantifier, right) in later.into_iter().rev() {
+            use SetQuantifier::{AllByName, ByName, DistinctByName};
+            let other = self.set(right, outer)?;
+            if matches!(operator, SetOperator::Except | SetOperator::Minus) {
+                all.conditions.extend(in_role(other.whole_row(), Role::Filter));
+                all.conditions.extend(other.conditions);
+            } else {
+                all.unite(other, matches!(quantifier, ByName | AllByName | DistinctByName));
+            }
+        }
+        Ok(all)
+    }
+
+    pub(super) fn values(&mut self, values: &Values, scope: &Scope) -> Traced {
+        let mut relation = Relation::default();
+        for (index, value) in values.rows.iter().flat_map(|row| row.content.iter().enumerate()) {
+            if index == relation.columns.len() {
+                let name = format!("column{}", index + 1);
+                relation.columns.push(Column { name, origins: Origins::new() });
+            }
+            relation.columns[index].origins.extend(self.origins(value, Role::Identity, scope)?);
+        }
+        Ok(relation)
+    }
+
+    fn select(&mut self, select: &Select, order: &[&Expr], outer: Option<&Scope>) -> Traced {
+        let mut scope = Scope { windows: &select.named_window, ..Scope::inside(outer) };
+        let mut conditions = Origins::new();
+        for tables in &select.from {
+            conditions.extend(self.tables(tables, &mut scope)?);
+        }
+        for view in &select.lateral_views {
+            self.lateral_view(view, &mut scope)?;
+        }
+        for item in &select.projection {
+            let Relation { columns, unlisted, .. } = self.item(item, &scope)?;
+            scope.selected.columns.extend(columns);
+            scope.selected.unlisted.extend(unlisted);
+        }
+        conditions.extend(self.origins(&select.prewhere, Role::Filter, &scope)?);
+        conditions.extend(self.origins(&select.selection, Role::Filter, &scope)?);
+
+        scope.sees_selected = true;
+        if let GroupByExpr::Expressions(keys, _) = &select.group_by {
+            conditions.extend(self.keys(keys, Role::GroupBy, &scope)?);
+        }
+        if let Some(Distinct::On(keys)) = &select.distinct {
+            conditions.extend(self.keys(keys, Role::GroupBy, &scope)?);
+        }
+        conditions.extend(self.origins(&select.having, Role::Filter, &scope)?);
+        conditions.extend(self.origins(&select.qualify, Role::Filter, &scope)?);
+        conditions.extend(self.keys(order.iter().copied(), Role::Sort, &scope)?);
+        let mut relation = Relation { conditions, ..scope.selected };
+        exclude(&mut relation, select.exclude.as_ref());
+        Ok(relation)
+    }
+
+    /// The keys of `GROUP BY` or `ORDER BY`, where a number is a place in the select list.
+    fn keys<'e>(
+        &mut self,
+        keys: impl IntoIterator<Item = &'e Expr>,
+        role: Role,
+        scope: &Scope,
+    ) -> Result<Origins, Invalid> {
+        let mut origins = Origins::new();
+        for key in keys {
+            let place = match key {
+                Expr::Value(literal) => match &literal.value {
+                    Value::Number(digits, _) => digits.parse::<usize>().ok(),
+                    _ => None,
+                },
+                _ => None,
+            };
+            match place.and_then(|place| scope.selected.columns.get(place.checked_sub(1)?)) {
+                Some(column) => origins.extend(in_role(column.origins.clone(), role)),
+                None => origins.extend(self.origins(key, role, scope)?),
+            }
+        }
+        Ok(origins)
+    }
+
+    fn item(&mut self, item: &SelectItem, scope: &Scope) -> Traced {
+        let (value, names) = match item {
+            SelectItem::UnnamedExpr(value) => (value, vec![implied_name(value)]),
+            SelectItem::ExprWithAlias { expr, alias } => (expr, vec![alias.value.clone()]),
+            SelectItem::ExprWithAliases { expr, aliases } => {
+                (expr, aliases.iter().map(|alias| alias.value.clone()).collect())
+            }
+            SelectItem::Wildcard(options) => {
+                return self.wildcard(scope.everything(), options, scope);
+            }
+            SelectItem::QualifiedWildcard(Qualifier::ObjectName(name), options) => {
+                let parts = parts(name);
+                let table = scope.table(&parts.iter().map(String::as_str).collect::<Vec<_>>());
+                let table = table.ok_or_else(|| Invalid(format!("{name}.* is not a table's")))?;
+                return self.wildcard(table.clone(), options, scope);
+            }
+            SelectItem::QualifiedWildcard(Qualifier::Expr(_), _) => {
+                return Err(Invalid("the members of an expression are not traced".into()));
+            }
+        };
+        let origins = self.origins(value, Role::Identity, scope)?;
+        let columns = names.into_iter().map(|name| Column { name, origins: origins.clone() });
+        Ok(Relation { columns: columns.collect(), ..Relation::default() })
+    }
+
+    fn wildcard(
+        &mut self,
+        mut all: Relation,
+        options: &WildcardAdditionalOptions,
+        scope: &Scope,
+    ) -> Traced {
+        self.spend(all.weight())?;
+        exclude(&mut all, options.opt_exclude.as_ref());
+        if let Some(except) = &options.opt_except {
+            for name in [&except.first_element].into_iter().chain(&except.additional_elements) {
+                all.columns.retain(|column| !same_name(&column.name, &name.value));
+            }
+        }
+        for replaced in options.opt_replace.iter().flat_map(|replace| &replace.items) {
+            let name = replaced.column_name.value.clone();
+            let origins = self.origins(&replaced.expr, Role::Identity, scope)?;
+            match all.columns.iter_mut().find(|column| same_name(&column.name, &name)) {
+                Some(column) => column.origins = origins,
+                None => all.columns.push(Column { name, origins }),
+            }
+        }
+        let renames = match &options.opt_rename {
+            Some(RenameSelectItem::Single(one)) => std::slice::from_ref(one),
+            Some(RenameSelectItem::Multiple(many)) => many,
+            None => &[],
+        };
+        for column in &mut all.columns {
+            if let Some(new) = renames.iter().find(|old| same_name(&old.ident.value, &column.name))
+            {
+                column.name.clone_from(&new.alias.value);
+            }
+        }
+        Ok(all)
+    }
+}
+
+fn exclude(relation: &mut Relation, excluded: Option<&ExcludeSelectItem>) {
+    let names = match excluded {
+        Some(ExcludeSelectItem::Single(one)) => std::slice::from_ref(one),
+        Some(ExcludeSelectItem::Multiple(many)) => many,
+        None => &[],
+    };
+    for name in names.iter().map(last_part) {
+        relation.columns.retain(|column| !same_name(&column.name, &name));
+    }
+}
+
+/// What an expression without an alias is called, where dialects agree.
+fn implied_name(mut value: &Expr) -> String {
+    loop {
+        match value {
+            Expr::Nested(inner) | Expr::Cast { expr: inner, .. } => value = inner,
+            Expr::Identifier(name) => return name.value.clone(),
+            Expr::CompoundIdentifier(parts) => {
+                return parts.last().map(|name| name.value.clone()).unwrap_or_default();
+            }
+            _ => return String::new(),
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! What is known of a table or a query's result: where each of its columns comes from.
+
+use std::collections::BTreeSet;
+
+use cadastre_model::{Influence, Transformation};
+
+/// What a query does with a column. The direct roles come first, the slightest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+pub(super) enum Role {
+    Identity,
+    Transformation,
+    Aggregation,
+    /// An aggregation that gives none of the values away.
+    #[strum(to_string = "AGGREGATION")]
+    Count,
+    Conditional,
+    Window,
+    Join,
+    Filter,
+    GroupBy,
+    Sort,
+}
+
+impl Role {
+    fn is_direct(self) -> bool {
+        self <= Self::Count
+    }
+
+    /// The role of a column that has the role `inner` in a value that has this one.
+    pub fn around(self, inner: Self) -> Self {
+        if self.is_direct() { self.max(inner) } else { self }
+    }
+}
+
+impl From<Role> for Transformation {
+    fn from(role: Role) -> Self {
+        let influence = if role.is_direct() { Influence::Direct } else { Influence::Indirect };
+        Self { influence, subtype: Some(role.to_string()), masking: role == Role::Count }
+    }
+}
+
+/// A column of one of the tracer's tables.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Origin {
+    pub table: usize,
+    pub column: String,
+    pub role: Role,
+}
+
+pub(super) type Origins = BTreeSet<Origin>;
+
+pub(super) fn in_role(origins: Origins, role: Role) -> impl Iterator<Item = Origin> {
+    origins.into_iter().map(move |origin| Origin { role: role.around(origin.role), ..origin })
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Column {
+    /// Empty for an expression without an alias.
+    pub name: String,
+    pub origins: Origins,
+}
+
+/// Where the columns that a relation does not list come from.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Unlisted {
+    /// Each is this table's column of the same name.
+    Table(usize),
+    /// A table that is none of our business.
+    Foreign,
+    /// A function of these.
+    Function(Origins),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(super) struct Relation {
+    pub columns: Vec<Column>,
+    pub unlisted: BTreeSet<Unlisted>,
+    /// The columns that decide which rows it has, or their order.
+    pub conditions: Origins,
+}
+
+impl Relation {
+    /// The column spelled exactly so, or else those that differ by case alone.
+    pub fn listed(&self, name: &str) -> Option<Origins> {
+        let named = |same: fn(&str, &str) -> bool| {
+            let mut found =
+                self.columns.iter().filter(|column| same(&column.name, name)).peekable();
+            found
+                .peek()
+                .is_some()
+                .then(|| found.flat_map(|column| column.origins.clone()).collect())
+        };
+        named(|a, b| a == b).or_else(|| named(same_name))
+    }
+
+    /// What a column of this name would be, if it is there without being listed.
+    pub fn assumed(&self, name: &str) -> Option<Origins> {
+        let origins = self.unlisted.iter().flat_map(|unlisted| match unlisted {
+            &Unlisted::Table(table) => {
+                [Origin { table, column: name.to_owned(), role: Role::Identity }].into()
+            }
+            Unlisted::Foreign => Origins::new(),
+            Unlisted::Function(arguments) => arguments.clone(),
+        });
+        (!self.unlisted.is_empty()).then(|| origins.collect())
+    }
+
+    pub fn column(&self, name: &str) -> Option<Origins> {
+        self.listed(name).or_else(|| self.assumed(name))
+    }
+
+    pub fn whole_row(&self) -> Origins {
+        self.columns.iter().flat_map(|column| column.origins.clone()).collect()
+    }
+
+    /// Gives the first columns other names, as `t(a, b)` does.
+    pub fn rename(&mut self, names: impl IntoIterator<Item = String>) {
+        self.columns.iter_mut().zip(names).for_each(|(column, name)| column.name = name);
+    }
+
+    /// Adds the rows of another. Columns pair by position, where both have them all.
+    pub fn unite(&mut self, other: Self, by_name: bool) {
+        if by_name || self.columns.len() != other.columns.len() {
+            let extra = other.columns.iter().filter(|column| self.listed(&column.name).is_none());
+            let extra: Vec<_> = extra
+                .map(|Column { name, .. }| Column {
+                    name: name.clone(),
+                    origins: self.assumed(name).unwrap_or_default(),
+                })
+                .collect();
+            self.columns.extend(extra);
+            for column in &mut self.columns {
+                column.origins.extend(other.column(&column.name).unwrap_or_default());
+            }
+        } else {
+            for (ours, theirs) in self.columns.iter_mut().zip(other.columns) {
+                ours.origins.extend(theirs.origins);
+            }
+        }
+        self.unlisted.extend(other.unlisted);
+        self.conditions.extend(other.conditions);
+    }
+
+    /// About how much work a copy of it is.
+    pub fn weight(&self) -> usize {
+        self.columns.iter().map(|column| 1 + column.origins.len()).sum::<usize>()
+            + self.conditions.len()
+    }
+}
+
+pub(super) fn same_name(one: &str, other: &str) -> bool {
+    one.chars().flat_map(char::to_lowercase).eq(other.chars().flat_map(char::to_lowercase))
+}

@@ -1,0 +1,110 @@
+//! What the names in one `SELECT` stand for.
+
+use cadastre_model::Invalid;
+use sqlparser::ast::NamedWindowDefinition;
+
+use super::relation::{Column, Origins, Relation, Unlisted, same_name};
+
+/// One item of a `FROM` clause.
+pub(super) struct Binding {
+    /// Its alias, or else the parts of its name.
+    pub name: Vec<String>,
+    pub relation: Relation,
+}
+
+#[derive(Default)]
+pub(super) struct Scope<'a> {
+    pub bindings: Vec<Binding>,
+    /// The columns that `USING` has made one.
+    pub joined: Vec<String>,
+    /// The select list so far, which many dialects let later clauses refer to.
+    pub selected: Relation,
+    /// Whether the clause being read sees those in any dialect.
+    pub sees_selected: bool,
+    pub windows: &'a [NamedWindowDefinition],
+    pub outer: Option<&'a Scope<'a>>,
+}
+
+impl<'a> Scope<'a> {
+    pub fn inside(outer: Option<&'a Scope<'a>>) -> Self {
+        Self { outer, ..Self::default() }
+    }
+
+    /// A member of a structured column counts as the column.
+    pub fn column(&self, parts: &[&str]) -> Result<Origins, Invalid> {
+        for scope in self.levels() {
+            for split in (1..parts.len()).rev() {
+                let table = scope.own_table(&parts[..split]);
+                if let Some(origins) = table.and_then(|table| table.column(parts[split])) {
+                    return Ok(origins);
+                }
+            }
+        }
+        for scope in self.levels() {
+            if let Some(origins) = scope.unqualified(parts[0])? {
+                return Ok(origins);
+            }
+        }
+        let row = self.table(parts).map(Relation::whole_row);
+        row.ok_or_else(|| Invalid(format!("none of its tables has {:.200}", parts.join("."))))
+    }
+
+    pub fn table(&self, parts: &[&str]) -> Option<&Relation> {
+        self.levels().find_map(|scope| scope.own_table(parts))
+    }
+
+    /// What `*` stands for.
+    pub fn everything(&self) -> Relation {
+        let mut all = Relation::default();
+        for name in &self.joined {
+            let origins = self.relations().filter_map(|table| table.column(name)).flatten();
+            all.columns.push(Column { name: name.clone(), origins: origins.collect() });
+        }
+        let is_apart =
+            |column: &&Column| !self.joined.iter().any(|name| same_name(name, &column.name));
+        for relation in self.relations() {
+            all.columns.extend(relation.columns.iter().filter(is_apart).cloned());
+            all.unlisted.extend(relation.unlisted.clone());
+        }
+        all
+    }
+
+    pub fn relations(&self) -> impl Iterator<Item = &Relation> {
+        self.bindings.iter().map(|binding| &binding.relation)
+    }
+
+    fn levels(&self) -> impl Iterator<Item = &Scope<'_>> {
+        std::iter::successors(Some(self), |scope| scope.outer)
+    }
+
+    fn own_table(&self, parts: &[&str]) -> Option<&Relation> {
+        let is_named = |binding: &&Binding| {
+            let mut pairs = binding.name.iter().rev().zip(parts.iter().rev());
+            !binding.name.is_empty() && pairs.all(|(own, written)| same_name(own, written))
+        };
+        self.bindings.iter().find(is_named).map(|binding| &binding.relation)
+    }
+
+    fn unqualified(&self, name: &str) -> Result<Option<Origins>, Invalid> {
+        let gather = |found: Vec<Origins>| found.into_iter().reduce(|all, more| &all | &more);
+        if self.joined.iter().any(|joined| same_name(joined, name)) {
+            return Ok(gather(self.relations().filter_map(|table| table.column(name)).collect()));
+        }
+        let listed = gather(self.relations().filter_map(|table| table.listed(name)).collect());
+        let selected = self.selected.listed(name);
+        if listed.is_some() || (self.sees_selected && selected.is_some()) {
+            return Ok(listed.or(selected));
+        }
+        let is_table = |unlisted: &Unlisted| !matches!(unlisted, Unlisted::Function(_));
+        let mut open = self.relations().filter(|relation| relation.unlisted.iter().any(is_table));
+        match (open.next(), open.next()) {
+            (Some(only), None) => Ok(only.assumed(name)),
+            (Some(_), Some(_)) if selected.is_none() => {
+                Err(Invalid(format!("{name:.200} could be a column of several of its tables")))
+            }
+            _ => Ok(selected.or_else(|| {
+                gather(self.relations().filter_map(|function| function.assumed(name)).collect())
+            })),
+        }
+    }
+}

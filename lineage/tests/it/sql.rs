@@ -1,0 +1,170 @@
+use cadastre_lineage::sql::{Sql, Table, only_fit};
+use cadastre_model::{AssetName, Input};
+
+/// Each table has the columns after its colon. Without any, they are not known.
+fn table(spec: &str) -> Table {
+    let (name, columns) = spec.split_once(':').unwrap_or((spec, ""));
+    let columns: Vec<_> = columns.split_whitespace().map(String::from).collect();
+    Table { name: AssetName::new("db", name), is_complete: !columns.is_empty(), columns }
+}
+
+fn resolve(name: &[String]) -> Option<Table> {
+    let known =
+        ["shop.orders: id buyer total day", "shop.people: id name boss", "shop.raw", "shop.log"];
+    only_fit(&known.map(table), name).cloned()
+}
+
+/// Like `orders.total>sum:AGGREGATION`, and without `>` where it bears on the whole.
+fn edges(inputs: &[Input]) -> String {
+    let mut lines = Vec::new();
+    for Input { name, columns, .. } in inputs {
+        let name = name.trim_start_matches("shop.");
+        lines.extend(columns.is_empty().then(|| name.to_owned()));
+        for link in columns {
+            let to = link.to.as_ref().map(|to| format!(">{to}")).unwrap_or_default();
+            let roles = link.transformations.iter().filter_map(|done| done.subtype.clone());
+            let roles: String =
+                roles.filter(|role| role != "IDENTITY").map(|role| format!(":{role}")).collect();
+            lines.push(format!("{name}.{}{to}{roles}", link.from));
+        }
+    }
+    lines.sort();
+    lines.join(" ")
+}
+
+#[track_caller]
+fn check(view: &str, text: &str, expected: &str) {
+    let definition = Sql { text, dialect: "" }.define(&table(view), &resolve);
+    assert_eq!((edges(&definition.inputs).as_str(), definition.untraced), (expected, None));
+}
+
+#[track_caller]
+fn check_fallback(text: &str, cause: &str, tables: &str) {
+    let definition = Sql { text, dialect: "postgres" }.define(&table("v"), &resolve);
+    let reason = definition.untraced.unwrap().0;
+    assert!(reason.contains(cause), "{reason}");
+    assert_eq!(edges(&definition.inputs), tables);
+}
+
+#[track_caller]
+fn check_writes(text: &str, expected: &str) {
+    let writes = Sql { text, dialect: "" }.writes(&[table("shop.out: a b")], &resolve).unwrap();
+    assert_eq!(writes.iter().map(|(_, inputs)| edges(inputs)).collect::<Vec<_>>(), [expected]);
+}
+
+#[test]
+fn joins_filters_and_groups_are_indirect() {
+    check(
+        "v",
+        "SELECT p.name, sum(total) AS spent FROM orders o JOIN people p ON p.id = o.buyer
+         WHERE day > 1 GROUP BY 1 ORDER BY spent",
+        "orders.buyer:JOIN orders.day:FILTER orders.total:SORT orders.total>spent:AGGREGATION \
+         people.id:JOIN people.name:GROUP_BY people.name>name",
+    );
+}
+
+#[test]
+fn stars_pass_through_ctes_and_subqueries() {
+    check(
+        "v",
+        "WITH a AS (SELECT * FROM people), b(x, y) AS (SELECT id, name FROM a) SELECT * FROM (SELECT y FROM b) s",
+        "people.id people.name>y",
+    );
+    check("v", "SELECT * EXCEPT (boss) FROM people", "people.id>id people.name>name");
+    check("v: A b", "SELECT * FROM raw", "raw.A>A raw.b>b");
+}
+
+#[test]
+fn unions_pair_by_position_and_except_only_filters() {
+    check(
+        "v",
+        "SELECT id FROM people UNION SELECT buyer FROM orders EXCEPT SELECT x FROM raw",
+        "orders.buyer>id people.id>id raw.x:FILTER",
+    );
+}
+
+#[test]
+fn a_recursive_cte_reaches_what_moves_between_its_columns() {
+    check(
+        "v",
+        "WITH RECURSIVE r(a, b) AS (SELECT id, boss FROM people UNION ALL SELECT b, a FROM r) SELECT a FROM r",
+        "people.boss>a people.id>a",
+    );
+}
+
+#[test]
+fn conditions_and_windows_bear_on_one_column() {
+    check(
+        "v",
+        "SELECT CASE WHEN day > 1 THEN total END AS t, rank() OVER w AS r FROM orders WINDOW w AS (ORDER BY id)",
+        "orders.day>t:CONDITIONAL orders.id>r:WINDOW orders.total>t:TRANSFORMATION",
+    );
+    check(
+        "v",
+        "SELECT (SELECT max(total) FROM orders WHERE buyer = p.id) AS most FROM people p",
+        "orders.buyer>most:FILTER orders.total>most:AGGREGATION people.id>most:FILTER",
+    );
+}
+
+#[test]
+fn units_and_unnested_items_are_not_columns() {
+    check("v", "SELECT dateadd(month, 1, x) AS d FROM raw", "raw.x>d:TRANSFORMATION");
+    check(
+        "v",
+        "SELECT i AS item FROM raw, unnest(raw.items) AS i",
+        "raw.items>item:TRANSFORMATION",
+    );
+    check("v", "SELECT r.items[1].sku AS s FROM raw r", "raw.items>s:TRANSFORMATION");
+}
+
+#[test]
+fn a_view_gives_its_own_spelling_and_names_the_unnamed() {
+    check(
+        "v: NAME count",
+        "SELECT name, count(boss) FROM people",
+        "people.boss>count:AGGREGATION people.name>NAME",
+    );
+}
+
+#[test]
+fn what_cannot_be_told_falls_back_to_tables() {
+    check_fallback("SELECT x FROM raw JOIN log ON true", "several of its tables", "log raw");
+    check_fallback("SELECT nope FROM people", "none of its tables has nope", "people");
+    check_fallback("SELECT * FROM raw", "columns are not known", "raw");
+    check_fallback(
+        "SELECT {{ x }} FROM shop.orders o, (people JOIN raw ON a, b)",
+        "sql parser error",
+        "orders people raw",
+    );
+}
+
+#[test]
+fn huge_sql_is_refused_without_being_traced() {
+    check_fallback(&format!("SELECT id{} FROM people", "+1".repeat(100_000)), "tokens", "people");
+    let doubling: String =
+        (0..40).map(|n| format!(", c{} AS (SELECT *, * FROM c{n})", n + 1)).collect();
+    check_fallback(
+        &format!("WITH c0 AS (SELECT * FROM people){doubling} SELECT 1 FROM c40"),
+        "too large",
+        "people",
+    );
+}
+
+#[test]
+fn statements_write_their_targets() {
+    check_writes("INSERT INTO out SELECT name, id FROM people", "people.id>b people.name>a");
+    check_writes("INSERT INTO out (b) SELECT name FROM people", "people.name>b");
+    check_writes(
+        "CREATE TEMP TABLE t AS SELECT total AS x FROM orders; INSERT INTO out (a) SELECT x FROM t",
+        "orders.total>a",
+    );
+    check_writes(
+        "MERGE INTO out o USING people p ON o.a = p.id WHEN MATCHED THEN UPDATE SET b = p.name
+         WHEN NOT MATCHED THEN INSERT (a, b) VALUES (id, name)",
+        "people.id:JOIN people.id>a people.name>b",
+    );
+    check_writes(
+        "UPDATE out SET a = p.name FROM people p WHERE p.id = out.b",
+        "people.id:FILTER people.name>a",
+    );
+}

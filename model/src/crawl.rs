@@ -1,0 +1,31 @@
+//! What a crawl came to.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Counts, redact};
+
+/// Something amiss with one part of a source.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Problem {
+    pub name: String,
+    pub reason: String,
+}
+
+impl Problem {
+    /// Without any credentials that the texts hold.
+    pub fn new(name: impl ToString, reason: impl ToString) -> Self {
+        let clean = |text: String| redact::text(&text).into_owned();
+        Self { name: clean(name.to_string()), reason: clean(reason.to_string()) }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tally {
+    pub counts: Counts,
+    /// The parts that could not be read. The crawl went on without them.
+    pub unreadable: Vec<Problem>,
+    /// What was skipped in parts that were otherwise taken in.
+    pub warnings: Vec<Problem>,
+    /// How many of the warnings are of SQL that gave table lineage alone.
+    pub untraced: usize,
+}
