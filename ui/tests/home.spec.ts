@@ -48,6 +48,10 @@ test("an empty catalog shows the next step", async ({ page }) => {
     await expect(page.getByRole("heading", { name: "Your catalog is empty" })).toBeVisible();
     await expect(page.getByText(`CADASTRE_URL=${empty.url} cadastre crawl`)).toBeVisible();
     await checkScreen(page, "home-empty");
+
+    await page.getByRole("link", { name: "crawl it on a schedule" }).click();
+    await expect(page.getByText("[sources.shop]")).toBeVisible();
+    await checkScreen(page, "sources-empty");
   } finally {
     await page.goto("about:blank");
     await empty.stop();

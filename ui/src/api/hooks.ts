@@ -28,15 +28,24 @@ interface Options {
   refetchInterval?: number;
 }
 
+interface ReadOptions<Data> extends Omit<Options, "refetchInterval"> {
+  /** Here it may depend on the last answer. */
+  refetchInterval?: number | ((data: Data | undefined) => number);
+  /** Ask again when this changes. */
+  revision?: string;
+}
+
 export function useRead<Data, Variables>(
   operation: Operation<Data, Variables>,
   variables: NoInfer<Variables>,
-  { keepPrevious, ...options }: Options = {},
+  { keepPrevious, refetchInterval, revision, ...options }: ReadOptions<NoInfer<Data>> = {},
 ): Read<Data> {
   const query = useQuery({
-    queryKey: [operation.toString(), variables],
+    queryKey: [operation.toString(), variables, revision],
     queryFn: ({ signal }) => request(operation, variables, { signal }),
     placeholderData: keepPrevious ? keepPreviousData : undefined,
+    refetchInterval: ({ state }) =>
+      typeof refetchInterval === "function" ? refetchInterval(state.data?.data) : refetchInterval,
     ...options,
   });
   return {

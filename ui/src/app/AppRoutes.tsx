@@ -14,6 +14,9 @@ const SchemasRoutes = lazy(async () => ({
   default: (await import("@/features/schemas")).SchemasRoutes,
 }));
 const ReviewPage = lazy(async () => ({ default: (await import("@/features/review")).ReviewPage }));
+const SourcesPage = lazy(async () => ({
+  default: (await import("@/features/sources")).SourcesPage,
+}));
 const GovernanceRoutes = lazy(async () => ({
   default: (await import("@/features/governance")).GovernanceRoutes,
 }));
@@ -35,6 +38,7 @@ export function AppRoutes() {
         <Route path="assets/:id/:tab?" element={<AssetRoute />} />
         <Route path="schemas/*" element={<SchemasRoutes />} />
         <Route path="review" element={<ReviewPage />} />
+        <Route path="sources" element={<SourcesPage />} />
         <Route path="governance/*" element={<GovernanceRoutes />} />
         <Route path="*" element={<NotFoundRoute />} />
       </Route>

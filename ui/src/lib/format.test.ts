@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { formatAgo, formatDays, formatMinutes } from "./format";
+import { formatAgo, formatDays, formatDuration, formatMinutes } from "./format";
 
 test.each([
   [0, "0 min"],
@@ -10,6 +10,13 @@ test.each([
   [4565, "3 d 4 h"],
 ])("%i minutes read as %s", (minutes, text) => {
   expect(formatMinutes(minutes)).toBe(text);
+});
+
+test("a run's length is told in a unit that suits it, once it has ended", () => {
+  const at = (millis: number) => new Date(millis).toISOString();
+  const lengths = [40, 75_000, 720_000].map((millis) => formatDuration(at(0), at(millis)));
+  expect(lengths).toEqual(["40 ms", "75 s", "12 min"]);
+  expect(formatDuration(at(0), null)).toBeNull();
 });
 
 test("a long retention is given in years too", () => {

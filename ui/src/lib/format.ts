@@ -24,6 +24,15 @@ export function formatMinutes(minutes: number) {
   return `${rest} min`;
 }
 
+/** How long a run took: "40 ms", "75 s", "12 min". Null until it has both ends. */
+export function formatDuration(start?: string | null, end?: string | null) {
+  if (!start || !end) return null;
+  const millis = Date.parse(end) - Date.parse(start);
+  if (millis > 0 && millis < 1000) return `${millis} ms`;
+  const seconds = Math.round(millis / 1000);
+  return seconds < 120 ? `${seconds} s` : formatMinutes(Math.round(seconds / 60));
+}
+
 /** "90 days", or "2,192 days (6 years)" where the count alone says little. */
 export function formatDays(days: number) {
   const years = Math.round((days / 365) * 10) / 10;

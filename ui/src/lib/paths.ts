@@ -22,3 +22,5 @@ export const searchPath = (params: Partial<Record<SearchParam, string>> = {}) =>
   withParams("/search", params);
 
 export const termPath = (name: string) => withParams("/governance/glossary", { term: name });
+
+export const sourcePath = (name: string) => withParams("/sources", { name });

@@ -2,6 +2,7 @@ import { Braces, Database, Waypoints, type LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
 import { ButtonLink } from "@/components/Button";
 import { CodeBlock } from "@/components/CodeBlock";
+import { Link } from "@/components/Link";
 import { Card } from "@/components/Page";
 
 /** What an empty catalog shows: the ways to fill it. */
@@ -15,10 +16,17 @@ export function FirstSteps() {
       <Card className="divide-y">
         <Step
           icon={Database}
-          title="Crawl a database"
-          text="Brings in tables, views, comments and view lineage. A read-only account is enough."
+          title="Crawl a source"
+          text="A database, a lake, dbt, Kafka, an API or Superset. A read-only account is enough."
         >
           <CodeBlock label="the crawl command">{`CADASTRE_URL=${location.origin} cadastre crawl postgres://reader@localhost/shop`}</CodeBlock>
+          <p className="mt-2 text-muted">
+            Or have the server{" "}
+            <Link to="/sources" className="link">
+              crawl it on a schedule
+            </Link>
+            .
+          </p>
         </Step>
         <Step
           icon={Waypoints}

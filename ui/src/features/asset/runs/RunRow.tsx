@@ -3,7 +3,7 @@ import { Badge, type Tone } from "@/components/Badge";
 import { CodeBlock } from "@/components/CodeBlock";
 import { Time } from "@/components/Time";
 import type { AssetRunFragment, RunState } from "@/generated/graphql";
-import { formatMinutes } from "@/lib/format";
+import { formatDuration } from "@/lib/format";
 import { Fact } from "../edit/PropertyRow";
 
 const states: Record<RunState, { label: string; tone: Tone; icon: LucideIcon }> = {
@@ -14,12 +14,6 @@ const states: Record<RunState, { label: string; tone: Tone; icon: LucideIcon }> 
   ABORT: { label: "Aborted", tone: "warn", icon: Ban },
   OTHER: { label: "Unknown", tone: "neutral", icon: CircleHelp },
 };
-
-function duration({ startedAt, endedAt }: AssetRunFragment) {
-  if (!startedAt || !endedAt) return null;
-  const seconds = Math.round((Date.parse(endedAt) - Date.parse(startedAt)) / 1000);
-  return seconds < 120 ? `${seconds} s` : formatMinutes(Math.round(seconds / 60));
-}
 
 export function RunRow({ run, open }: { run: AssetRunFragment; open: boolean }) {
   const { label, tone, icon } = states[run.state ?? "OTHER"];
@@ -38,7 +32,7 @@ export function RunRow({ run, open }: { run: AssetRunFragment; open: boolean }) 
           {run.error}
         </span>
         <span className="whitespace-nowrap text-muted tabular-nums max-sm:hidden">
-          {duration(run)}
+          {formatDuration(run.startedAt, run.endedAt)}
         </span>
       </summary>
       <dl className="px-3 pb-2 sm:pl-9.5">

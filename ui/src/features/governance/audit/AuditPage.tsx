@@ -2,12 +2,12 @@ import { ScrollText } from "lucide-react";
 import { usePages } from "@/api/hooks";
 import { AssetLink } from "@/catalog/AssetLink";
 import { AuditChange } from "@/catalog/AuditChange";
+import { STACKED } from "@/components/stacked";
 import { Await, Empty, LoadMore } from "@/components/States";
 import { Cell, Row, Table } from "@/components/Table";
 import { Time } from "@/components/Time";
 import { GovAuditDocument } from "@/generated/graphql";
 import { DownloadButton } from "../DownloadButton";
-import { STACKED } from "../stacked";
 import { AuditFilters, useAuditFilter } from "./AuditFilters";
 
 export function AuditPage() {

@@ -5,11 +5,11 @@ import { useRead } from "@/api/hooks";
 import { Badge } from "@/components/Badge";
 import { Button } from "@/components/Button";
 import { ConfirmButton } from "@/components/ConfirmButton";
+import { STACKED } from "@/components/stacked";
 import { Await, Empty } from "@/components/States";
 import { Cell, Row, Table } from "@/components/Table";
 import { GovDeleteKeyDocument, GovKeysDocument, type GovKeyFragment } from "@/generated/graphql";
 import { Intro } from "../Intro";
-import { STACKED } from "../stacked";
 import { KeyDialog, typeLabels } from "./KeyDialog";
 
 export function KeysPage() {

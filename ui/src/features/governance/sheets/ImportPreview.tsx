@@ -6,10 +6,10 @@ import { Input } from "@/components/Form";
 import { Link } from "@/components/Link";
 import { LongTable } from "@/components/LongTable";
 import { ErrorNotice, Notice } from "@/components/Notice";
+import { STACKED } from "@/components/stacked";
 import { Cell, Row } from "@/components/Table";
 import { plural } from "@/lib/format";
 import { assetPath } from "@/lib/paths";
-import { STACKED } from "../stacked";
 import { apply, type Preview } from "./importFile";
 import { Remarks } from "./Remarks";
 

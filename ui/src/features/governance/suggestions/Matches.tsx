@@ -4,6 +4,7 @@ import { useRoleRefusal } from "@/api/caller";
 import { usePages, type Pages } from "@/api/hooks";
 import { AssetLink } from "@/catalog/AssetLink";
 import { ConfirmButton } from "@/components/ConfirmButton";
+import { STACKED } from "@/components/stacked";
 import { Await, Empty, LoadMore } from "@/components/States";
 import { Cell, Row, Table } from "@/components/Table";
 import {
@@ -14,7 +15,6 @@ import {
   type AssetRefFragment,
   type GovMatchesFragment,
 } from "@/generated/graphql";
-import { STACKED } from "../stacked";
 
 export function Unconfirmed() {
   const pages = usePages(GovUnconfirmedDocument, {}, (data) => data.unconfirmedAssets);

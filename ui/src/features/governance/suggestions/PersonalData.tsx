@@ -6,6 +6,7 @@ import { sensitivities } from "@/catalog/SensitivityBadge";
 import { Button } from "@/components/Button";
 import { Select } from "@/components/Form";
 import { ErrorNotice } from "@/components/Notice";
+import { STACKED } from "@/components/stacked";
 import { Await, Empty, LoadMore } from "@/components/States";
 import { Cell, Row, Table } from "@/components/Table";
 import { toast } from "@/components/Toast";
@@ -16,7 +17,6 @@ import {
   type Sensitivity,
 } from "@/generated/graphql";
 import { sentenceCase } from "@/lib/format";
-import { STACKED } from "../stacked";
 
 export function PersonalData() {
   const pages = usePages(

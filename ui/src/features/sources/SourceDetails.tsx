@@ -1,0 +1,95 @@
+import { Cog } from "lucide-react";
+import { useState, type ReactNode } from "react";
+import { useRead } from "@/api/hooks";
+import { Button } from "@/components/Button";
+import { Notice } from "@/components/Notice";
+import { Card, Section } from "@/components/Page";
+import { Await, Empty } from "@/components/States";
+import { Time } from "@/components/Time";
+import { SourceRunsDocument, type SourceStatusFragment } from "@/generated/graphql";
+import { plural } from "@/lib/format";
+import { ConfirmRemovals } from "./RunButtons";
+import { RunRow } from "./RunRow";
+import { lastEnded } from "./runs";
+import { Schedule } from "./Schedule";
+
+const RUNS_AT_FIRST = 20;
+const RUNS_KEPT = 100;
+
+export function SourceDetails({ source }: { source: SourceStatusFragment }) {
+  const { name, nextRunAt, lastSucceededAt } = source;
+  const held = lastEnded(source)?.held ?? 0;
+  return (
+    <div className="space-y-6">
+      {held > 0 && (
+        <Notice tone="warn" title={`The removal of ${plural(held, "asset")} is held`}>
+          <p className="mb-2">
+            So much was missing at once that the source may be at fault. Nothing held is removed
+            until you confirm.
+          </p>
+          <ConfirmRemovals name={name} held={held} />
+        </Notice>
+      )}
+      <dl className="flex flex-wrap gap-x-12 gap-y-3">
+        <Fact label="Schedule">
+          <Schedule source={source} />
+        </Fact>
+        {nextRunAt && (
+          <Fact label="Next run">
+            <Time value={nextRunAt} exact />
+          </Fact>
+        )}
+        <Fact label="Last success">
+          {lastSucceededAt ? <Time value={lastSucceededAt} /> : "Never"}
+        </Fact>
+      </dl>
+      <Section title="Runs">
+        <Runs source={source} />
+      </Section>
+    </div>
+  );
+}
+
+function Fact({ label, children }: { label: string; children: ReactNode }) {
+  return (
+    <div>
+      <dt className="text-xs text-muted">{label}</dt>
+      <dd>{children}</dd>
+    </div>
+  );
+}
+
+function Runs({ source }: { source: SourceStatusFragment }) {
+  const [first, setFirst] = useState(RUNS_AT_FIRST);
+  // With their problems the runs are too much to poll, so they are read when one has moved on.
+  const revision = source.runs.map(({ id, state }) => `${id} ${state}`).join();
+  const read = useRead(SourceRunsDocument, { first }, { revision, keepPrevious: true });
+  const runs = read.data?.sources.find(({ name }) => name === source.name)?.runs ?? [];
+  const latest = lastEnded(source);
+  return (
+    <Await read={read}>
+      {() =>
+        runs.length === 0 ? (
+          <Empty icon={Cog} title="It has not run yet" className="rounded-lg border" />
+        ) : (
+          <>
+            <Card className="overflow-hidden">
+              <ul aria-label="Runs" className="divide-y">
+                {runs.map((run) => (
+                  <li key={run.id}>
+                    <RunRow run={run} open={run.id === latest?.id && run.state !== "SUCCEEDED"} />
+                  </li>
+                ))}
+              </ul>
+            </Card>
+            {first < RUNS_KEPT && runs.length === first && (
+              <div className="flex justify-center py-4">
+                <Button onClick={() => setFirst(RUNS_KEPT)}>Show more</Button>
+              </div>
+            )}
+          </>
+        )
+      }
+    </Await>
+  );
+}

@@ -1,0 +1,165 @@
+import type { Page } from "@playwright/test";
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { createServer, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { checkScreen, expect, signIn, test } from "./support/fixtures";
+import { startServer, type Role, type Server } from "./support/server";
+
+let folder: string;
+let crawler: Server;
+
+/** An API's address that answers only when a test does, which keeps its run under way. */
+const slowApi = createServer();
+
+const database = (name: string) => join(folder, `${name}.db`);
+
+function sql(name: string, script: string) {
+  const program = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript(sys.argv[2])";
+  execFileSync("python3", ["-c", program, database(name), script]);
+}
+
+const forEachMonth = (statement: (table: string) => string) =>
+  Array.from({ length: 12 }, (_, index) => statement(`month_${index + 1}`)).join(";");
+
+test.use({ role: null });
+
+test.beforeAll(async () => {
+  folder = await mkdtemp(join(tmpdir(), "cadastre-sources-"));
+  sql("shop", "CREATE TABLE orders (id); CREATE TABLE customers (id)");
+  sql(
+    "archive",
+    `CREATE TABLE kept (id); ${forEachMonth((table) => `CREATE TABLE ${table} (id)`)}`,
+  );
+  sql(
+    "ledger",
+    `CREATE TABLE entries (id); CREATE TABLE gone (id);
+     CREATE VIEW orphan AS SELECT id FROM gone; DROP TABLE gone;
+     CREATE VIEW too_long AS SELECT id FROM entries WHERE id IN (${"0,".repeat(10_000)}0)`,
+  );
+  await once(slowApi.listen(0, "127.0.0.1"), "listening");
+  const config = join(folder, "cadastre.toml");
+  await writeFile(
+    config,
+    `[sources]
+     shop = { url = "${database("shop")}", schedule = "0 0 1 1 *" }
+     archive = { url = "${database("archive")}" }
+     ledger = { url = "${database("ledger")}" }
+     pets = { url = "http://127.0.0.1:${(slowApi.address() as AddressInfo).port}/openapi.json" }`,
+  );
+  crawler = await startServer("serve", ["--config", config]);
+});
+
+test.afterEach(({ page }) => page.goto("about:blank"));
+
+test.afterAll(async () => {
+  slowApi.close().closeAllConnections();
+  await crawler.stop();
+  await rm(folder, { recursive: true });
+});
+
+async function visit(page: Page, role: Role, path: string) {
+  await signIn(page, crawler, crawler.token(role));
+  await page.goto(crawler.url + path);
+}
+
+const row = (page: Page, name: string) =>
+  page.getByRole("row").filter({ has: page.getByRole("link", { name, exact: true }) });
+const runs = (page: Page) => page.getByRole("list", { name: "Runs" }).locator("> li");
+const runNow = (within: Pick<Page, "getByRole">) => within.getByRole("button", { name: "Run now" });
+
+test("the palette leads to the sources, and a producer runs one again", async ({ page }) => {
+  await visit(page, "producer", "/");
+  await page.getByRole("button", { name: "Search" }).click();
+  await page.getByRole("dialog").getByRole("option", { name: "Sources" }).click();
+  await expect(row(page, "shop")).toContainText(
+    /shop\.db.*0 0 1 1 \*.*Next 1 Jan.*Succeeded.*2 added/,
+  );
+
+  sql("shop", "ALTER TABLE orders ADD total");
+  await runNow(row(page, "shop")).click();
+  await expect(row(page, "shop")).toContainText("1 changed, 1 unchanged");
+
+  await page.getByRole("link", { name: "shop" }).click();
+  await expect(runs(page)).toHaveText([
+    /Succeeded.*Asked by producer@example\.com\d+ m?s1 changed/,
+    /Succeeded.*On schedule.*2 added/,
+  ]);
+});
+
+test("a run is followed from the queue to its failure", async ({ page }) => {
+  await visit(page, "steward", "/sources?name=pets");
+  await expect(page.getByText("It has not run yet")).toBeVisible();
+
+  const asked = once(slowApi, "request");
+  await runNow(page).click();
+  await expect(runs(page)).toHaveText([/Running/]);
+  await runNow(page).click();
+  await expect(runs(page)).toHaveText([/Queued/, /Running/]);
+  await expect(runNow(page)).toBeDisabled();
+
+  const refuse = (_: unknown, response: ServerResponse) => response.writeHead(403).end();
+  const [request, response] = (await asked) as [unknown, ServerResponse];
+  slowApi.on("request", refuse);
+  refuse(request, response);
+  await expect(runs(page)).toHaveText([/Failed.*403/, /Failed.*403/]);
+  await expect(runNow(page)).toBeEnabled();
+  await expect(page.getByRole("definition")).toHaveText(["Only when asked", "Never"]);
+});
+
+test("a partial run names what was unreadable, and its warnings", async ({ page }) => {
+  await visit(page, "admin", "/sources?name=ledger");
+  await runNow(page).click();
+  await expect(runs(page)).toHaveText([/Partial.*1 unreadable/]);
+  await expect(page.getByRole("list", { name: "Unreadable" })).toContainText(/orphan.*gone/);
+  await expect(page.getByRole("list", { name: "Warnings" })).toContainText(/too_long.*tokens/);
+  await checkScreen(page, "source");
+});
+
+test("a mass removal is held until it is confirmed", async ({ page }) => {
+  await visit(page, "steward", "/sources");
+  const archive = row(page, "archive");
+  await expect(archive).toContainText("Not run yet");
+  await runNow(archive).click();
+  await expect(archive).toContainText("13 added");
+
+  sql(
+    "archive",
+    forEachMonth((table) => `DROP TABLE ${table}`),
+  );
+  await runNow(archive).click();
+  await expect(archive).toContainText("12 held");
+  await expect(archive.getByRole("button", { name: "Confirm removals" })).toBeEnabled();
+  await checkScreen(page, "sources");
+
+  await archive.getByRole("link").click();
+  const notice = page.getByText("The removal of 12 assets is held");
+  await expect(notice).toBeVisible();
+  await checkScreen(page, "source-held");
+  await page.getByRole("button", { name: "Confirm removals" }).click();
+  await page.getByRole("dialog").getByRole("button", { name: "Confirm removals" }).click();
+  await expect(runs(page).first()).toContainText("12 removed");
+  await expect(notice).toBeHidden();
+});
+
+test("a viewer is told why a source cannot be run", async ({ page }) => {
+  await visit(page, "viewer", "/sources?name=shop");
+  await expect(runNow(page)).toBeDisabled();
+  await runNow(page).focus();
+  await expect(page.getByRole("tooltip")).toHaveText("This needs the producer or steward role.");
+});
+
+test("an unknown source and a lost server each say so", async ({ page, expectedErrors }) => {
+  expectedErrors.push(/ERR_FAILED/);
+  await page.route("**/graphql", (route) =>
+    route.request().postData()?.includes("query SourceList") ? route.abort() : route.continue(),
+  );
+  await visit(page, "viewer", "/sources?name=nowhere");
+  await expect(page.getByRole("alert")).toContainText("The server cannot be reached.");
+  await page.unrouteAll();
+  await page.getByRole("button", { name: "Try again" }).click();
+  await expect(page.getByText("There is no such source")).toBeVisible();
+});
