@@ -11,6 +11,45 @@ from harness.postgres import READER_PASSWORD, Postgres
 COUNTS = ("added", "changed", "unchanged", "removed", "held", "unreadable")
 
 
+def counts(summary):
+    return {key: summary[key] for key in COUNTS if summary[key]}
+
+
+def partial_crawl(server, source):
+    """The summary of a crawl that must find something unreadable."""
+    done = server.run("crawl", source, "--json")
+    assert done.returncode == 1, done.stdout + done.stderr
+    assert done.stdout, done.stderr
+    return json.loads(done.stdout)
+
+
+def sources_of(gateway, name):
+    found = gateway.asset(name, "upstream(depth: 1) { nodes { asset { name } } }")
+    return {node["asset"]["name"] for node in found["upstream"]["nodes"]}
+
+
+def feeds(gateway, name, namespace=None):
+    """By field, each `table.column` that feeds it. Under None, those that bear on all rows."""
+    found = gateway.asset(name, "columnEdges { from { name } fromField toField }", namespace)
+    fed = {}
+    for edge in found["columnEdges"]:
+        table = edge["from"]["name"].rpartition(".")[2]
+        fed.setdefault(edge["toField"], set()).add(f"{table}.{edge['fromField']}")
+    return fed
+
+
+def described(gateway, name):
+    """The descriptions that there are, by field. The asset's own is under None."""
+    found = gateway.asset(name, "description fields { path description }")
+    parts = (found, *found["fields"])
+    return {part.get("path"): part["description"] for part in parts if part["description"]}
+
+
+def attribute(gateway, name, key):
+    found = gateway.asset(name, "attributes { key value effective }")["attributes"]
+    return next((item["value"] for item in found if item["key"] == key and item["effective"]), None)
+
+
 @pytest.fixture(scope="module")
 def films(postgres):
     return pagila.load(postgres)
@@ -21,16 +60,12 @@ def source(postgres):
     return postgres.create_database()
 
 
-def counts(summary):
-    return {key: summary[key] for key in COUNTS if summary[key]}
-
-
 def short(asset):
     """`schema.relation`, without the database."""
     return asset["name"].partition(".")[2]
 
 
-def sources_of(server, name):
+def asserted_sources(server, name):
     found = server.gateway.asset(name, "upstream(depth: 1) { edges { from { name } assertedBy } }")
     return {short(edge["from"]): edge["assertedBy"] for edge in found["upstream"]["edges"]}
 
@@ -85,17 +120,52 @@ def test_pagila_views_read_their_tables_and_columns(server, films):
     for row in expected["view_dependencies"]:
         table = parents[row["reads"]] or row["reads"]
         reads.setdefault((row["view"], table), set()).update(row["columns"])
-    server.crawl(films.reader_url)
+    assert server.crawl(films.reader_url)["untraced"] == 0
 
     found = {}
     for view in server.gateway.assets("""name upstream(depth: 1) { nodes { asset { name } } }
-            columnEdges { from { name } fromField toField job { id } assertedBy }"""):
+            columnEdges { from { name } fromField job { id } assertedBy }"""):
         for node in view["upstream"]["nodes"]:
             found[short(view), short(node["asset"])] = set()
         for edge in view["columnEdges"]:
-            assert (edge["toField"], edge["job"], edge["assertedBy"]) == (None, None, "postgres")
+            assert (edge["job"], edge["assertedBy"]) == (None, "postgres")
             found[short(view), short(edge["from"])].add(edge["fromField"])
     assert found == reads
+
+
+def test_pagila_views_have_column_lineage(servers, films):
+    server = servers.start()
+    server.crawl(films.reader_url)
+
+    def view(name):
+        return feeds(server.gateway, f"{films.name}.public.{name}")
+
+    customers = view("customer_list")
+    assert customers["name"] == {"customer.first_name", "customer.last_name"}
+    assert customers["zip code"] == {"address.postal_code"}
+    assert customers["notes"] == {"customer.activebool"}
+    assert customers[None] >= {"customer.address_id", "address.address_id"}
+    assert view("rental_by_category")["total_sales"] == {"payment.amount"}
+    assert view("actor_info")["film_info"] >= {"category.name", "film.title"}
+
+    sales = f"{films.name}.public.sales_by_store"
+    edges = server.gateway.asset(
+        sales, "columnEdges { fromField transformations { type subtype } }"
+    )
+    roles = {edge["fromField"]: edge["transformations"] for edge in edges["columnEdges"]}
+    assert roles["amount"] == [{"type": "DIRECT", "subtype": "AGGREGATION"}]
+    assert roles["manager_staff_id"] == [{"type": "INDIRECT", "subtype": "JOIN"}]
+    assert "sum(p.amount)" in attribute(server.gateway, sales, "sql")
+
+
+def test_a_view_of_a_partition_reads_the_columns_of_its_parent(servers, source):
+    source.sql("""
+        CREATE TABLE events (day date, size int) PARTITION BY RANGE (day);
+        CREATE TABLE rest PARTITION OF events DEFAULT;
+        CREATE VIEW sizes AS SELECT size AS bytes FROM rest;""")
+    server = servers.start()
+    server.crawl(source.reader_url)
+    assert feeds(server.gateway, f"{source.name}.public.sizes") == {"bytes": {"events.size"}}
 
 
 def test_comments_become_descriptions_and_go_with_them(server, source):
@@ -176,6 +246,66 @@ def test_a_table_dropped_and_made_again_keeps_its_notes(server, source):
     ]
 
 
+def test_a_renamed_table_keeps_its_asset_and_its_lineage(server, source):
+    source.sql("CREATE TABLE clients (id int); CREATE VIEW report AS SELECT id FROM clients;")
+    gateway, old_name = server.gateway, f"{source.name}.public.clients"
+    server.crawl(source.reader_url)
+    asset_id = gateway.asset(old_name)["id"]
+    gateway.update(asset_id, description="One row a person")
+
+    source.sql("""
+        CREATE SCHEMA crm;
+        ALTER TABLE clients RENAME TO customers;
+        ALTER TABLE customers SET SCHEMA crm;""")
+    assert counts(server.crawl(source.reader_url)) == {"changed": 2}
+    assert gateway.asset(old_name, "id name description") == {
+        "id": asset_id,
+        "name": f"{source.name}.crm.customers",
+        "description": "One row a person",
+    }
+    assert feeds(gateway, f"{source.name}.public.report") == {"id": {"customers.id"}}
+    assert counts(server.crawl(source.reader_url)) == {"unchanged": 2}
+
+
+def test_a_table_swapped_in_leaves_the_notes_on_the_name(servers, source):
+    source.sql("CREATE TABLE orders (id int); CREATE TABLE orders_new (id int, total int);")
+    server, orders = servers.start(), f"{source.name}.public.orders"
+    server.crawl(source.reader_url)
+    asset_id = server.gateway.asset(orders)["id"]
+    server.gateway.update(asset_id, description="Paid")
+
+    source.sql("ALTER TABLE orders RENAME TO orders_old; ALTER TABLE orders_new RENAME TO orders;")
+    server.crawl(source.reader_url)
+    assert server.gateway.asset(orders, "id description fields { path }") == {
+        "id": asset_id,
+        "description": "Paid",
+        "fields": [{"path": "id"}, {"path": "total"}],
+    }
+    found = server.gateway.assets("name description")
+    assert {short(asset): asset["description"] for asset in found} == {
+        "public.orders": "Paid",
+        "public.orders_old": None,
+    }
+
+
+def test_patterns_choose_what_is_reported_and_remove_nothing_that_exists(servers, source):
+    source.sql("CREATE SCHEMA other; CREATE TABLE other.t1 (id int);")
+    source.sql("".join(f"CREATE TABLE {name} (id int);" for name in ("t1", "t2", "t10")))
+    server = servers.start()
+
+    def crawl(*flags):
+        return counts(server.crawl(source.reader_url, *flags))
+
+    assert crawl("--include", "*.public.*", "--exclude", "*.t?") == {"added": 1}
+    assert [short(asset) for asset in server.gateway.assets()] == ["public.t10"]
+    assert crawl() == {"added": 3, "unchanged": 1}
+
+    source.sql("DROP TABLE other.t1; ALTER TABLE t2 ADD total int;")
+    assert crawl("--include", "*.t10", "--include", "*.other.*") == {"unchanged": 1, "removed": 1}
+    assert crawl("--exclude", "*.t?") == {"unchanged": 1}
+    assert crawl() == {"unchanged": 2, "changed": 1}
+
+
 def test_a_rewritten_view_loses_its_old_edges_but_not_those_drawn_by_hand(server, source):
     source.sql("""
         CREATE TABLE before (a int);
@@ -189,13 +319,19 @@ def test_a_rewritten_view_loses_its_old_edges_but_not_those_drawn_by_hand(server
         edge={"from": ids["public.drawn"], "to": ids["public.report"]},
     )
     report = f"{source.name}.public.report"
-    assert sources_of(server, report) == {"public.before": ["postgres"], "public.drawn": ["person"]}
+    assert asserted_sources(server, report) == {
+        "public.before": ["postgres"],
+        "public.drawn": ["person"],
+    }
 
     source.sql("CREATE OR REPLACE VIEW report AS SELECT b AS n FROM after")
     assert counts(server.crawl(source.reader_url)) == {"changed": 1, "unchanged": 3}
-    assert sources_of(server, report) == {"public.after": ["postgres"], "public.drawn": ["person"]}
-    assert server.gateway.asset(report, "columnEdges { fromField }") == {
-        "columnEdges": [{"fromField": "b"}]
+    assert asserted_sources(server, report) == {
+        "public.after": ["postgres"],
+        "public.drawn": ["person"],
+    }
+    assert server.gateway.asset(report, "columnEdges { fromField toField }") == {
+        "columnEdges": [{"fromField": "b", "toField": "n"}]
     }
 
 
@@ -255,20 +391,22 @@ def test_the_password_may_come_from_the_environment(servers, source):
     assert counts(json.loads(done.stdout)) == {"added": 1}
 
 
-def test_a_url_without_a_database_reads_all_and_names_those_it_cannot(servers):
+def test_a_url_without_a_database_reads_all_and_tells_dropped_from_unreadable(servers):
     server = servers.start()
     # A PostgreSQL of its own, as the shared one holds the other tests' databases.
     with closing(Postgres()) as postgres:
-        for name in ("shop", "depot", "payroll"):
+        for name in ("shop", "depot", "payroll", "shop_copy"):
             postgres.create_database(name).sql("CREATE TABLE items (id int)")
         url = postgres.admin.reader_url.removesuffix("/postgres")
-        assert counts(server.crawl(url)) == {"added": 3}
+        assert counts(server.crawl(url)) == {"added": 4}
 
         postgres.admin.sql("REVOKE CONNECT ON DATABASE payroll FROM PUBLIC")
-        done = server.run("crawl", url, "--json")
+        postgres.admin.sql("DROP DATABASE shop_copy")
+        assert counts(server.crawl(f"{url}/shop")) == {"unchanged": 1}
+        assert server.run("crawl", f"{url}/shop_copy").returncode == 1
+        summary = partial_crawl(server, url)
 
-    summary = json.loads(done.stdout)
-    assert (done.returncode, counts(summary)) == (1, {"unchanged": 2, "unreadable": 1})
+    assert counts(summary) == {"unchanged": 2, "removed": 1, "unreadable": 1}
     assert [problem["name"] for problem in summary["problems"]] == ["payroll"]
     assert [asset["name"] for asset in server.gateway.assets()] == [
         "depot.public.items",
