@@ -17,7 +17,7 @@ from confluent_kafka.admin import (
 from harness.catalog import paths, record, walk
 from harness.crawls import attributes, counts, failed_crawl
 from harness.polling import DEADLINE_SECONDS, wait_for
-from harness.sharing import shared_server, unique
+from harness.sharing import new_namespace, shared_server, unique
 
 DAY_MS = 24 * 60 * 60 * 1000
 
@@ -32,11 +32,11 @@ def finish(futures):
 
 
 class Cluster:
-    """The part of the shared broker whose names start with `prefix`."""
+    """The part of the shared broker whose names start with `prefix`, in a namespace of its own."""
 
     def __init__(self, kafka, server):
         self.brokers, self.server = kafka.brokers, server
-        self.namespace = f"kafka://{kafka.brokers}"
+        self.url, self.namespace = f"kafka://{kafka.brokers}", new_namespace("kafka", 9092)
         self.prefix = f"{unique('team')}."
         self.admin = AdminClient({"bootstrap.servers": kafka.brokers})
 
@@ -73,8 +73,9 @@ class Cluster:
             consumer.commit(offsets=offsets, asynchronous=False)
         return self.prefix + group
 
-    def crawl(self, *flags):
-        return counts(self.server.crawl(self.namespace, "--include", f"{self.prefix}*", *flags))
+    def crawl(self):
+        flags = ["--namespace", self.namespace, "--include", f"{self.prefix}*"]
+        return counts(self.server.crawl(self.url, *flags))
 
     def asset(self, name, fields="id", kind="TOPIC"):
         return self.server.gateway.asset(name, fields, self.namespace, kind)
@@ -130,8 +131,8 @@ def test_internal_topics_are_skipped_and_a_crawl_makes_none(server, cluster):
     wait_for(lambda: f"_{cluster.prefix}schemas" in cluster.topics(), "the internal topic")
     before = set(cluster.topics())
 
-    server.crawl(cluster.namespace, "--namespace", "kafka://whole:9092")
-    found = server.gateway.assets(namespaces=["kafka://whole:9092"], kinds=["TOPIC"])
+    server.crawl(cluster.url)
+    found = server.gateway.assets(namespaces=[cluster.url], kinds=["TOPIC"])
     assert {topic["name"] for topic in found} == {name for name in before if name[0] != "_"}
     assert set(cluster.topics()) == before
 
@@ -255,6 +256,6 @@ def test_an_unreachable_broker_is_named_and_nothing_is_removed(server, cluster, 
 
 
 def test_an_unknown_option_is_named_without_its_value(server, cluster):
-    output = failed_crawl(server, cluster.namespace, "--option", "sasl.pasword=not-to-be-shown")
+    output = failed_crawl(server, cluster.url, "--option", "sasl.pasword=not-to-be-shown")
     assert "sasl.pasword" in output
     assert "not-to-be-shown" not in output

@@ -147,6 +147,13 @@ def test_parameters_bodies_and_the_first_successful_response(api):
     assert fields["request.note"] == {**TEXT, "nullable": True, "description": "Free text"}
 
 
+def test_a_parameter_in_no_known_place_is_warned_of(api):
+    misplaced = {"parameters": [{"in": "Query", "name": "limit", "schema": TEXT}]}
+    [warning] = api.crawl(api.document({"/orders": {"get": misplaced}}))["warnings"]
+    assert warning["name"] == "GET /orders"
+    assert "limit" in warning["reason"]
+
+
 def test_version_2_has_bodies_and_forms_among_its_parameters(api):
     def posting(parameter):
         return {"post": {"parameters": [parameter], "responses": {"201": {"schema": pet}}}}
