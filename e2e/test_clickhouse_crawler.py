@@ -5,10 +5,10 @@ from contextlib import closing
 import pytest
 
 from harness.clickhouse import ClickHouse
+from harness.crawls import attribute, counts, described, feeds, sources_of
 from harness.mutations import revision
 from harness.postgres import READER_PASSWORD
 from harness.sharing import shared_server
-from test_postgres_crawler import attribute, counts, described, feeds, sources_of
 
 SITE = """
     CREATE TABLE $db.visits (

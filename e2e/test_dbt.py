@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
+from harness.crawls import attribute, counts, described, feeds, sources_of
 from harness.mutations import revision
 from harness.paths import shared
 from harness.sharing import new_namespace, shared_server, unique
-from test_postgres_crawler import attribute, counts, described, feeds, sources_of
 
 ANALYTICS = "analytics.dbt_jcohen"
 

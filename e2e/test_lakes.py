@@ -237,8 +237,17 @@ def test_a_deleted_folder_is_removed_and_an_excluded_one_is_not(lake):
         lake.parquet(f"{name}/part-0.parquet", id=[1])
     lake.crawl()
     shutil.rmtree(lake.root / "gone")
+    shutil.rmtree(lake.root / "scratch")
     assert counts(lake.crawl("--exclude", "*/scratch")) == {"unchanged": 1, "removed": 1}
     assert lake.names() == ["kept", "scratch"]
+
+
+def test_dated_dumps_of_several_tables_are_an_asset_each(lake):
+    for day in ("2025-01-30", "2025-01-31"):
+        lake.parquet(f"dumps/{day}/users.parquet", name=["a"])
+        lake.parquet(f"dumps/{day}/orders.parquet", total=[1])
+    lake.crawl()
+    assert lake.names() == ["dumps/orders", "dumps/users"]
 
 
 def test_a_missing_folder_fails_and_removes_nothing(lake):

@@ -6,11 +6,11 @@ from contextlib import closing
 
 import pytest
 
+from harness.crawls import counts, described, feeds, partial_crawl, sources_of
 from harness.mariadb import MariaDb
 from harness.mutations import revision
 from harness.postgres import READER_PASSWORD
 from harness.sharing import shared_server
-from test_postgres_crawler import counts, described, feeds, partial_crawl, sources_of
 
 SHOP = """
     CREATE TABLE customers (

@@ -11,6 +11,7 @@ from harness.paths import shared
 from harness.polling import wait_for
 
 # Listed, not discovered, so that a missing corpus is reported for each file.
+DBT_HOST = "postgres://postgres_host:1234"
 FILES = [
     "airflow.json",
     "dbt-column-lineage.json",
@@ -147,6 +148,15 @@ def test_a_file_gives_what_is_expected_and_a_second_crawl_changes_nothing(server
     assert summary["warnings"] == []
 
     found = observed(server.gateway)
+    if file == "dbt-run.json":
+        # It has no column lineage, so its columns are read from its SQL.
+        traced = found["column_edges"]
+        found.update(column_edges=[], dataset_wide_column_edges=[])
+        assert (
+            ((DBT_HOST, "postgres.public.stg_orders"), "customer_id"),
+            ((DBT_HOST, "postgres.public.orders"), "customer_id"),
+            ["DIRECT/IDENTITY"],
+        ) in traced
     for part, rows in expected(file, server.gateway).items():
         assert sorted(found[part]) == sorted(rows), part
 

@@ -6,48 +6,8 @@ from contextlib import closing
 import pytest
 
 from harness import pagila
+from harness.crawls import attribute, counts, feeds, partial_crawl
 from harness.postgres import READER_PASSWORD, Postgres
-
-COUNTS = ("added", "changed", "unchanged", "removed", "held", "unreadable")
-
-
-def counts(summary):
-    return {key: summary[key] for key in COUNTS if summary[key]}
-
-
-def partial_crawl(server, source):
-    """The summary of a crawl that must find something unreadable."""
-    done = server.run("crawl", source, "--json")
-    assert done.returncode == 1, done.stdout + done.stderr
-    assert done.stdout, done.stderr
-    return json.loads(done.stdout)
-
-
-def sources_of(gateway, name):
-    found = gateway.asset(name, "upstream(depth: 1) { nodes { asset { name } } }")
-    return {node["asset"]["name"] for node in found["upstream"]["nodes"]}
-
-
-def feeds(gateway, name, namespace=None):
-    """By field, each `table.column` that feeds it. Under None, those that bear on all rows."""
-    found = gateway.asset(name, "columnEdges { from { name } fromField toField }", namespace)
-    fed = {}
-    for edge in found["columnEdges"]:
-        table = edge["from"]["name"].rpartition(".")[2]
-        fed.setdefault(edge["toField"], set()).add(f"{table}.{edge['fromField']}")
-    return fed
-
-
-def described(gateway, name):
-    """The descriptions that there are, by field. The asset's own is under None."""
-    found = gateway.asset(name, "description fields { path description }")
-    parts = (found, *found["fields"])
-    return {part.get("path"): part["description"] for part in parts if part["description"]}
-
-
-def attribute(gateway, name, key):
-    found = gateway.asset(name, "attributes { key value effective }")["attributes"]
-    return next((item["value"] for item in found if item["key"] == key and item["effective"]), None)
 
 
 @pytest.fixture(scope="module")

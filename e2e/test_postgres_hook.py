@@ -3,10 +3,10 @@
 import pytest
 
 from harness.command import cadastre
+from harness.crawls import counts
 from harness.mutations import mutate
 from harness.polling import wait_for
 from harness.sharing import unique
-from test_postgres_crawler import counts
 
 HOOK_OBJECTS = """SELECT (SELECT count(*) FROM pg_event_trigger),
     (SELECT count(*) FROM pg_namespace WHERE nspname = 'cadastre_hook')"""

@@ -9,11 +9,11 @@ from itertools import pairwise
 import pytest
 
 from harness.command import cadastre
+from harness.crawls import counts
 from harness.mutations import mutate, refusal
 from harness.polling import DEADLINE_SECONDS, wait_for
 from harness.sharing import unique
 from harness.tokens import ADMIN, SECRET, token
-from test_postgres_crawler import counts
 
 EVERY_SECOND = "* * * * * *"
 NEW_YEAR = "0 0 1 1 *"
@@ -219,6 +219,20 @@ def test_one_run_waits_behind_a_hung_one_and_the_server_still_stops(serve):
 
         with hung.accept()[0]:
             assert server.stop() == 0
+
+
+def test_the_run_of_a_killed_server_fails_once_its_lease_is_out(serve):
+    with socket.create_server(("127.0.0.1", 0)) as hung:
+        hung.settimeout(DEADLINE_SECONDS)
+        server = serve(f'url = "mysql://u@127.0.0.1:{hung.getsockname()[1]}/db"')
+        run_id = ask(server.gateway)
+        with hung.accept()[0]:
+            server.kill()
+    server.start()
+    assert [run["state"] for run in shop(server.gateway)["runs"]] == ["RUNNING"]
+    execute(server.data_dir / "cadastre.db", "UPDATE source_runs SET held_until = 0")
+    run = outcome(server.gateway, run_id)
+    assert (run["state"], run["error"]) == ("FAILED", "the server that was running it stopped")
 
 
 def test_two_replicas_make_each_run_once(serve, postgres, file):

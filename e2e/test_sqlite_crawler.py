@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
+from harness.crawls import counts, feeds, partial_crawl
 from harness.sharing import shared_server
-from test_postgres_crawler import counts, feeds, partial_crawl
 
 
 @pytest.fixture(scope="module")

@@ -68,6 +68,26 @@ def batch(*messages):
     return b"".join(len(message).to_bytes(4) + message for message in messages)
 
 
+@pytest.mark.parametrize(
+    ("message", "headers", "status"),
+    [
+        (GOOD["AVRO"], {"Accept": "application/json"}, 200),
+        (BAD["AVRO"], {}, 200),
+        (GOOD["AVRO"], {"Origin": "https://elsewhere.example"}, 403),
+        (GOOD["AVRO"], {"Content-Encoding": "br"}, 415),
+    ],
+)
+def test_a_plain_request_is_answered_as_one_through_the_router(registry, message, headers, status):
+    version = publish(registry, SCHEMAS["AVRO"])
+    for path, body in [(by_id(version), message), ("/validate", framed(version, message))]:
+        plain, routed = (
+            registry.post(path + end, data=body, headers=headers) for end in ("", "?a")
+        )
+        assert (plain.status_code, routed.status_code) == (status, status)
+        assert plain.content == routed.content
+        assert plain.headers["Content-Type"] == routed.headers["Content-Type"]
+
+
 @pytest.mark.parametrize("name", ["avro", "json", "protobuf"])
 def test_the_corpus(registry, name):
     file = shared(f"corpus/validation/{name}.jsonl")

@@ -69,6 +69,10 @@ pub(crate) async fn crawl(target: &Target) -> Result<Crawl, CrawlError> {
     }
 
     let (mut crawl, mut relations) = (Crawl::new("clickhouse"), Vec::new());
+    if only.is_empty() && server.shows_all_of("*").await? == Some(true) {
+        let except = databases.iter().map(|database| prefix_of(&database.name)).collect();
+        crawl.listings.push(Listing { except, ..Listing::new(&server.namespace, "") });
+    }
     for DatabaseRow { name } in databases {
         match server.relations(&name, &mut crawl).await {
             Ok(found) => relations.extend(found),
@@ -100,11 +104,10 @@ impl Server<'_> {
         Ok(text.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
     }
 
-    /// A server too old for the question is taken to say yes.
-    async fn shows_all_of(&self, database: &str) -> Result<bool, CrawlError> {
-        let answer =
-            self.ask(format!("CHECK GRANT SHOW TABLES ON {}.*", quoted(database, '`'))).await?;
-        Ok(answer.accepted().ok().is_none_or(|body| body.trim_ascii() != b"0"))
+    /// Of a database's name in quotes, or `*`. `None` from a server too old for the question.
+    async fn shows_all_of(&self, databases: &str) -> Result<Option<bool>, CrawlError> {
+        let answer = self.ask(format!("CHECK GRANT SHOW TABLES ON {databases}.*")).await?;
+        Ok(answer.accepted().ok().map(|body| body.trim_ascii() == b"1"))
     }
 
     async fn relations(
@@ -130,7 +133,7 @@ impl Server<'_> {
             let column = Column { name, data_type: r#type, nullable, comment };
             relations.entry(table).and_modify(|own| own.add_column(column));
         }
-        if self.shows_all_of(database).await? {
+        if self.shows_all_of(&quoted(database, '`')).await? != Some(false) {
             crawl.listings.push(listing);
         } else {
             crawl.warn(

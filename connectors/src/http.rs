@@ -61,7 +61,8 @@ impl Answer {
             return Ok(self.body);
         }
         let said = String::from_utf8_lossy(&self.body);
-        Err(CrawlError::new(format!("the server answered {}: {:.300}", self.status, said.trim())))
+        let message = format!("the server answered {}: {:.300}", self.status, said.trim());
+        Err(CrawlError::new(message.trim_end_matches([':', ' '])))
     }
 }
 

@@ -46,11 +46,13 @@ pub(crate) async fn crawl(target: &Target) -> Result<Crawl, CrawlError> {
     config.set_log_level(RDKafkaLogLevel::Emerg);
     let admin: Admin = config.create()?;
     let namespace = target.namespace(format!("kafka://{brokers}"));
-    let (mut crawl, mut listing) = (Crawl::new("kafka"), Listing::new(&namespace, ""));
+    let of_kind = |kind| Listing { kind: Some(kind), ..Listing::new(&namespace, "") };
+    let (mut crawl, mut listing) = (Crawl::new("kafka"), of_kind(AssetKind::Topic));
 
     let partitions = off_thread(|| topics(&admin, target.timeout(), &mut listing, &mut crawl));
     let partitions =
         partitions.map_err(|error| error.at(format!("cannot reach Kafka at {brokers}")))?;
+    crawl.listings.push(listing);
     settings(&admin, target.timeout(), &mut crawl).await;
     let groups = off_thread(|| {
         let list = admin.inner().fetch_group_list(None, target.timeout())?;
@@ -79,6 +81,7 @@ pub(crate) async fn crawl(target: &Target) -> Result<Crawl, CrawlError> {
         }
     };
     let groups: Vec<_> = stream::iter(groups).map(read).buffered(GROUPS_AT_ONCE).collect().await;
+    let mut listing = of_kind(AssetKind::Job);
     for (group, topics) in groups {
         listing.add(&group, None);
         match topics {

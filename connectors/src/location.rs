@@ -117,7 +117,7 @@ impl Target {
         if dbt::is_artifact(&text) {
             dbt::crawl(self, path, &text).map(Found::Assets)
         } else if openapi::is_document(&text) {
-            openapi::crawl(self, &text).map(Found::Assets)
+            openapi::crawl(self, &text, None).map(Found::Assets)
         } else {
             drop(text);
             event_file::read(&bytes).map(Found::Events)

@@ -25,8 +25,10 @@ const RELATIONS: &str = r"
 /// `hidden` is 1 for a virtual table's own workings, and more for a generated column.
 const COLUMNS: &str =
     r#"SELECT name, type, "notnull", pk FROM pragma_table_xinfo(?) WHERE hidden <> 1"#;
-const REFERENCES: &str =
-    r#"SELECT id, "table", "from", "to" FROM pragma_foreign_key_list(?) ORDER BY id, seq"#;
+/// A key may spell its table in another case.
+const REFERENCES: &str = r#"
+    SELECT id, coalesce(name, "table"), "from", "to" FROM pragma_foreign_key_list(?)
+    LEFT JOIN sqlite_schema ON name = "table" COLLATE NOCASE AND type = 'table' ORDER BY id, seq"#;
 const PRIMARY_KEY: &str = "SELECT name FROM pragma_table_info(?) WHERE pk > 0 ORDER BY pk";
 
 pub(crate) fn namespace_of(file: &str) -> String {

@@ -2,8 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use cadastre_model::{Invalid, Naming, Problem};
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use cadastre_model::{Invalid, Naming, Patterns, Problem};
 use percent_encoding::percent_decode_str;
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
@@ -28,8 +27,8 @@ pub struct Settings {
 pub struct Target {
     pub(crate) system: System,
     settings: Settings,
-    include: GlobSet,
-    exclude: GlobSet,
+    include: Patterns,
+    exclude: Patterns,
 }
 
 impl Target {
@@ -41,7 +40,8 @@ impl Target {
         if let Some(namespace) = &settings.namespace {
             Naming::default().checked_namespace(namespace)?;
         }
-        let (include, exclude) = (patterns(&settings.include)?, patterns(&settings.exclude)?);
+        let (include, exclude) =
+            (settings.include.clone().try_into()?, settings.exclude.clone().try_into()?);
         let target = Self { system, settings, include, exclude };
         if !matches!(system, System::Path | System::Kafka | System::Postgres) {
             target.url().map_err(|error| Invalid(error.0))?;
@@ -118,18 +118,19 @@ impl Target {
         connected.map_err(|error| error.at(format!("cannot connect to {server}")))
     }
 
-    /// What the patterns leave out still exists, so it stays in the listings.
+    /// Keeps to the names that the patterns ask for.
     pub(crate) fn narrow(&self, crawl: &mut Crawl) {
-        let is_wanted = |name: &str| {
-            (self.include.is_empty() || self.include.is_match(name)) && !self.exclude.is_match(name)
-        };
+        let is_wanted = |name: &str| self.include.admits(name) && !self.exclude.matches(name);
+        for listing in &mut crawl.listings {
+            (listing.include, listing.exclude) = (self.include.clone(), self.exclude.clone());
+        }
         let listed = crawl.listings.iter().flat_map(|listing| &listing.names);
         let unwanted: std::collections::HashSet<_> =
             listed.filter(|name| !is_wanted(name)).collect();
         crawl.assets.retain(|asset| is_wanted(&asset.name));
         for problems in [&mut crawl.tally.unreadable, &mut crawl.tally.warnings] {
             problems.retain(|problem| {
-                !unwanted.contains(&problem.name) && !self.exclude.is_match(&problem.name)
+                !unwanted.contains(&problem.name) && !self.exclude.matches(&problem.name)
             });
             for Problem { reason, .. } in problems {
                 *reason = self.hide_secrets(reason);
@@ -161,17 +162,6 @@ async fn within<T, E: Into<CrawlError>>(
 ) -> Result<T, CrawlError> {
     let late = |_| CrawlError::new(format!("the server did not answer in {limit:?}"));
     tokio::time::timeout(limit, answer).await.map_err(late)?.map_err(Into::into)
-}
-
-fn patterns(texts: &[String]) -> Result<GlobSet, Invalid> {
-    let mut set = GlobSetBuilder::new();
-    for text in texts {
-        // Only `*` and `?` are special: an operation's name holds braces.
-        let plain = globset::escape(text).replace("[*]", "*").replace("[?]", "?");
-        let glob = GlobBuilder::new(&plain).backslash_escape(false).build();
-        set.add(glob.map_err(|error| Invalid(error.to_string()))?);
-    }
-    set.build().map_err(|error| Invalid(error.to_string()))
 }
 
 pub(crate) fn decoded(text: &str) -> String {

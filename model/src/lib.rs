@@ -12,6 +12,7 @@ mod naming;
 mod observation;
 mod outline;
 mod owner;
+mod patterns;
 pub mod redact;
 mod schedule;
 mod schema;
@@ -33,6 +34,7 @@ pub use observation::{
 };
 pub use outline::{Field, ForeignKey, Outline};
 pub use owner::{Owner, OwnerKind};
+pub use patterns::Patterns;
 pub use schedule::Schedule;
 pub use schema::{Compatibility, Direction, Enforcement, SchemaPin, SchemaType};
 pub use source::{Origin, Source};

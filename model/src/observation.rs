@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    AssetKind, AssetName, AttributeKey, FieldPath, Invalid, Outline, Source, Timestamp, json,
+    AssetKind, AssetName, AttributeKey, FieldPath, Invalid, Outline, Patterns, Source, Timestamp,
+    json,
 };
 
 /// The server reads each observation apart, as a `Value`, so that one fault loses no others.
@@ -68,7 +69,7 @@ pub struct AssetObservation {
     /// Who, in the source, made it so.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub author: Option<String>,
-    /// Its definition could not be read, so the inputs and attributes that it lacks here stay.
+    /// Some of it could not be read, so nothing that is known of it is taken away.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub partial: bool,
 }
@@ -163,7 +164,7 @@ pub enum Influence {
 }
 
 /// Every name that exists in a scope. Only a listing lets the catalog infer that something is gone.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Listing {
     pub namespace: String,
@@ -172,6 +173,15 @@ pub struct Listing {
     /// It leaves out those that start with one of these.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub except: Vec<String>,
+    /// It has only those that match one of these, if there are any.
+    #[serde(default, skip_serializing_if = "Patterns::is_empty")]
+    pub include: Patterns,
+    /// And none that match one of these.
+    #[serde(default, skip_serializing_if = "Patterns::is_empty")]
+    pub exclude: Patterns,
+    /// And only assets of this kind.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<AssetKind>,
     /// Where others report under the prefix too, the scope is what this part listed last time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub part: Option<String>,
@@ -197,8 +207,12 @@ impl Listing {
         self.ids.extend(id.map(|id| (name.to_owned(), id)));
     }
 
-    pub fn covers(&self, name: &str) -> bool {
-        name.starts_with(&self.prefix) && !self.except.iter().any(|left| name.starts_with(left))
+    pub fn covers(&self, kind: AssetKind, name: &str) -> bool {
+        self.kind.is_none_or(|own| own == kind)
+            && self.include.admits(name)
+            && !self.exclude.matches(name)
+            && name.starts_with(&self.prefix)
+            && !self.except.iter().any(|left| name.starts_with(left))
     }
 }
 

@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use cadastre_model::{AssetKind, AssetName, CaseRule, Claims, Digest, Listing, Source};
+use cadastre_model::{AssetKind, AssetName, CaseRule, Claims, Digest, Listing, Origin, Source};
 use cadastre_store::{JsonColumn, put_row};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
 use super::{Intake, claims::Extent, merge::Newer};
 use crate::{
-    Asset,
+    Asset, AssetOutline, Attributes,
     asset::names,
+    change::CatalogChange,
     error::Result,
     tables::{
         asset::{self, Column},
@@ -27,7 +28,9 @@ type Names = BTreeMap<String, Option<String>>;
 impl Intake<'_> {
     pub(super) async fn listing(&mut self, source: &Source, listing: &Listing) -> Result<()> {
         let namespace = self.settings.naming.namespace(&listing.namespace);
-        let scope = Digest::of(&(source, &namespace, &listing.prefix, &listing.part)).to_string();
+        let Listing { prefix, part, include, exclude, kind, .. } = listing;
+        let scope =
+            Digest::of(&(source, &namespace, prefix, part, include, exclude, kind)).to_string();
         let stored = listing::Entity::find_by_id(&scope).one(self.db()).await?;
         let before = stored.map(|row| row.names.0).unwrap_or_default();
         let entry = |name: &String| {
@@ -84,14 +87,21 @@ impl Intake<'_> {
         let prefix = &listing.prefix;
         let mut known: Vec<_> = if listing.part.is_some() {
             let listed: Vec<_> = before.keys().map(String::as_str).collect();
-            let key = comparable(namespace);
-            let listed_as: HashMap<_, _> = before.keys().map(|name| (key(name), name)).collect();
-            let found = names::alike(self.db(), Some(namespace), &listed).await?.into_iter();
+            let folded: HashMap<_, _> =
+                before.keys().map(|name| (AssetName::folded(name), name)).collect();
+            let mut found = names::alike(self.db(), Some(namespace), &listed).await?;
+            found.retain(|found| found.asset.source != *source || found.asset.name == found.name);
+            // As in intake, a name in another case means the asset unless one has the very name.
+            let taken: HashSet<_> = found.iter().map(|found| found.name.name.clone()).collect();
+            let listed_as = |name: &AssetName| {
+                let exact = before.get_key_value(&name.name).map(|(own, _)| own);
+                let alike = folded.get(&AssetName::folded(&name.name)).copied();
+                exact.or(alike
+                    .filter(|own| name.case_rule() != CaseRule::Exact && !taken.contains(*own)))
+            };
             found
-                .filter(|found| found.asset.source != *source || found.asset.name == found.name)
-                .filter_map(|found| {
-                    Some(((*listed_as.get(&key(&found.name.name))?).clone(), found.asset))
-                })
+                .into_iter()
+                .filter_map(|found| Some((listed_as(&found.name)?.clone(), found.asset)))
                 .collect()
         } else {
             let own = asset::Entity::find()
@@ -104,7 +114,8 @@ impl Intake<'_> {
             let rows = own.all(self.db()).await?.into_iter();
             rows.map(|row| (row.external_id.clone(), Asset::from(row))).collect()
         };
-        known.retain(|(name, asset)| asset.removed_at.is_none() && listing.covers(name));
+        known
+            .retain(|(name, asset)| asset.removed_at.is_none() && listing.covers(asset.kind, name));
         Ok(known)
     }
 
@@ -127,14 +138,33 @@ impl Intake<'_> {
         self.witness(&asset).await
     }
 
-    /// An asset that a more trusted source still sees loses only what this one said of it.
+    /// Only its own system's word removes an asset that another source still describes. Otherwise
+    /// it loses what this one said of it.
     async fn lose_sight_of(&mut self, asset: Asset, source: &Source) -> Result<()> {
         if asset.source == *source {
-            return self.remove(asset, source).await;
+            let stored = Attributes::load(self.db(), asset.id).await?;
+            let others = stored.all().iter().filter_map(|value| match &value.origin {
+                Origin::Source(other) if other != source && other.confirms() => Some(other),
+                _ => None,
+            });
+            match others.max().filter(|_| !source.is_first_hand()) {
+                Some(heir) => self.hand_over(&asset, heir).await?,
+                None => return self.remove(asset, source).await,
+            }
         }
         self.outcome.reported.insert(asset.id);
         self.claim(&asset, source, Claims::default(), Extent::Everything).await?;
         self.define(asset.id, source, &[]).await
+    }
+
+    async fn hand_over(&mut self, asset: &Asset, heir: &Source) -> Result<()> {
+        self.record(CatalogChange::Confirmed { asset: asset.into(), source: heir.clone() }).await?;
+        match AssetOutline::load(self.db(), asset.id).await? {
+            Some(own) if own.source == asset.source => {
+                self.set_outline(asset, heir, own.pin, own.outline).await
+            }
+            _ => Ok(()),
+        }
     }
 }
 

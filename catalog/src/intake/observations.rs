@@ -1,6 +1,8 @@
 //! What crawlers and hooks have seen.
 
-use cadastre_model::{AssetKind, AssetName, Origin, Source};
+use std::collections::HashSet;
+
+use cadastre_model::{AssetKind, AssetName, Origin, Outline, Source};
 
 use super::{
     Clocks, Intake,
@@ -8,7 +10,7 @@ use super::{
     report::Seen,
 };
 use crate::{
-    Asset,
+    Asset, AssetOutline,
     error::Result,
     freshness::{self, Update},
 };
@@ -32,7 +34,9 @@ impl Intake<'_> {
         let claims = with_descriptions(seen.claims.clone(), seen.schema.as_ref(), source);
         let extent = if seen.partial { Extent::Named } else { Extent::Everything };
         self.claim(&asset, source, claims, extent).await?;
-        if let Some(schema) = &seen.schema {
+        if let Some(schema) = &seen.schema
+            && !(seen.partial && self.lacks_known_fields(&asset, schema).await?)
+        {
             self.offer_outline(&asset, source, schema).await?;
             self.pending.entry(asset.id).and_modify(|new| new.author.clone_from(&seen.author));
         }
@@ -49,6 +53,16 @@ impl Intake<'_> {
         }
         self.write.act_as(&self.actor.name);
         Ok(())
+    }
+
+    async fn lacks_known_fields(&self, asset: &Asset, offered: &Outline) -> Result<bool> {
+        let offered: HashSet<_> = offered.fields.iter().map(|field| &field.path).collect();
+        let stored = AssetOutline::load(self.db(), asset.id).await?;
+        let mut known = stored
+            .iter()
+            .filter(|stored| stored.source.confirms())
+            .flat_map(|stored| &stored.outline.fields);
+        Ok(known.any(|field| !offered.contains(&field.path)))
     }
 
     pub(super) async fn removal(&mut self, source: &Source, sent: &AssetName) -> Result<()> {

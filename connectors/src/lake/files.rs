@@ -29,9 +29,14 @@ impl Sample {
             self.0.remove(FILES_READ - 1);
         }
     }
+}
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+impl IntoIterator for Sample {
+    type Item = ObjectMeta;
+    type IntoIter = std::vec::IntoIter<ObjectMeta>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
     }
 }
 
@@ -63,7 +68,7 @@ impl Lake {
             return findings;
         };
         let mut asset = self.asset(AssetKind::Fileset, path, format);
-        asset.updated_at = Some(modified(newest));
+        (asset.updated_at, asset.partial) = (Some(modified(newest)), !findings.is_empty());
         let below = newest.location.as_ref().strip_prefix(path.as_ref()).unwrap_or_default();
         let folders = below.rsplit_once('/').map_or("", |(folders, _)| folders).split('/');
         let partition_key: Vec<_> = folders.filter_map(layout::partition_key).collect();

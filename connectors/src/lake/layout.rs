@@ -1,5 +1,7 @@
 //! What the names of folders and files say.
 
+const GENERIC: [&str; 6] = ["part", "data", "file", "chunk", "run", "block"];
+
 /// The key of a folder like `day=2025-01-31`.
 pub(super) fn partition_key(folder: &str) -> Option<String> {
     folder.split_once('=').map(|(key, _)| crate::target::decoded(key)).filter(|key| !key.is_empty())
@@ -24,21 +26,22 @@ pub(super) fn is_data(file: &str) -> bool {
 
 /// The words of a file's name without its numbers, dates and ids: empty if it is a part of its folder's set.
 pub(super) fn family(file: &str, folder: &str) -> String {
-    let words = |name: &str| -> Vec<String> {
-        let is_serial = |word: &str| {
-            word.contains(|c: char| c.is_ascii_digit())
-                || (word.len() >= 4 && word.chars().all(|c| c.is_ascii_hexdigit()))
-        };
-        name.split(['-', '_', ' ', '+'])
-            .filter(|word| !word.is_empty() && !is_serial(word))
-            .map(Into::into)
-            .collect()
-    };
     let own = words(file.split('.').next().unwrap_or_default());
-    let is_generic = own
-        .first()
-        .is_none_or(|word| ["part", "data", "file", "chunk", "run"].contains(&word.as_str()));
-    if is_generic || own == words(folder) { String::new() } else { own.join("_") }
+    let is_generic = own.iter().all(|word| GENERIC.contains(word));
+    // Spark puts more words after `part-00000`, such as `tid`.
+    let is_part = file.strip_prefix("part-").is_some_and(|rest| rest.starts_with(is_digit));
+    if is_generic || is_part || own == words(folder) { String::new() } else { own.join("_") }
+}
+
+fn words(name: &str) -> Vec<&str> {
+    // A group of a UUID can happen to be all letters.
+    let is_hex = |word: &str| word.len() >= 4 && word.chars().all(|c| c.is_ascii_hexdigit());
+    let is_serial = |word: &str| word.contains(is_digit) || (name.len() >= 36 && is_hex(word));
+    name.split(['-', '_', ' ', '+']).filter(|word| !word.is_empty() && !is_serial(word)).collect()
+}
+
+fn is_digit(c: char) -> bool {
+    c.is_ascii_digit()
 }
 
 #[cfg(test)]
@@ -50,6 +53,8 @@ mod tests {
             ("0f3ab2c4dead4beef-0.parquet", ""),
             ("order_lines_2025-01-31.avro", ""),
             ("users.parquet", "users"),
+            ("data_quality.parquet", "data_quality"),
+            ("feed.parquet", "feed"),
             ("web_clicks_2025.parquet", "web_clicks"),
         ] {
             assert_eq!(super::family(file, "order_lines"), family, "{file}");

@@ -82,7 +82,16 @@ pub(crate) async fn crawl_s3(target: &Target) -> Result<Crawl, CrawlError> {
 
 impl Lake {
     async fn crawl(&self, root: &Path) -> Result<Crawl, CrawlError> {
-        Ok(self.gather(Some(root), self.walk(root).await?))
+        let findings = self.walk(root).await?;
+        if !findings.is_empty() {
+            return Ok(self.gather(Some(root), findings));
+        }
+        if let Ok(file) = self.store.head(root).await {
+            return Ok(self.gather(None, self.fileset(root, files::Sample::of(file)).await));
+        }
+        let mut crawl = self.gather(Some(root), findings);
+        crawl.warn(self.name(root), "there is no Parquet, Avro, Delta or Iceberg here");
+        Ok(crawl)
     }
 
     fn gather(&self, root: Option<&Path>, findings: Vec<Finding>) -> Crawl {

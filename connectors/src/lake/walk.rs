@@ -67,10 +67,15 @@ impl Lake {
         visit.others.retain(|path| !layout::is_hidden(file_name(path)) && !self.leads_back(path));
         visit.others.sort();
         if visit.others.iter().any(|path| layout::is_partition(file_name(path)))
-            && let Some(sample) = self.partitioned(folder).await?
+            && let Some(mut families) = self.partitioned(folder).await?
         {
             visit.others.retain(|path| !layout::is_partition(file_name(path)));
-            visit.findings = self.fileset(folder, sample).await;
+            if families.len() == 1 {
+                families = [(String::new(), families.into_values().flatten().collect())].into();
+            }
+            for (family, sample) in families {
+                visit.findings.extend(self.fileset(&path_of(folder, &family)?, sample).await);
+            }
             return Ok(visit);
         }
         let mut families = BTreeMap::<_, Vec<ObjectMeta>>::new();
@@ -87,30 +92,43 @@ impl Lake {
                 file_name(&file.location).contains(|c: char| c.is_ascii_digit())
             };
             let path = match files.as_slice() {
-                _ if family.is_empty() => folder.clone(),
-                [only] if !is_numbered(only) => only.location.clone(),
-                _ => Path::parse(format!("{folder}/{family}")).map_err(CrawlError::new)?,
+                [only] if !family.is_empty() && !is_numbered(only) => only.location.clone(),
+                _ => path_of(folder, &family)?,
             };
             visit.findings.extend(self.fileset(&path, files.into_iter().collect()).await);
         }
         Ok(visit)
     }
 
-    /// `None` if what look like its partitions have no data, or have datasets of their own.
-    async fn partitioned(&self, folder: &Path) -> Result<Option<Sample>, CrawlError> {
-        let (mut sample, mut all) = (Sample::default(), self.store.list(Some(folder)));
+    /// Its files by family. `None` if what look like its partitions have no data, or have datasets
+    /// of their own.
+    async fn partitioned(
+        &self,
+        folder: &Path,
+    ) -> Result<Option<BTreeMap<String, Sample>>, CrawlError> {
+        let (mut families, mut all) = (BTreeMap::<_, Sample>::new(), self.store.list(Some(folder)));
         while let Some(file) = all.try_next().await? {
             let below = file.location.as_ref()[folder.as_ref().len()..].trim_start_matches('/');
             let mut folders = below.split('/');
             let name = folders.next_back().unwrap_or_default();
+            // A key says that all under it is one dataset. A dated folder may be a dump of several.
+            let family = if below.contains('=') {
+                String::new()
+            } else {
+                layout::family(name, file_name(folder))
+            };
             match folders.enumerate().find(|(_, name)| !layout::is_partition(name)) {
-                None if layout::is_data(name) => sample.add(file),
+                None if layout::is_data(name) => families.entry(family).or_default().add(file),
                 Some((1.., name)) if name == delta::LOG || !layout::is_hidden(name) => {
                     return Ok(None);
                 }
                 _ => {}
             }
         }
-        Ok(Some(sample).filter(|sample| !sample.is_empty()))
+        Ok(Some(families).filter(|families| !families.is_empty()))
     }
+}
+
+fn path_of(folder: &Path, family: &str) -> Result<Path, CrawlError> {
+    Path::parse(format!("{folder}/{family}")).map_err(CrawlError::new)
 }

@@ -7,6 +7,7 @@ use cadastre_model::{
     AssetKind, AssetName, AssetObservation, AttributeKey, Listing, Outline, json, text,
 };
 use serde_json::Value;
+use url::Url;
 
 use self::fields::{Document, Member};
 use crate::{Crawl, CrawlError, Target, http::Http, location::off_thread};
@@ -38,11 +39,17 @@ fn is_events(text: &str) -> bool {
 
 pub(crate) async fn fetch(target: &Target) -> Result<Crawl, CrawlError> {
     let http = Http::new(target, target.location())?;
-    let body = http.send(http.signed(http.client.get(http.base.clone()))).await?.accepted()?;
-    off_thread(|| crawl(target, &text::decode(&body)))
+    let answer = http.send(http.signed(http.client.get(http.base.clone()))).await?;
+    let read = || crawl(target, &text::decode(&answer.accepted()?), Some(&http.base));
+    off_thread(read).map_err(|error| error.at(format!("cannot read {}", target.shown())))
 }
 
-pub(crate) fn crawl(target: &Target, text: &str) -> Result<Crawl, CrawlError> {
+/// `origin` is where the document was fetched from.
+pub(crate) fn crawl(
+    target: &Target,
+    text: &str,
+    origin: Option<&Url>,
+) -> Result<Crawl, CrawlError> {
     let root = parse(text)?;
     if root["openapi"].is_null() && root["swagger"].is_null() {
         return Err(CrawlError::new(
@@ -50,8 +57,8 @@ pub(crate) fn crawl(target: &Target, text: &str) -> Result<Crawl, CrawlError> {
         ));
     }
     let title = root["info"]["title"].as_str().unwrap_or("api");
-    let namespace =
-        target.namespace(address(&root).unwrap_or_else(|| format!("openapi://{}", slug(title))));
+    let namespace = target
+        .namespace(address(&root, origin).unwrap_or_else(|| format!("openapi://{}", slug(title))));
     let mut document = Document::new(&root);
     let mut operations = Vec::new();
     for (section, mark) in [("paths", ""), ("webhooks", "webhook:")] {
@@ -75,7 +82,18 @@ pub(crate) fn crawl(target: &Target, text: &str) -> Result<Crawl, CrawlError> {
     for (name, item, operation) in operations {
         listing.add(&name, None);
         let mut asset = describe(AssetName::new(&namespace, name), operation);
-        let roots = roots(&mut document, item, operation);
+        // The operation's own come first, and so take the place of the path's.
+        let parameters = items(&operation["parameters"]).chain(items(&item["parameters"]));
+        let parameters: Vec<_> = parameters.map(|parameter| document.resolve(parameter)).collect();
+        let is_placed = |parameter: &Value| {
+            PLACES.iter().chain(&["body", "formData"]).any(|place| parameter["in"] == *place)
+        };
+        for name in
+            parameters.iter().filter(|one| !is_placed(one)).filter_map(|one| one["name"].as_str())
+        {
+            crawl.warn(&asset.name, format!("the parameter {name} is in no known place"));
+        }
+        let roots = roots(&mut document, &parameters, operation);
         let (fields, is_cut) = document.flatten(roots, limit);
         if is_cut {
             crawl.warn(&asset.name, format!("only its {limit} least nested fields are listed"));
@@ -112,23 +130,21 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-fn address(root: &Value) -> Option<String> {
+fn address(root: &Value, origin: Option<&Url>) -> Option<String> {
     if let Some(host) = root["host"].as_str() {
         let scheme = root["schemes"][0].as_str().unwrap_or("https");
         return Some(format!("{scheme}://{host}{}", root["basePath"].as_str().unwrap_or_default()));
     }
     let server = &root["servers"][0];
-    let url = members(&server["variables"]).fold(
-        server["url"].as_str()?.to_owned(),
-        |url, (name, variable)| {
-            let value = &variable["default"];
-            url.replace(
-                &format!("{{{name}}}"),
-                &value.as_str().map_or_else(|| value.to_string(), Into::into),
-            )
-        },
-    );
-    url.contains("://").then_some(url)
+    let written = server["url"].as_str().or(root["basePath"].as_str()).unwrap_or("/");
+    let url = members(&server["variables"]).fold(written.to_owned(), |url, (name, variable)| {
+        let value = &variable["default"];
+        url.replace(
+            &format!("{{{name}}}"),
+            &value.as_str().map_or_else(|| value.to_string(), Into::into),
+        )
+    });
+    if url.contains("://") { Some(url) } else { origin?.join(&url).ok().map(Into::into) }
 }
 
 fn slug(title: &str) -> String {
@@ -160,12 +176,9 @@ fn describe(name: AssetName, operation: &Value) -> AssetObservation {
 /// An operation's top fields, each with the members that its schema does not give.
 fn roots<'a>(
     document: &mut Document<'a>,
-    item: &'a Value,
+    parameters: &[&'a Value],
     operation: &'a Value,
 ) -> Vec<(Member<'a>, Vec<Member<'a>>)> {
-    // The operation's own come first, and so take the place of the path's.
-    let parameters = items(&operation["parameters"]).chain(items(&item["parameters"]));
-    let parameters: Vec<_> = parameters.map(|parameter| document.resolve(parameter)).collect();
     let placed = |place| {
         let own = parameters.iter().filter(move |parameter| parameter["in"] == place);
         own.filter_map(|parameter| Some(carried(parameter["name"].as_str()?, parameter)))

@@ -6,7 +6,10 @@ use cadastre_model::json;
 use reqwest::{RequestBuilder, StatusCode};
 use serde_json::{Value, json};
 
-use crate::{CrawlError, Target, http::Http};
+use crate::{
+    CrawlError, Target,
+    http::{Answer, Http},
+};
 
 /// The most that the server gives, whatever is asked for.
 const PAGE_SIZE: usize = 100;
@@ -45,17 +48,28 @@ impl<'a> Api<'a> {
     }
 
     pub async fn get(&mut self, route: &str) -> Result<Value, CrawlError> {
+        parsed(self.ask(route).await?)
+    }
+
+    pub async fn get_if_allowed(&mut self, route: &str) -> Result<Option<Value>, CrawlError> {
+        let answer = self.ask(route).await?;
+        let is_withheld = matches!(answer.status, StatusCode::FORBIDDEN | StatusCode::NOT_FOUND);
+        (!is_withheld).then(|| parsed(answer)).transpose()
+    }
+
+    /// Renews a token that has expired.
+    async fn ask(&mut self, route: &str) -> Result<Answer, CrawlError> {
         let request =
             |api: &Self| api.http.client.get(api.route(route)).bearer_auth(&api.access_token);
         let answer = self.http.send(request(self)).await?;
         if answer.status != StatusCode::UNAUTHORIZED {
-            return Ok(json::parse(&answer.accepted()?)?);
+            return Ok(answer);
         }
         let renewal =
             self.http.client.post(self.route("security/refresh")).bearer_auth(&self.refresh_token);
         self.access_token =
             self.json(renewal).await?["access_token"].as_str().unwrap_or_default().to_owned();
-        self.json(request(self)).await
+        self.http.send(request(self)).await
     }
 
     pub async fn list(&mut self, resource: &str) -> Result<List, CrawlError> {
@@ -83,6 +97,10 @@ impl<'a> Api<'a> {
     }
 
     async fn json(&self, request: RequestBuilder) -> Result<Value, CrawlError> {
-        Ok(json::parse(&self.http.send(request).await?.accepted()?)?)
+        parsed(self.http.send(request).await?)
     }
+}
+
+fn parsed(answer: Answer) -> Result<Value, CrawlError> {
+    Ok(json::parse(&answer.accepted()?)?)
 }

@@ -174,8 +174,14 @@ async fn locate(
     let found = match target.option(&format!("database.{name}")) {
         Some(given) => Database::at(given),
         None => {
-            let answer = api.get(&format!("database/{}/connection", database["id"])).await;
-            answer.ok().and_then(|answer| Database::at(text(&answer["result"]["sqlalchemy_uri"])?))
+            match api.get_if_allowed(&format!("database/{}/connection", database["id"])).await {
+                Ok(answer) => text(&answer.unwrap_or_default()["result"]["sqlalchemy_uri"])
+                    .and_then(Database::at),
+                Err(error) => {
+                    crawl.unreadable(format!("the database {name}"), error);
+                    return None;
+                }
+            }
         }
     };
     if found.is_none() {

@@ -4,9 +4,9 @@ use std::{collections::HashMap, ops::ControlFlow};
 
 use cadastre_model::Invalid;
 use sqlparser::ast::{
-    AccessExpr, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentClause,
-    FunctionArguments, Ident, NamedWindowDefinition, NamedWindowExpr, Query, Visit, Visitor,
-    WindowSpec, WindowType,
+    AccessExpr, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgOperator,
+    FunctionArgumentClause, FunctionArguments, Ident, NamedWindowDefinition, NamedWindowExpr,
+    Query, Visit, Visitor, WindowSpec, WindowType,
 };
 
 use super::{
@@ -152,6 +152,13 @@ impl Reader<'_, '_> {
         let takes_units = DATE_FUNCTIONS.iter().any(|word| name.contains(word));
         for (index, argument) in list.args.iter().enumerate() {
             match argument {
+                // In some dialects `coalesce(kind = 1, false)` parses as if it named an argument.
+                FunctionArg::Named { name, operator: FunctionArgOperator::Equals, .. }
+                | FunctionArg::ExprNamed {
+                    name: Expr::Identifier(name),
+                    operator: FunctionArgOperator::Equals,
+                    ..
+                } if self.scope.column(&[&name.value]).is_ok() => self.column(&[name], inside)?,
                 FunctionArg::ExprNamed { name, .. } => self.mark([name], None),
                 FunctionArg::Unnamed(FunctionArgExpr::Expr(unit @ Expr::Identifier(word)))
                     if takes_units && list.args.len() > 1 && is_among(DATE_PARTS, &word.value) =>

@@ -78,11 +78,17 @@ impl<'a> Scope<'a> {
     }
 
     fn own_table(&self, parts: &[&str]) -> Option<&Relation> {
-        let is_named = |binding: &&Binding| {
-            let mut pairs = binding.name.iter().rev().zip(parts.iter().rev());
-            !binding.name.is_empty() && pairs.all(|(own, written)| same_name(own, written))
+        let named = |same: fn(&str, &str) -> bool| {
+            self.bindings.iter().find(|Binding { name, .. }| {
+                !name.is_empty()
+                    && name
+                        .iter()
+                        .rev()
+                        .zip(parts.iter().rev())
+                        .all(|(own, written)| same(own, written))
+            })
         };
-        self.bindings.iter().find(is_named).map(|binding| &binding.relation)
+        named(|a, b| a == b).or_else(|| named(same_name)).map(|binding| &binding.relation)
     }
 
     fn unqualified(&self, name: &str) -> Result<Option<Origins>, Invalid> {
