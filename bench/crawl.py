@@ -14,7 +14,7 @@ TYPES = ["integer", "text", "timestamptz", "numeric(12,2)"]
 
 
 def psql(url: str, script: str) -> None:
-    command = ["psql", "-Xq", "-v", "ON_ERROR_STOP=1", url]
+    command = ["psql", "-XqAt", "-v", "ON_ERROR_STOP=1", url]
     subprocess.run(command, input=script, text=True, check=True, stdout=subprocess.DEVNULL)
 
 

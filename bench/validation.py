@@ -150,6 +150,7 @@ def busy_gateway(port: int) -> Iterator[None]:
 def measure_routes(server: Server, wrk: Wrk) -> None:
     port = server.registry_port
     prepared = {kind: prepare(port, kind) for kind in FORMATS}
+    wrk.run(port, get("/healthz"))  # While the catalog takes in the subjects.
     health = wrk.run(port, get("/healthz"))
     print("Validating a 20-field message (goal: Avro 50,000 /s, 0.8 x and 2 ms; others 0.7 x)")
     quiet = {}

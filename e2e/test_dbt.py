@@ -270,6 +270,46 @@ def test_a_rewritten_model_loses_its_old_parents_and_tags(server, project):
     assert server.gateway.asset(project.table("report"), "tags") == {"tags": []}
 
 
+def test_a_manifest_that_was_not_compiled_keeps_column_lineage(server, project):
+    raw, report = project.add("source", "raw", ["id"]), project.table("report")
+    sql = f"select id as key from {project.table('raw')}"
+    project.add("model", "report", ["key"], [raw], compiled_code=sql)
+    project.crawl()
+    project.add("model", "report", ["key"], [raw])
+
+    summary = project.crawl()
+    assert counts(summary) == {"unchanged": 2}
+    assert "no compiled SQL" in summary["warnings"][0]["reason"]
+    assert feeds(server.gateway, report) == {"key": {"raw.id"}}
+
+
+def test_another_targets_manifest_renames_nothing(server, project):
+    project.add("model", "orders", ["id"])
+    project.crawl()
+    project.add("model", "orders", ["id"], schema="dev")
+    assert counts(project.crawl()) == {"added": 1, "removed": 1}
+
+
+def test_a_structs_members_lie_under_it_and_a_blank_tag_is_none(server, project):
+    project.add("model", "people", ["address", "address.city", "a.b"], tags=["", "crm"])
+    project.crawl()
+    assert server.gateway.asset(project.table("people"), "tags fields { path }") == {
+        "tags": ["crm"],
+        "fields": [{"path": path} for path in ("address", "address.city", "`a.b`")],
+    }
+
+
+def test_a_partition_that_dbt_named_first_joins_its_table(server, postgres, tmp_path):
+    database = postgres.create_database(unique("db"))
+    database.sql("""CREATE TABLE log (day int) PARTITION BY LIST (day);
+                    CREATE TABLE log_1 PARTITION OF log FOR VALUES IN (1);""")
+    project = Project(server, tmp_path, database.namespace, database.name)
+    project.add("model", "report", parents=[project.add("source", "log_1")])
+    project.crawl()
+    server.crawl(database.reader_url)
+    assert sources_of(server.gateway, project.table("report")) == {project.table("log")}
+
+
 def test_a_model_with_a_new_alias_keeps_its_asset(server, project):
     project.add("model", "orders", ["id"])
     project.crawl()

@@ -250,6 +250,13 @@ def test_dated_dumps_of_several_tables_are_an_asset_each(lake):
     assert lake.names() == ["dumps/orders", "dumps/users"]
 
 
+def test_hives_files_are_known_by_their_content(lake):
+    lake.parquet("hits/day=1/000000_0", id=[1])
+    lake.write("texts/day=1/000000_0", b"1\x01a\n")
+    lake.crawl()
+    assert (lake.names(), lake.paths("hits")) == (["hits"], ["id", "day"])
+
+
 def test_a_missing_folder_fails_and_removes_nothing(lake):
     lake.parquet("sales/part-0.parquet", id=[1])
     lake.crawl()

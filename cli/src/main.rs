@@ -6,7 +6,7 @@ mod serve;
 mod threads;
 mod token;
 
-use std::{io, process::ExitCode};
+use std::{io, process::ExitCode, time::Duration};
 
 use clap::{Parser, Subcommand};
 
@@ -82,7 +82,7 @@ struct Usage(String);
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     let is_server = matches!(command, Command::Serve(_) | Command::Demo(_));
     let runtime = if is_server { threads::catalog() } else { threads::client() }?;
-    runtime.block_on(async {
+    let outcome = runtime.block_on(async {
         match command {
             Command::Serve(options) => serve::run(*options).await,
             Command::Demo(options) => demo::run(options).await,
@@ -101,7 +101,10 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Lock(options) => client::lock::run(options).await,
             Command::Registry(command) => client::registry::run(command).await,
         }
-    })
+    });
+    // A crawl may be blocked on a source that hangs.
+    runtime.shutdown_timeout(Duration::from_secs(2));
+    outcome
 }
 
 fn main() -> ExitCode {

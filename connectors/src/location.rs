@@ -37,7 +37,7 @@ impl System {
             "s3" | "s3a" => Self::S3,
             "superset+http" | "superset+https" => Self::Superset,
             "http" | "https" => Self::Web,
-            "file" => Self::Path,
+            "file" | "sqlite" => Self::Path,
             _ => {
                 return Err(Invalid(format!(
                     "cannot crawl {scheme:.40}:// sources; give {SCHEMES}, an OpenAPI document's address, or a path"
@@ -75,7 +75,9 @@ impl Target {
             System::Superset => superset::crawl(self).await.map(Found::Assets),
             System::Web => openapi::fetch(self).await.map(Found::Assets),
             System::Path => {
-                let path = Path::new(self.location().trim_start_matches("file://"));
+                let path = Path::new(
+                    self.location().split_once("://").map_or(self.location(), |(_, path)| path),
+                );
                 let found = self.read_path(path).await;
                 found.map_err(|error| error.at(format!("cannot read {}", path.display())))
             }

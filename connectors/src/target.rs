@@ -127,6 +127,7 @@ impl Target {
         let listed = crawl.listings.iter().flat_map(|listing| &listing.names);
         let unwanted: std::collections::HashSet<_> =
             listed.filter(|name| !is_wanted(name)).collect();
+        let example = crawl.assets.first().map(|asset| asset.name.clone());
         crawl.assets.retain(|asset| is_wanted(&asset.name));
         for problems in [&mut crawl.tally.unreadable, &mut crawl.tally.warnings] {
             problems.retain(|problem| {
@@ -135,6 +136,12 @@ impl Target {
             for Problem { reason, .. } in problems {
                 *reason = self.hide_secrets(reason);
             }
+        }
+        if let Some(name) = example.filter(|_| crawl.assets.is_empty()) {
+            crawl.warn(
+                "the patterns",
+                format!("they leave nothing; they must match whole names, like {name}"),
+            );
         }
         crawl.tally.untraced = crawl
             .tally

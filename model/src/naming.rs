@@ -206,12 +206,24 @@ impl Naming {
         let name = match System::of(&namespace).names {
             _ if kind.is_job() => None,
             Names::Sql(_) => Self::unquoted(&sent.name),
-            Names::ObjectKey => Some(sent.name.trim_matches('/').to_owned()),
-            Names::Path => Some(sent.name.trim_end_matches('/').to_owned()),
+            Names::ObjectKey => Some(Self::whole(kind, sent.name.trim_matches('/'))),
+            Names::Path => Some(Self::whole(kind, sent.name.trim_end_matches('/'))),
             Names::Opaque => None,
         };
         let name = name.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| sent.name.clone());
         Ok(AssetName { namespace, name })
+    }
+
+    /// Lineage that names a partition, like `orders/day=1`, is of the dataset that has it.
+    fn whole(kind: AssetKind, mut path: &str) -> String {
+        while let Some((parent, last)) = path.rsplit_once('/')
+            && kind == AssetKind::Dataset
+            && last.contains('=')
+            && !parent.trim_matches('/').is_empty()
+        {
+            path = parent.trim_end_matches('/');
+        }
+        path.to_owned()
     }
 
     /// A dotted SQL name without the quotes that it does not need, if it is well formed.
@@ -325,6 +337,7 @@ mod tests {
             ("bigquery", "`project.sales.orders`", "project.sales.orders"),
             ("s3://lake", "/raw/orders/", "raw/orders"),
             ("s3://lake", "/", "/"),
+            ("file", "/env=prod/orders/day=1/hour=2/", "/env=prod/orders"),
             ("kafka://b", "\"odd\"", "\"odd\""),
         ] {
             assert_eq!(canonical(namespace, sent).name, expected);
@@ -346,7 +359,7 @@ mod tests {
         #[test]
         fn a_canonical_name_is_its_own_canonical_name(
             namespace in "(postgres|s3|file|x)://[aB:,/@]{0,6}",
-            name in "[aB.\"`\\[\\]/]{1,8}",
+            name in "[aB=.\"`\\[\\]/]{1,8}",
         ) {
             let once = canonical(&namespace, &name);
             prop_assert_eq!(canonical(&once.namespace, &once.name), once);

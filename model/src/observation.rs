@@ -69,9 +69,12 @@ pub struct AssetObservation {
     /// Who, in the source, made it so.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub author: Option<String>,
-    /// Some of it could not be read, so nothing that is known of it is taken away.
+    /// Some of it could not be read, so the keys, fields and inputs that it leaves out stay.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub partial: bool,
+    /// Its SQL was not at hand, so what is known of that, and of its inputs' columns, stays.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sql_unknown: bool,
 }
 
 impl AssetObservation {
@@ -88,6 +91,7 @@ impl AssetObservation {
             updated_at: None,
             author: None,
             partial: false,
+            sql_unknown: false,
         }
     }
 

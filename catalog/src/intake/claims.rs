@@ -12,13 +12,21 @@ use crate::{
     freshness,
 };
 
-/// How much a source's claims speak for.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// How much a source's word speaks for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Extent {
     /// Only the keys that they name.
     Named,
+    /// All but the attribute `sql`, and the columns of the inputs that it names.
+    AllButSql,
     /// Every key: what they leave out, the source no longer says.
     Everything,
+}
+
+impl Extent {
+    fn covers(self, key: &AttributeKey) -> bool {
+        self == Self::Everything || (self == Self::AllButSql && *key != "sql".into())
+    }
 }
 
 /// A second-hand schema may lose to a crawler's, so its descriptions are kept apart from it.
@@ -49,7 +57,7 @@ pub(super) fn news(
     let origin = Origin::Source(source.clone());
     let withdrawn = stored.all().iter().filter(|old| {
         let named = old.field.is_some() && claims.fields.contains_key(&old.key);
-        old.origin == origin && (named || extent == Extent::Everything)
+        old.origin == origin && (named || extent.covers(&old.key))
     });
     let mut wanted: BTreeMap<_, _> =
         withdrawn.map(|old| ((old.field.clone(), old.key.clone()), None)).collect();

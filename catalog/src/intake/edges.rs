@@ -2,9 +2,9 @@
 
 use cadastre_lineage::{Asserter, Edge, EdgeSet};
 use cadastre_model::{AssetId, AssetKind, AssetName, Input, Origin, Source};
-use sea_orm::{ColumnTrait, Condition};
+use sea_orm::{ColumnTrait, Condition, ExprTrait};
 
-use super::Intake;
+use super::{Intake, claims::Extent};
 use crate::{
     change::{CatalogChange, EdgeChange},
     edges,
@@ -44,6 +44,16 @@ impl Intake<'_> {
         source: &Source,
         inputs: &[Input],
     ) -> Result<()> {
+        self.define_in_part(to, source, inputs, Extent::Everything).await
+    }
+
+    pub(super) async fn define_in_part(
+        &mut self,
+        to: AssetId,
+        source: &Source,
+        inputs: &[Input],
+        extent: Extent,
+    ) -> Result<()> {
         let mut wanted = Vec::new();
         for Input { namespace, name, columns } in inputs {
             let from = self
@@ -54,6 +64,14 @@ impl Intake<'_> {
             wanted.push(Edge { from, to, columns: columns.clone() });
         }
         let asserter = Asserter::Origin(Origin::Source(source.clone()));
+        if extent != Extent::Everything {
+            let own = Column::AssertedBy.eq(asserter.to_string()).and(Column::ToAsset.eq(to));
+            let mut held = edges::current(self.db(), own).await?;
+            held.retain(|held| {
+                extent == Extent::Named || wanted.iter().any(|new| new.from == held.edge.from)
+            });
+            wanted.extend(held.into_iter().map(|held| held.edge));
+        }
         self.replace_edges(asserter, Some(to), &wanted.into_iter().collect()).await
     }
 }

@@ -148,7 +148,8 @@ impl Intake<'_> {
             return Ok(true);
         };
         // Sources that read both know better than a hint; and Flink jobs reuse their table names.
-        let both_confirmed = asset.source.confirms() && other.source.confirms();
+        let outranks = source.is_first_hand() && !other.source.is_first_hand();
+        let both_confirmed = asset.source.confirms() && other.source.confirms() && !outranks;
         let shared_by_topics = other.kind == AssetKind::Topic && other.name != alias;
         if other.id == asset.id || both_confirmed || shared_by_topics || asset.kind.is_job() {
             return Ok(false);

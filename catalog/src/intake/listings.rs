@@ -34,7 +34,7 @@ impl Intake<'_> {
         let stored = listing::Entity::find_by_id(&scope).one(self.db()).await?;
         let before = stored.map(|row| row.names.0).unwrap_or_default();
         let entry = |name: &String| {
-            let own = self.canonical(AssetKind::Dataset, &AssetName::new(&namespace, name)).ok()?;
+            let own = self.canonical(AssetKind::Table, &AssetName::new(&namespace, name)).ok()?;
             Some((own.name, listing.ids.get(name).cloned()))
         };
         let mut now: Names = listing.names.iter().filter_map(entry).collect();

@@ -26,14 +26,15 @@ pub(super) enum Newer {
 }
 
 impl Intake<'_> {
-    /// Returns the survivor: the one that a source has confirmed, or else the older.
+    /// Returns the survivor: the one that its own system or another source has confirmed, or else the older.
     pub(super) async fn merge(
         &mut self,
         one: Asset,
         other: Asset,
         source: &Source,
     ) -> Result<Asset> {
-        let standing = |asset: &Asset| (!asset.source.confirms(), asset.id);
+        let standing =
+            |asset: &Asset| (!asset.source.is_first_hand(), !asset.source.confirms(), asset.id);
         let (mut kept, gone) =
             if standing(&one) < standing(&other) { (one, other) } else { (other, one) };
         let clocks = self.absorb(&kept, &gone, Newer::ByClocks, source.into()).await?;

@@ -32,10 +32,10 @@ impl Intake<'_> {
         }
         self.outcome.reported.insert(asset.id);
         let claims = with_descriptions(seen.claims.clone(), seen.schema.as_ref(), source);
-        let extent = if seen.partial { Extent::Named } else { Extent::Everything };
-        self.claim(&asset, source, claims, extent).await?;
+
+        self.claim(&asset, source, claims, seen.extent).await?;
         if let Some(schema) = &seen.schema
-            && !(seen.partial && self.lacks_known_fields(&asset, schema).await?)
+            && !(seen.extent == Extent::Named && self.lacks_known_fields(&asset, schema).await?)
         {
             self.offer_outline(&asset, source, schema).await?;
             self.pending.entry(asset.id).and_modify(|new| new.author.clone_from(&seen.author));
@@ -48,9 +48,7 @@ impl Intake<'_> {
             )
             .await?;
         }
-        if !seen.partial {
-            self.define(asset.id, source, &seen.inputs).await?;
-        }
+        self.define_in_part(asset.id, source, &seen.inputs, seen.extent).await?;
         self.write.act_as(&self.actor.name);
         Ok(())
     }

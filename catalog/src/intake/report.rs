@@ -7,6 +7,8 @@ use cadastre_model::{
 };
 use serde_json::Value;
 
+use super::claims::Extent;
+
 /// The most assets that one report may name, which bounds how long it holds the write lock.
 const MAX_NAMED: usize = 10_000;
 /// More than any wrong time zone.
@@ -35,7 +37,7 @@ pub(super) struct Seen {
     pub inputs: Vec<Input>,
     pub updated_at: Option<Timestamp>,
     pub author: Option<String>,
-    pub partial: bool,
+    pub extent: Extent,
 }
 
 impl Report {
@@ -93,6 +95,7 @@ impl Seen {
             updated_at,
             author,
             partial,
+            sql_unknown,
         } = sent;
         let name = AssetName { namespace, name };
         name.check()?;
@@ -116,18 +119,12 @@ impl Seen {
                 claims.set_on_field(field.clone(), key, redacted(value))?;
             }
         }
-        Ok(Self {
-            source,
-            kind,
-            name,
-            aliases,
-            claims,
-            schema,
-            inputs,
-            updated_at,
-            author,
-            partial,
-        })
+        let extent = match (partial, sql_unknown) {
+            (true, _) => Extent::Named,
+            (_, true) => Extent::AllButSql,
+            _ => Extent::Everything,
+        };
+        Ok(Self { source, kind, name, aliases, claims, schema, inputs, updated_at, author, extent })
     }
 }
 

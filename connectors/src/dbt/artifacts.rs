@@ -82,6 +82,11 @@ impl Node {
             && self.config.enabled != Some(false)
     }
 
+    /// `dbt parse` compiles nothing, and `dbt run` only what it runs.
+    pub fn is_uncompiled(&self) -> bool {
+        self.resource_type == "model" && self.language != "python" && self.sql().is_none()
+    }
+
     pub fn sql(&self) -> Option<&str> {
         let texts = [&self.compiled_code, &self.compiled_sql];
         texts

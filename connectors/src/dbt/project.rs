@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// Their tables have no database above the schema, whatever the manifest says.
-const TWO_PART_ADAPTERS: [&str; 3] = ["mysql", "mariadb", "clickhouse"];
+const TWO_PART_ADAPTERS: [&str; 4] = ["mysql", "mariadb", "clickhouse", "spark"];
 
 pub(super) struct Project<'a> {
     manifest: &'a Manifest,
@@ -65,7 +65,9 @@ impl<'a> Project<'a> {
             match tables.get_mut(&key) {
                 Some((first, _)) => fill_gaps(first, asset),
                 None => {
-                    listing.add(&asset.name, Some(id.clone()));
+                    // The same model in another schema is another target's table.
+                    listing
+                        .add(&asset.name, Some(format!("{}/{}/{id}", node.database, node.schema)));
                     tables.insert(key, (asset, node));
                 }
             }
@@ -77,8 +79,18 @@ impl<'a> Project<'a> {
                 node.sql().map(|text| Sql { text, dialect: &self.manifest.metadata.adapter_type });
             let resolve = |name: &[String]| known.resolve(self.namespace, &path, name);
             let traced = sql.map(|sql| crawl.trace(&mut asset, &sql, &resolve)).unwrap_or_default();
+            asset.sql_unknown = node.is_uncompiled();
             asset.inputs = with_rest(traced, self.parents(node));
             crawl.assets.push(asset);
+        }
+
+        if let count @ 1.. = crawl.assets.iter().filter(|asset| asset.sql_unknown).count() {
+            let advice =
+                "so their column lineage stays as it was; `dbt docs generate` compiles them all";
+            crawl.warn(
+                "manifest.json",
+                format!("{count} of its models have no compiled SQL, {advice}"),
+            );
         }
 
         let mut exposures = Listing::new(format!("dbt://{name}"), "");
@@ -135,8 +147,10 @@ impl<'a> Project<'a> {
         asset
             .set("dbt_tests", self.tests.get(id).into_iter().flatten().cloned().collect::<Value>());
         for (name, column) in &node.columns {
-            let documented = FieldPath::under(None, name.trim_matches(['"', '`'])).ok();
-            let path = documented.and_then(|path| match &asset.schema {
+            let name = name.trim_matches(['"', '`']);
+            let mut readings =
+                [name.parse().ok(), FieldPath::under(None, name).ok()].into_iter().flatten();
+            let path = readings.find_map(|path| match &asset.schema {
                 Some(outline) => outline.find(&path).map(|field| field.path.clone()),
                 None => Some(path),
             });
@@ -147,7 +161,10 @@ impl<'a> Project<'a> {
                         .filter(|text| !text.is_empty())
                         .map(Value::from),
                 ),
-                (AttributeKey::Tags, (!column.tags.is_empty()).then(|| column.tags.clone().into())),
+                (
+                    AttributeKey::Tags,
+                    Some(tags(&column.tags)).filter(|tags| !tags.is_empty()).map(Value::from),
+                ),
             ];
             let notes: BTreeMap<_, _> =
                 notes.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
@@ -171,7 +188,7 @@ impl<'a> Project<'a> {
 
     fn describe(&self, asset: &mut AssetObservation, node: &Node) {
         asset.set(AttributeKey::Description, node.description.trim());
-        asset.set(AttributeKey::Tags, node.tags.clone());
+        asset.set(AttributeKey::Tags, tags(&node.tags));
         let group = self.manifest.groups.values().find(|group| group.name == node.group);
         asset.set(AttributeKey::Owner, group.map(|group| group.owner.names()));
         let named =
@@ -179,7 +196,15 @@ impl<'a> Project<'a> {
         let owner = |name: &str| {
             name.strip_prefix('@').map_or(name.to_owned(), |handle| format!("user:{handle}"))
         };
-        asset.set(AttributeKey::Owner, named.map(owner).collect::<Value>());
+        asset.set(
+            AttributeKey::Owner,
+            named
+                .flat_map(|list| list.split(','))
+                .map(str::trim)
+                .filter(|name| !name.is_empty())
+                .map(owner)
+                .collect::<Value>(),
+        );
     }
 
     /// The tables that it depends on, through whatever builds none.
@@ -223,13 +248,23 @@ fn outline(built: &Built) -> Outline {
     columns.sort_by_key(|(_, column)| column.index);
     let fields = columns.into_iter().filter_map(|(name, column)| {
         Some(Field {
-            path: FieldPath::under(None, name).ok()?,
+            // BigQuery lists a struct's members after it, as `address.city`.
+            path: match name.split_once('.').is_some_and(|(top, _)| built.columns.contains_key(top))
+            {
+                true => name.parse().ok()?,
+                false => FieldPath::under(None, name).ok()?,
+            },
             data_type: Some(column.r#type.clone()).filter(|name| !name.is_empty()),
             nullable: None,
             description: Some(column.comment.clone()).filter(|text| !text.is_empty()),
         })
     });
     Outline::of(fields.collect())
+}
+
+/// One that comes from a variable can be blank.
+fn tags(written: &[String]) -> Vec<String> {
+    written.iter().filter(|tag| !tag.trim().is_empty()).cloned().collect()
 }
 
 fn fill_gaps(asset: &mut AssetObservation, other: AssetObservation) {

@@ -6,7 +6,7 @@ use cadastre_formats::Container;
 use cadastre_model::{AssetKind, Field, FieldPath, Outline};
 use object_store::{ObjectMeta, path::Path};
 
-use super::{Finding, Lake, file_name, layout, modified};
+use super::{Finding, Lake, PARQUET_MAGIC, file_name, layout, modified};
 use crate::CrawlError;
 
 const FILES_READ: usize = 8;
@@ -54,12 +54,12 @@ impl Lake {
         let (mut findings, mut read) = (Vec::new(), Vec::new());
         for file in &files {
             match self.outline(file).await {
-                Ok((format, outline)) => read.push((file, format, outline)),
+                Ok(known) => read.extend(known.map(|(format, outline)| (file, format, outline))),
                 Err(error) => findings.push(Finding::Unreadable(file.location.clone(), error)),
             }
         }
         let Some(&(newest, format, _)) = read.first() else {
-            if files.iter().all(|file| file.location != *path) {
+            if !findings.is_empty() && files.iter().all(|file| file.location != *path) {
                 findings.push(Finding::Unreadable(
                     path.clone(),
                     CrawlError::new("none of its files can be read"),
@@ -83,15 +83,23 @@ impl Lake {
         findings
     }
 
-    async fn outline(&self, file: &ObjectMeta) -> Result<(&'static str, Outline), CrawlError> {
+    /// `None` if it neither is Parquet or Avro nor is named so.
+    async fn outline(
+        &self,
+        file: &ObjectMeta,
+    ) -> Result<Option<(&'static str, Outline)>, CrawlError> {
         let name = file_name(&file.location);
         let is_avro = if layout::is_data(name) {
             name.to_ascii_lowercase().ends_with(".avro")
         } else {
-            Container::is_one(&self.read(file, 0..file.size.min(4)).await?)
+            match self.read(file, 0..file.size.min(4)).await? {
+                magic if magic == PARQUET_MAGIC => false,
+                magic if Container::is_one(&magic) => true,
+                _ => return Ok(None),
+            }
         };
         if !is_avro {
-            return Ok(("parquet", self.parquet_outline(file).await?));
+            return Ok(Some(("parquet", self.parquet_outline(file).await?)));
         }
         let mut fault = CrawlError::new("it is not an Avro file");
         for size in AVRO_HEADER_BYTES {
@@ -100,7 +108,7 @@ impl Lake {
                 break;
             }
             match Container::open(&start) {
-                Ok(container) => return Ok(("avro", container.schema().outline())),
+                Ok(container) => return Ok(Some(("avro", container.schema().outline()))),
                 Err(error) if size >= file.size => return Err(error.into()),
                 Err(error) => fault = error.into(),
             }

@@ -24,6 +24,11 @@ pub(super) fn is_data(file: &str) -> bool {
     !is_hidden(file) && matches!(extension.as_deref(), Some("parquet" | "parq" | "pq" | "avro"))
 }
 
+/// Hive and Athena give theirs a number and no extension, whatever the format.
+pub(super) fn may_be_data(file: &str) -> bool {
+    is_data(file) || (file.starts_with(is_digit) && !file.contains('.'))
+}
+
 /// The words of a file's name without its numbers, dates and ids: empty if it is a part of its folder's set.
 pub(super) fn family(file: &str, folder: &str) -> String {
     let own = words(file.split('.').next().unwrap_or_default());

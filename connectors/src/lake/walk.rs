@@ -80,7 +80,7 @@ impl Lake {
         }
         let mut families = BTreeMap::<_, Vec<ObjectMeta>>::new();
         for file in
-            listed.objects.into_iter().filter(|file| layout::is_data(file_name(&file.location)))
+            listed.objects.into_iter().filter(|file| layout::may_be_data(file_name(&file.location)))
         {
             families
                 .entry(layout::family(file_name(&file.location), file_name(folder)))
@@ -118,7 +118,7 @@ impl Lake {
                 layout::family(name, file_name(folder))
             };
             match folders.enumerate().find(|(_, name)| !layout::is_partition(name)) {
-                None if layout::is_data(name) => families.entry(family).or_default().add(file),
+                None if layout::may_be_data(name) => families.entry(family).or_default().add(file),
                 Some((1.., name)) if name == delta::LOG || !layout::is_hidden(name) => {
                     return Ok(None);
                 }

@@ -42,10 +42,10 @@ impl Event {
         let (inputs, outputs) = (tables(false), tables(true));
         let system = outputs.first().map(|output| output.name.system());
         let dialect = sql.dialect.as_deref().or(system).unwrap_or_default();
-        let writes = Sql { text: &sql.query, dialect }
-            .writes(&outputs, &|name| only_fit(&inputs, name).cloned())?;
-        for (output, inputs) in writes {
-            for input in inputs {
+        let resolve = |name: &[String]| only_fit(&inputs, name).cloned();
+        let writes = Sql { text: &sql.query, dialect }.writes(&outputs, &resolve)?;
+        for (output, read) in writes {
+            for input in read {
                 let from = Node::Dataset(AssetName::new(input.namespace, input.name));
                 flows.extend(input.columns.into_iter().map(|link| Flow {
                     from: from.clone(),

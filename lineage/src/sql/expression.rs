@@ -13,22 +13,8 @@ use super::{
     relation::{Origins, Role, in_role, same_name},
     scope::Scope,
     tracer::{Tracer, last_part, parts},
+    words,
 };
-
-const COUNTS: &str = "count count_if countif approx_count_distinct uniq uniqexact";
-const AGGREGATES: &str = "sum avg min max median mode stddev variance any_value bool_and bool_or \
-    array_agg string_agg listagg group_concat json_agg jsonb_agg json_object_agg jsonb_object_agg \
-    collect_list collect_set percentile_cont percentile_disc max_by min_by argmax argmin sumif";
-/// Words that parse as columns in the arguments of functions like `dateadd`.
-const DATE_PARTS: &str = "year quarter month week isoweek day dayofweek dayofyear hour minute \
-    second millisecond microsecond nanosecond epoch";
-const DATE_FUNCTIONS: [&str; 4] = ["date", "time", "trunc", "last_day"];
-const NILADIC: &str = "current_user session_user current_role current_schema current_catalog \
-    current_date current_time current_timestamp sysdate default";
-
-fn is_among(words: &str, word: &str) -> bool {
-    words.split(' ').any(|known| known.eq_ignore_ascii_case(word))
-}
 
 impl Tracer<'_> {
     /// The columns in any part of the syntax tree, when that part as a whole has `role`.
@@ -46,6 +32,7 @@ impl Tracer<'_> {
             special: HashMap::new(),
             parameters: Vec::new(),
             subqueries: 0,
+            wants_values: true,
         };
         match part.visit(&mut reader) {
             ControlFlow::Break(reason) => Err(reason),
@@ -64,10 +51,12 @@ struct Reader<'r, 't> {
     roles: Vec<Role>,
     /// By a child's address: its role, or `None` if it is no value at all.
     special: HashMap<*const Expr, Option<Role>>,
-    /// Of the lambdas so far.
+    /// Of the lambdas that are open.
     parameters: Vec<String>,
     /// How many are open. Their insides have been traced in scopes of their own.
     subqueries: usize,
+    /// Of the next subquery. `EXISTS` wants only its rows.
+    wants_values: bool,
 }
 
 impl Reader<'_, '_> {
@@ -93,7 +82,10 @@ impl Reader<'_, '_> {
                 let tests = conditions.iter().map(|when| &when.condition);
                 self.mark(tests.chain(operand.as_deref()), Some(Role::Conditional));
             }
-            Expr::Exists { .. } => return Ok(role.around(Role::Conditional)),
+            Expr::Exists { .. } => {
+                self.wants_values = false;
+                return Ok(role.around(Role::Conditional));
+            }
             Expr::Lambda(lambda) => {
                 self.parameters.extend(lambda.params.iter().map(|param| param.name.value.clone()));
             }
@@ -106,13 +98,16 @@ impl Reader<'_, '_> {
     fn column(&mut self, names: &[&Ident], role: Role) -> Result<(), Invalid> {
         let Some(first) = names.first() else { return Ok(()) };
         let is_bare = first.quote_style.is_none();
-        if (is_bare && (first.value.starts_with(['@', '$']) || is_among(NILADIC, &first.value)))
+        if (is_bare && words::is_no_column(&first.value))
             || self.parameters.iter().any(|parameter| same_name(parameter, &first.value))
         {
             return Ok(());
         }
         let parts: Vec<_> = names.iter().map(|name| name.value.as_str()).collect();
-        let origins = self.scope.column(&parts)?;
+        let origins = match self.scope.column(&parts) {
+            Err(_) if parts.iter().any(|part| words::is_pseudo_column(part)) => return Ok(()),
+            found => found?,
+        };
         self.tracer.mention(&origins)?;
         self.found.extend(in_role(origins, role));
         Ok(())
@@ -134,11 +129,8 @@ impl Reader<'_, '_> {
 
     fn call(&mut self, function: &Function, role: Role) -> Result<Role, Invalid> {
         let name = last_part(&function.name).to_lowercase();
-        let inside = role.around(match &name {
-            name if is_among(COUNTS, name) => Role::Count,
-            name if is_among(AGGREGATES, name) => Role::Aggregation,
-            _ => Role::Transformation,
-        });
+        let own = words::role_in(&name);
+        let inside = role.around(own);
         self.mark(function.filter.as_deref(), Some(Role::Conditional));
         if let Some(window) = &function.over {
             self.window(window, role)?;
@@ -149,7 +141,7 @@ impl Reader<'_, '_> {
                 self.mark(keys.iter().map(|key| &key.expr), Some(Role::Sort));
             }
         }
-        let takes_units = DATE_FUNCTIONS.iter().any(|word| name.contains(word));
+        self.mark(words::unit_in(&name, &list.args, self.tracer.units_last), None);
         for (index, argument) in list.args.iter().enumerate() {
             match argument {
                 // In some dialects `coalesce(kind = 1, false)` parses as if it named an argument.
@@ -160,13 +152,8 @@ impl Reader<'_, '_> {
                     ..
                 } if self.scope.column(&[&name.value]).is_ok() => self.column(&[name], inside)?,
                 FunctionArg::ExprNamed { name, .. } => self.mark([name], None),
-                FunctionArg::Unnamed(FunctionArgExpr::Expr(unit @ Expr::Identifier(word)))
-                    if takes_units && list.args.len() > 1 && is_among(DATE_PARTS, &word.value) =>
-                {
-                    self.mark([unit], None);
-                }
                 FunctionArg::Unnamed(FunctionArgExpr::Expr(test))
-                    if index == 0 && is_among("if iff iif", &name) =>
+                    if index == 0 && words::is_conditional(&name) =>
                 {
                     self.mark([test], Some(Role::Conditional));
                 }
@@ -174,7 +161,7 @@ impl Reader<'_, '_> {
                     let names: Vec<_> = parts(table).into_iter().map(Ident::new).collect();
                     self.column(&Vec::from_iter(&names), inside)?;
                 }
-                FunctionArg::Unnamed(FunctionArgExpr::Wildcard) if !is_among(COUNTS, &name) => {
+                FunctionArg::Unnamed(FunctionArgExpr::Wildcard) if own != Role::Count => {
                     self.found.extend(in_role(self.scope.everything().whole_row(), inside));
                 }
                 _ => {}
@@ -224,9 +211,12 @@ impl Visitor for Reader<'_, '_> {
         flow(operands.map(|role| self.roles.push(role)))
     }
 
-    fn post_visit_expr(&mut self, _: &Expr) -> ControlFlow<Invalid> {
+    fn post_visit_expr(&mut self, expr: &Expr) -> ControlFlow<Invalid> {
         if self.subqueries == 0 {
             self.roles.pop();
+            if let Expr::Lambda(lambda) = expr {
+                self.parameters.truncate(self.parameters.len() - lambda.params.len());
+            }
         }
         ControlFlow::Continue(())
     }
@@ -238,7 +228,9 @@ impl Visitor for Reader<'_, '_> {
         }
         let role = self.role();
         flow(self.tracer.query(query, Some(self.scope)).map(|result| {
-            self.found.extend(in_role(result.whole_row(), role));
+            if std::mem::replace(&mut self.wants_values, true) {
+                self.found.extend(in_role(result.whole_row(), role));
+            }
             self.found.extend(in_role(result.conditions, role));
         }))
     }

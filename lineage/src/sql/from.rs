@@ -2,19 +2,22 @@
 
 use cadastre_model::Invalid;
 use sqlparser::ast::{
-    JoinConstraint, JoinOperator, LateralView, TableAlias, TableFactor, TableWithJoins, Visit,
+    Expr, JoinConstraint, JoinOperator, LateralView, ObjectName, TableAlias, TableFactor,
+    TableWithJoins, Visit,
 };
 
 use super::{
     relation::{Column, Origins, Relation, Role, Unlisted, in_role, same_name},
     scope::{Binding, Scope},
     tracer::{Tracer, last_part, parts},
+    words,
 };
 
 type Conditions = Result<Origins, Invalid>;
 
 impl Tracer<'_> {
     pub(super) fn tables(&mut self, tables: &TableWithJoins, scope: &mut Scope) -> Conditions {
+        let first = scope.bindings.len();
         let mut conditions = self.factor(&tables.relation, scope)?;
         for join in &tables.joins {
             use JoinOperator as J;
@@ -35,6 +38,14 @@ impl Tracer<'_> {
                 }
             };
             conditions.extend(self.constraint(constraint, before, scope)?);
+            // The side that only tests gives no columns.
+            match join.join_operator {
+                J::Semi(_) | J::LeftSemi(_) | J::Anti(_) | J::LeftAnti(_) => {
+                    scope.bindings.truncate(before)
+                }
+                J::RightSemi(_) | J::RightAnti(_) => drop(scope.bindings.drain(first..before)),
+                _ => {}
+            }
         }
         Ok(conditions)
     }
@@ -74,7 +85,17 @@ impl Tracer<'_> {
         let (name, alias, mut relation) = match factor {
             TableFactor::Table { name, alias, args: None, .. } => {
                 let name = parts(name);
-                let relation = self.relation(&name)?;
+                let written: Vec<_> = name.iter().map(String::as_str).collect();
+                // As in `FROM orders o, o.items`, where the second is a column to unnest.
+                let is_column =
+                    name.len() > 1 && scope.table(&written[..1]).is_some() && !self.knows(&name);
+                let relation = match is_column {
+                    true => made_of(
+                        in_role(scope.column(&written)?, Role::Transformation).collect(),
+                        column_names(alias),
+                    ),
+                    false => self.relation(&name)?,
+                };
                 (name, alias, relation)
             }
             TableFactor::Derived { lateral, subquery, alias, .. } => {
@@ -90,7 +111,10 @@ impl Tracer<'_> {
                 (Vec::new(), alias, Relation { conditions, ..inner.everything() })
             }
             TableFactor::Table { name, alias, .. } | TableFactor::Function { name, alias, .. } => {
-                (parts(name), alias, self.function(factor, column_names(alias), scope)?)
+                (parts(name), alias, self.function(factor, given_by(name, alias), scope)?)
+            }
+            TableFactor::TableFunction { expr: Expr::Function(call), alias } => {
+                (Vec::new(), alias, self.function(factor, given_by(&call.name, alias), scope)?)
             }
             TableFactor::TableFunction { alias, .. }
             | TableFactor::UNNEST { alias, .. }
@@ -127,14 +151,18 @@ impl Tracer<'_> {
         names: Vec<String>,
         scope: &Scope,
     ) -> Result<Relation, Invalid> {
-        let origins = self.origins(call, Role::Transformation, scope)?;
-        let columns = names.into_iter().map(|name| Column { name, origins: origins.clone() });
-        Ok(Relation {
-            columns: columns.collect(),
-            unlisted: [Unlisted::Function(origins)].into(),
-            conditions: Origins::new(),
-        })
+        Ok(made_of(self.origins(call, Role::Transformation, scope)?, names))
     }
+}
+
+fn made_of(origins: Origins, names: Vec<String>) -> Relation {
+    let columns = names.into_iter().map(|name| Column { name, origins: origins.clone() }).collect();
+    Relation { columns, unlisted: [Unlisted::Function(origins)].into(), conditions: Origins::new() }
+}
+
+fn given_by(function: &ObjectName, alias: &Option<TableAlias>) -> Vec<String> {
+    let known = words::columns_of(&last_part(function)).iter().map(|name| (*name).to_owned());
+    column_names(alias).into_iter().chain(known).collect()
 }
 
 /// Without a list, the alias itself names a function's only column.

@@ -10,6 +10,8 @@ mod relation;
 mod scope;
 mod statement;
 mod tracer;
+mod words;
+mod written;
 
 use cadastre_model::{AssetName, Input, Invalid, Outline};
 
@@ -56,7 +58,7 @@ impl Sql<'_> {
     pub fn define(&self, view: &Table, resolve: Resolve) -> Definition {
         let inputs = parse::statements(self).and_then(|statements| {
             let last = statements.last().ok_or_else(|| Invalid("it is empty".into()))?;
-            let mut tracer = Tracer::new(resolve);
+            let mut tracer = Tracer::new(self, resolve);
             let written = tracer.statement(last)?;
             tracer.inputs(written.ok_or_else(|| Invalid("it is not a query".into()))?, view)
         });
@@ -77,18 +79,25 @@ impl Sql<'_> {
         outputs: &[Table],
         resolve: Resolve,
     ) -> Result<Vec<(AssetName, Vec<Input>)>, Invalid> {
-        let (mut tracer, mut writes) = (Tracer::new(resolve), Vec::new());
+        let (mut tracer, mut writes) = (Tracer::new(self, resolve), Vec::new());
+        let mut last_query = None;
         for statement in parse::statements(self)? {
             let Some(written) = tracer.statement(&statement)? else { continue };
-            let output = match (&written.target, outputs) {
-                (Some(name), _) => only_fit(outputs, name),
-                (None, [only]) => Some(only),
-                (None, _) => None,
-            };
-            match output {
-                Some(output) => writes.push((output.name.clone(), tracer.inputs(written, output)?)),
-                None => tracer.keep_as_temporary(written),
+            match written.target.as_ref().map(|name| only_fit(outputs, name)) {
+                Some(Some(output)) => {
+                    writes.push((output.name.clone(), tracer.inputs(written.clone(), output)?));
+                    tracer.keep_output(written, output)?;
+                }
+                Some(None) => tracer.keep_as_temporary(written)?,
+                None => last_query = Some(written),
             }
+        }
+        // After a load, a query only checks it.
+        if let (Some(query), [only], []) = (last_query, outputs, writes.as_slice()) {
+            writes.push((only.name.clone(), tracer.inputs(query, only)?));
+        }
+        if writes.is_empty() {
+            return Err(Invalid("no statement in it is seen to write an output".into()));
         }
         Ok(writes)
     }

@@ -21,10 +21,36 @@ pub(super) fn statements(sql: &Sql) -> Result<Vec<Statement>, Invalid> {
         if tokens.iter().filter(|located| is_significant(&located.token)).count() > MAX_TOKENS {
             return Err(Invalid(format!("it has over {MAX_TOKENS} tokens")));
         }
-        let parsed = Parser::new(dialect).with_tokens_with_locations(tokens).parse_statements();
+        let parsed =
+            Parser::new(dialect).with_tokens_with_locations(simplified(tokens)).parse_statements();
         parsed.map_err(|error| Invalid(format!("{:.300}", error.to_string())))
     };
     parse(&*dialect(sql)).or_else(|error| parse(&GenericDialect).map_err(|_| error))
+}
+
+/// Without two things that are common, mean nothing for lineage, and do not parse: Python's
+/// placeholders, and Redshift's `WITH NO SCHEMA BINDING`.
+fn simplified(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    let (mut kept, mut rest) = (Vec::new(), tokens.as_slice());
+    while let [first, ..] = rest {
+        let start: Vec<String> = match &first.token {
+            Token::Mod => rest.iter().take(5).map(|one| one.token.to_string()).collect(),
+            Token::Word(word) if word.keyword == Keyword::WITH => {
+                rest.iter().take(7).map(|one| one.token.to_string().to_uppercase()).collect()
+            }
+            _ => Vec::new(),
+        };
+        let placeholder = Some(TokenWithSpan::new(Token::Placeholder("?".into()), first.span));
+        let (length, instead) = match start.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            ["%", "s", ..] => (2, placeholder),
+            ["%", "(", _, ")", "s"] => (5, placeholder),
+            ["WITH", _, "NO", _, "SCHEMA", _, "BINDING"] => (7, None),
+            _ => (1, Some(first.clone())),
+        };
+        kept.extend(instead);
+        rest = &rest[length..];
+    }
+    kept
 }
 
 /// The dotted names that stand where a table's could: after `FROM` or `JOIN`, or in their lists.

@@ -8,9 +8,10 @@ use sqlparser::ast::{
 };
 
 use super::{
-    relation::{Column, Origins, Relation, Role, in_role, same_name},
+    relation::{Column, Origins, Relation, Role, Unlisted, in_role, same_name},
     scope::Scope,
     tracer::{Tracer, last_part, parts},
+    written::unknown_columns,
 };
 
 /// How often a recursive CTE is read again, while a round still moves a value to another column.
@@ -98,7 +99,15 @@ impl Tracer<'_> {
                 all.conditions.extend(in_role(other.whole_row(), Role::Filter));
                 all.conditions.extend(other.conditions);
             } else {
-                all.unite(other, matches!(quantifier, ByName | AllByName | DistinctByName));
+                let by_name = matches!(quantifier, ByName | AllByName | DistinctByName);
+                let has_places = all.columns.len() == other.columns.len();
+                let reads = |side: &Relation| {
+                    side.unlisted.iter().any(|rest| matches!(rest, Unlisted::Table(_)))
+                };
+                if !by_name && !has_places && reads(&all) != reads(&other) {
+                    return Err(unknown_columns());
+                }
+                all.unite(other, by_name);
             }
         }
         Ok(all)
@@ -125,17 +134,26 @@ impl Tracer<'_> {
         for view in &select.lateral_views {
             self.lateral_view(view, &mut scope)?;
         }
+        scope.sees_selected = true;
         for item in &select.projection {
             let Relation { columns, unlisted, .. } = self.item(item, &scope)?;
             scope.selected.columns.extend(columns);
             scope.selected.unlisted.extend(unlisted);
         }
+        scope.sees_selected = false;
         conditions.extend(self.origins(&select.prewhere, Role::Filter, &scope)?);
         conditions.extend(self.origins(&select.selection, Role::Filter, &scope)?);
 
         scope.sees_selected = true;
-        if let GroupByExpr::Expressions(keys, _) = &select.group_by {
-            conditions.extend(self.keys(keys, Role::GroupBy, &scope)?);
+        match &select.group_by {
+            GroupByExpr::Expressions(keys, _) => {
+                conditions.extend(self.keys(keys, Role::GroupBy, &scope)?)
+            }
+            GroupByExpr::All(_) => {
+                let mut keys = scope.selected.whole_row();
+                keys.retain(|origin| origin.role < Role::Aggregation);
+                conditions.extend(in_role(keys, Role::GroupBy));
+            }
         }
         if let Some(Distinct::On(keys)) = &select.distinct {
             conditions.extend(self.keys(keys, Role::GroupBy, &scope)?);
@@ -184,9 +202,18 @@ impl Tracer<'_> {
             }
             SelectItem::QualifiedWildcard(Qualifier::ObjectName(name), options) => {
                 let parts = parts(name);
-                let table = scope.table(&parts.iter().map(String::as_str).collect::<Vec<_>>());
-                let table = table.ok_or_else(|| Invalid(format!("{name}.* is not a table's")))?;
-                return self.wildcard(table.clone(), options, scope);
+                let parts: Vec<_> = parts.iter().map(String::as_str).collect();
+                let all = match scope.table(&parts) {
+                    Some(table) => table.clone(),
+                    None => {
+                        let whole = in_role(scope.column(&parts)?, Role::Transformation).collect();
+                        Relation {
+                            unlisted: [Unlisted::Function(whole)].into(),
+                            ..Relation::default()
+                        }
+                    }
+                };
+                return self.wildcard(all, options, scope);
             }
             SelectItem::QualifiedWildcard(Qualifier::Expr(_), _) => {
                 return Err(Invalid("the members of an expression are not traced".into()));
@@ -204,6 +231,9 @@ impl Tracer<'_> {
         scope: &Scope,
     ) -> Traced {
         self.spend(all.weight())?;
+        if options.opt_ilike.is_some() {
+            return Err(Invalid("* ILIKE is not traced".into()));
+        }
         exclude(&mut all, options.opt_exclude.as_ref());
         if let Some(except) = &options.opt_except {
             for name in [&except.first_element].into_iter().chain(&except.additional_elements) {
@@ -223,6 +253,10 @@ impl Tracer<'_> {
             Some(RenameSelectItem::Multiple(many)) => many,
             None => &[],
         };
+        for name in renames.iter().map(|old| old.ident.value.clone()) {
+            let unlisted = all.listed(&name).is_none().then(|| all.assumed(&name)).flatten();
+            all.columns.extend(unlisted.map(|origins| Column { name, origins }));
+        }
         for column in &mut all.columns {
             if let Some(new) = renames.iter().find(|old| same_name(&old.ident.value, &column.name))
             {

@@ -68,6 +68,8 @@ pub(super) enum Unlisted {
     Table(usize),
     /// A table that is none of our business.
     Foreign,
+    /// One of several tables that are joined, and there is no telling which.
+    Ambiguous,
     /// A function of these.
     Function(Origins),
 }
@@ -100,14 +102,20 @@ impl Relation {
             &Unlisted::Table(table) => {
                 [Origin { table, column: name.to_owned(), role: Role::Identity }].into()
             }
-            Unlisted::Foreign => Origins::new(),
+            Unlisted::Foreign | Unlisted::Ambiguous => Origins::new(),
             Unlisted::Function(arguments) => arguments.clone(),
         });
-        (!self.unlisted.is_empty()).then(|| origins.collect())
+        (!self.unlisted.is_empty() && !self.unlisted.contains(&Unlisted::Ambiguous))
+            .then(|| origins.collect())
     }
 
     pub fn column(&self, name: &str) -> Option<Origins> {
         self.listed(name).or_else(|| self.assumed(name))
+    }
+
+    /// Whether it has columns of a table that are not known.
+    pub fn is_open(&self) -> bool {
+        self.unlisted.iter().any(|unlisted| !matches!(unlisted, Unlisted::Function(_)))
     }
 
     pub fn whole_row(&self) -> Origins {

@@ -3,7 +3,7 @@
 use cadastre_model::Invalid;
 use sqlparser::ast::NamedWindowDefinition;
 
-use super::relation::{Column, Origins, Relation, Unlisted, same_name};
+use super::relation::{Column, Origins, Relation, Role, Unlisted, in_role, same_name};
 
 /// One item of a `FROM` clause.
 pub(super) struct Binding {
@@ -19,7 +19,7 @@ pub(super) struct Scope<'a> {
     pub joined: Vec<String>,
     /// The select list so far, which many dialects let later clauses refer to.
     pub selected: Relation,
-    /// Whether the clause being read sees those in any dialect.
+    /// Whether those come before the columns that a table may or may not have.
     pub sees_selected: bool,
     pub windows: &'a [NamedWindowDefinition],
     pub outer: Option<&'a Scope<'a>>,
@@ -30,19 +30,23 @@ impl<'a> Scope<'a> {
         Self { outer, ..Self::default() }
     }
 
-    /// A member of a structured column counts as the column.
+    /// A member of a structured column is made from the column.
     pub fn column(&self, parts: &[&str]) -> Result<Origins, Invalid> {
+        let member = |origins, place: usize| match parts.len() > place + 1 {
+            true => in_role(origins, Role::Transformation).collect(),
+            false => origins,
+        };
         for scope in self.levels() {
             for split in (1..parts.len()).rev() {
                 let table = scope.own_table(&parts[..split]);
                 if let Some(origins) = table.and_then(|table| table.column(parts[split])) {
-                    return Ok(origins);
+                    return Ok(member(origins, split));
                 }
             }
         }
         for scope in self.levels() {
             if let Some(origins) = scope.unqualified(parts[0])? {
-                return Ok(origins);
+                return Ok(member(origins, 0));
             }
         }
         let row = self.table(parts).map(Relation::whole_row);
@@ -65,6 +69,9 @@ impl<'a> Scope<'a> {
         for relation in self.relations() {
             all.columns.extend(relation.columns.iter().filter(is_apart).cloned());
             all.unlisted.extend(relation.unlisted.clone());
+        }
+        if self.relations().filter(|relation| relation.is_open()).count() > 1 {
+            all.unlisted.insert(Unlisted::Ambiguous);
         }
         all
     }
@@ -101,8 +108,7 @@ impl<'a> Scope<'a> {
         if listed.is_some() || (self.sees_selected && selected.is_some()) {
             return Ok(listed.or(selected));
         }
-        let is_table = |unlisted: &Unlisted| !matches!(unlisted, Unlisted::Function(_));
-        let mut open = self.relations().filter(|relation| relation.unlisted.iter().any(is_table));
+        let mut open = self.relations().filter(|relation| relation.is_open());
         match (open.next(), open.next()) {
             (Some(only), None) => Ok(only.assumed(name)),
             (Some(_), Some(_)) if selected.is_none() => {

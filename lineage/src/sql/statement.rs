@@ -2,32 +2,17 @@
 
 use cadastre_model::Invalid;
 use sqlparser::ast::{
-    Assignment, AssignmentTarget, Expr, Insert, Merge, MergeAction, MergeInsertKind,
-    MergeUpdateKind, Query, SetExpr, Statement, TableFactor, TableObject, Update,
-    UpdateTableFromKind,
+    AlterTableOperation, Assignment, AssignmentTarget, Expr, Insert, Merge, MergeAction,
+    MergeInsertKind, MergeUpdateKind, Query, RenameTableNameKind as Renamed, SetExpr, Statement,
+    TableFactor, TableObject, Update, UpdateTableFromKind,
 };
 
 use super::{
-    relation::{Column, Relation, Role},
+    relation::{Column, Origins, Relation, Role},
     scope::Scope,
     tracer::{Tracer, last_part, parts},
+    written::{Pairing, Written, unknown_columns},
 };
-
-pub(super) struct Written {
-    /// `None` for a bare query.
-    pub target: Option<Vec<String>>,
-    pub relation: Relation,
-    pub pairing: Pairing,
-}
-
-/// How a result's columns find their places in the target.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Pairing {
-    /// The statement lists the target's.
-    Given,
-    ByName,
-    ByPosition,
-}
 
 impl Tracer<'_> {
     /// `None` for a statement that moves no data.
@@ -41,10 +26,29 @@ impl Tracer<'_> {
                 let names = view.columns.iter().map(|column| column.name.value.clone()).collect();
                 self.filled(parts(&view.name), names, &view.query, Pairing::ByName)
             }
-            Statement::CreateTable(table) => table.query.as_ref().map_or(Ok(None), |query| {
-                let names = table.columns.iter().map(|column| column.name.value.clone()).collect();
-                self.filled(parts(&table.name), names, query, Pairing::ByName)
-            }),
+            Statement::CreateTable(table) => {
+                let names: Vec<_> =
+                    table.columns.iter().map(|column| column.name.value.clone()).collect();
+                if let Some(query) = &table.query {
+                    return self.filled(parts(&table.name), names, query, Pairing::ByName);
+                }
+                let columns =
+                    names.into_iter().map(|name| Column { name, origins: Origins::new() });
+                let empty = Relation { columns: columns.collect(), ..Relation::default() };
+                Ok(Some(Written::new(Some(parts(&table.name)), empty, Pairing::Given)))
+            }
+            // A table that is built under another name, and then swapped in.
+            Statement::AlterTable(alter) => match alter.operations.as_slice() {
+                [
+                    AlterTableOperation::RenameTable {
+                        table_name: Renamed::To(new) | Renamed::As(new),
+                    },
+                ] => {
+                    let built = self.relation(&parts(&alter.name))?;
+                    Ok(Some(Written::new(Some(parts(new)), built, Pairing::Given)))
+                }
+                _ => Ok(None),
+            },
             _ => Ok(None),
         }
     }
@@ -65,11 +69,7 @@ impl Tracer<'_> {
                     }
                     _ => None,
                 });
-                Ok(Some(Written {
-                    target,
-                    relation: self.query(query, None)?,
-                    pairing: Pairing::ByName,
-                }))
+                Ok(Some(Written::new(target, self.query(query, None)?, Pairing::ByName)))
             }
         }
     }
@@ -94,10 +94,12 @@ impl Tracer<'_> {
             relation.rename(names);
             relation.unlisted.clear();
             Pairing::Given
-        } else {
+        } else if names.is_empty() || unless_named == Pairing::ByName {
             unless_named
+        } else {
+            return Err(unknown_columns());
         };
-        Ok(Some(Written { target: Some(target), relation, pairing }))
+        Ok(Some(Written::new(Some(target), relation, pairing)))
     }
 
     fn update(&mut self, update: &Update) -> Result<Written, Invalid> {
@@ -111,21 +113,28 @@ impl Tracer<'_> {
             relation.conditions.extend(self.tables(tables, &mut scope)?);
         }
         relation.conditions.extend(self.origins(&update.selection, Role::Filter, &scope)?);
-        self.assign(&update.assignments, &scope, &mut relation)?;
-        Ok(Written { target: name_of(&update.table.relation), relation, pairing: Pairing::Given })
+        let assigned = self.assign(&update.assignments, &scope)?;
+        let target = name_of(&update.table.relation);
+        Ok(Written { assigned, ..Written::new(target, relation, Pairing::Given) })
     }
 
     fn merge(&mut self, merge: &Merge) -> Result<Written, Invalid> {
         let (mut scope, mut relation) = (Scope::default(), Relation::default());
         relation.conditions.extend(self.factor(&merge.source, &mut scope)?);
+        let (mut pairing, mut assigned) = (Pairing::Given, Vec::new());
         // New rows have only the source to draw on.
         for clause in &merge.clauses {
             match &clause.action {
                 MergeAction::Insert(insert) => match &insert.kind {
                     MergeInsertKind::Values(values) => {
                         let mut inserted = self.values(values, &scope)?;
-                        inserted.rename(insert.columns.iter().map(last_part));
-                        relation.columns.extend(inserted.columns);
+                        if insert.columns.is_empty() {
+                            pairing = Pairing::ByPosition;
+                            relation.unite(inserted, false);
+                        } else {
+                            inserted.rename(insert.columns.iter().map(last_part));
+                            assigned.extend(inserted.columns);
+                        }
                     }
                     MergeInsertKind::Row | MergeInsertKind::Wildcard => {
                         relation.unite(scope.everything(), true);
@@ -144,28 +153,42 @@ impl Tracer<'_> {
             if let MergeAction::Update(update) = &clause.action
                 && let MergeUpdateKind::Set(assignments) = &update.kind
             {
-                self.assign(assignments, &scope, &mut relation)?;
+                assigned.extend(self.assign(assignments, &scope)?);
             }
         }
-        Ok(Written { target: name_of(&merge.table), relation, pairing: Pairing::Given })
+        Ok(Written { assigned, ..Written::new(name_of(&merge.table), relation, pairing) })
     }
 
     fn assign(
         &mut self,
         assignments: &[Assignment],
         scope: &Scope,
-        relation: &mut Relation,
-    ) -> Result<(), Invalid> {
+    ) -> Result<Vec<Column>, Invalid> {
+        let mut columns = Vec::new();
         for Assignment { target, value } in assignments {
-            let origins = self.origins(value, Role::Identity, scope)?;
             let names = match target {
                 AssignmentTarget::ColumnName(name) => std::slice::from_ref(name),
                 AssignmentTarget::Tuple(names) => names,
             };
-            let column = |name| Column { name: last_part(name), origins: origins.clone() };
-            relation.columns.extend(names.iter().map(column));
+            let values = match value {
+                Expr::Tuple(items) if names.len() > 1 => items
+                    .iter()
+                    .map(|item| self.origins(item, Role::Identity, scope))
+                    .collect::<Result<_, _>>()?,
+                Expr::Subquery(query) if names.len() > 1 => {
+                    let Relation { columns, conditions, .. } = self.query(query, Some(scope))?;
+                    columns.iter().map(|column| &column.origins | &conditions).collect()
+                }
+                _ => vec![self.origins(value, Role::Identity, scope)?; names.len()],
+            };
+            columns.extend(
+                names
+                    .iter()
+                    .zip(values)
+                    .map(|(name, origins)| Column { name: last_part(name), origins }),
+            );
         }
-        Ok(())
+        Ok(columns)
     }
 }
 

@@ -6,9 +6,9 @@ use cadastre_model::{ColumnLink, FieldPath, Influence, Input, Invalid, Transform
 use sqlparser::ast::{ObjectName, ObjectNamePart};
 
 use super::{
-    Resolve, Table,
+    Resolve, Sql, Table,
     relation::{Column, Origin, Origins, Relation, Role, Unlisted, same_name},
-    statement::{Pairing, Written},
+    written::{Pairing, Written, unknown_columns},
 };
 
 /// In columns copied. `SELECT *, *` in each of 30 CTEs would otherwise make a billion.
@@ -16,6 +16,8 @@ const MAX_WORK: usize = 2_000_000;
 
 pub(super) struct Tracer<'a> {
     resolve: Resolve<'a>,
+    /// Whether the dialect writes `date_trunc(t, day)`.
+    pub units_last: bool,
     tables: Vec<Table>,
     /// The CTEs in scope, and before them the temporary tables of earlier statements.
     pub named: Vec<(String, Relation)>,
@@ -27,9 +29,10 @@ pub(super) struct Tracer<'a> {
 }
 
 impl<'a> Tracer<'a> {
-    pub fn new(resolve: Resolve<'a>) -> Self {
+    pub fn new(sql: &Sql, resolve: Resolve<'a>) -> Self {
         Self {
             resolve,
+            units_last: sql.dialect.eq_ignore_ascii_case("bigquery"),
             tables: Vec::new(),
             named: Vec::new(),
             mentioned: BTreeSet::new(),
@@ -80,16 +83,43 @@ impl<'a> Tracer<'a> {
         relation
     }
 
-    /// Lets later statements read through a table that is no output.
-    pub fn keep_as_temporary(&mut self, Written { target, relation, .. }: Written) {
-        let unknown = target.filter(|name| (self.resolve)(name).is_none());
-        self.named.extend(unknown.map(|name| (name.join("."), relation)));
+    pub fn knows(&self, name: &[String]) -> bool {
+        (self.resolve)(name).is_some()
+    }
+
+    /// Lets later statements read through a table that is no input. Its writes add up.
+    pub fn keep_as_temporary(&mut self, written: Written) -> Result<(), Invalid> {
+        let Some(name) =
+            written.target.as_ref().filter(|name| !self.knows(name)).map(|name| name.join("."))
+        else {
+            return Ok(());
+        };
+        match self.named.iter_mut().find(|(own, _)| same_name(own, &name)) {
+            Some((_, held)) => {
+                let names: Vec<_> = held.columns.iter().map(|column| column.name.clone()).collect();
+                held.unite(written.placed(&names, true)?, true);
+            }
+            None => self.named.push((name, written.placed(&[], false)?)),
+        }
+        Ok(())
+    }
+
+    /// The same for an output, which has columns that the script did not write.
+    pub fn keep_output(&mut self, written: Written, output: &Table) -> Result<(), Invalid> {
+        let (target, mut relation) =
+            (written.target.clone(), written.placed(&output.columns, output.is_complete)?);
+        relation.unlisted.insert(Unlisted::Foreign);
+        self.keep_as_temporary(Written::new(target, relation, Pairing::Given))
     }
 
     /// The edges into `output`, when it is what has been written.
     pub fn inputs(&mut self, written: Written, output: &Table) -> Result<Vec<Input>, Invalid> {
-        let conditions = written.relation.conditions.clone();
-        let columns = fill(output, written)?;
+        let result = written.placed(&output.columns, output.is_complete)?;
+        let reads_unknown = result.unlisted.iter().any(|rest| matches!(rest, Unlisted::Table(_)));
+        if reads_unknown && result.whole_row().is_empty() {
+            return Err(unknown_columns());
+        }
+        let Relation { columns, conditions, .. } = result;
         let fed = columns.iter().flat_map(|column| {
             let to = Some(&column.name).filter(|name| !name.is_empty());
             column.origins.iter().map(move |origin| (origin, to))
@@ -118,49 +148,6 @@ impl<'a> Tracer<'a> {
         }
         Ok(inputs.into_values().collect())
     }
-}
-
-/// The columns of a result, under the names that they have in `output`.
-fn fill(output: &Table, written: Written) -> Result<Vec<Column>, Invalid> {
-    let Written { mut relation, pairing, .. } = written;
-    let spelled = |name: &str| {
-        let exact = output.columns.iter().find(|own| *own == name);
-        exact.or_else(|| output.columns.iter().find(|own| same_name(own, name)))
-    };
-    // Where the names that it has are in their places, the others' places tell which they are.
-    let in_place =
-        |(column, own): (&Column, &String)| spelled(&column.name).is_none_or(|name| name == own);
-    let by_position = match pairing {
-        Pairing::Given => false,
-        Pairing::ByName => relation.columns.iter().zip(&output.columns).all(in_place),
-        Pairing::ByPosition => true,
-    };
-    if by_position && relation.columns.len() == output.columns.len() {
-        relation.rename(output.columns.clone());
-    }
-    let unlisted = output.columns.iter().filter(|name| relation.listed(name).is_none());
-    let passed: Vec<_> = unlisted
-        .filter_map(|name| Some(Column { name: name.clone(), origins: relation.assumed(name)? }))
-        .collect();
-    let tables = relation.unlisted.iter().filter(|rest| matches!(rest, Unlisted::Table(_)));
-    match tables.count() {
-        2.. if !passed.is_empty() => return Err(unknown_columns()),
-        1.. if output.columns.is_empty()
-            && relation.columns.iter().all(|c| c.origins.is_empty()) =>
-        {
-            return Err(unknown_columns());
-        }
-        _ => {}
-    }
-    let respelled = relation.columns.into_iter().map(|Column { name, origins }| Column {
-        name: spelled(&name).cloned().unwrap_or(name),
-        origins,
-    });
-    Ok(respelled.chain(passed).collect())
-}
-
-fn unknown_columns() -> Invalid {
-    Invalid("it selects * from a table whose columns are not known".into())
 }
 
 pub(super) fn parts(name: &ObjectName) -> Vec<String> {

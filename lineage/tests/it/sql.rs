@@ -168,3 +168,77 @@ fn statements_write_their_targets() {
         "people.id:FILTER people.name>a",
     );
 }
+
+#[test]
+fn a_column_named_like_a_unit_is_a_column_in_any_other_place() {
+    for call in
+        ["date_add(day, 1)", "dateadd('day', 1, day)", "dateadd(dd, 1, day)", "datediff(day, 1)"]
+    {
+        check("v", &format!("SELECT {call} AS d FROM orders"), "orders.day>d:TRANSFORMATION");
+    }
+    let sql = Sql { text: "SELECT date_trunc(day, month) AS d FROM orders", dialect: "bigquery" };
+    assert_eq!(edges(&sql.define(&table("v"), &resolve).inputs), "orders.day>d:TRANSFORMATION");
+}
+
+#[test]
+fn what_only_tests_gives_no_values() {
+    check(
+        "v",
+        "SELECT id FROM people p LEFT SEMI JOIN orders o ON o.buyer = p.id",
+        "orders.buyer:JOIN people.id:JOIN people.id>id",
+    );
+    check(
+        "v",
+        "SELECT name FROM people p WHERE NOT EXISTS (SELECT * FROM orders WHERE buyer = p.id)",
+        "orders.buyer:FILTER people.id:FILTER people.name>name",
+    );
+}
+
+#[test]
+fn no_column_is_invented_for_a_table_whose_own_are_unknown() {
+    check(
+        "v",
+        "SELECT value AS s FROM raw, LATERAL flatten(input => items)",
+        "raw.items>s:TRANSFORMATION",
+    );
+    check("v", "SELECT i.sku FROM raw r, r.items i", "raw.items>sku:TRANSFORMATION");
+    check("v", "SELECT x AS a, a AS b FROM raw", "raw.x>a raw.x>b");
+    check("v: a", "SELECT * FROM raw UNION ALL SELECT * FROM log", "log.a>a raw.a>a");
+    check_fallback("SELECT id FROM people UNION SELECT * FROM raw", "not known", "people raw");
+    check_fallback("SELECT x FROM (SELECT * FROM raw, log) s", "has x", "log raw");
+}
+
+#[test]
+fn scripts_are_followed_to_the_output() {
+    check_writes(
+        "INSERT INTO out SELECT name FROM people WHERE id > %(since)s",
+        "people.id:FILTER people.name>a",
+    );
+    check_writes(
+        "INSERT INTO out (a) SELECT name FROM people; SELECT id AS b FROM orders",
+        "people.name>a",
+    );
+    check_writes(
+        "MERGE INTO out USING people p ON false WHEN NOT MATCHED THEN INSERT VALUES (p.name, p.id)",
+        "people.id>b people.name>a",
+    );
+    check_writes(
+        "UPDATE out SET (a, b) = (p.id, p.name) FROM people p",
+        "people.id>a people.name>b",
+    );
+    check_writes(
+        "CREATE TABLE t (a int); INSERT INTO t SELECT id FROM people; INSERT INTO t SELECT total FROM orders;
+         ALTER TABLE t RENAME TO out",
+        "orders.total>a people.id>a",
+    );
+}
+
+#[test]
+fn a_write_that_cannot_be_placed_is_refused() {
+    for text in ["INSERT INTO out SELECT name FROM people", "DELETE FROM out"] {
+        assert!(
+            Sql { text, dialect: "" }.writes(&[table("shop.out")], &resolve).is_err(),
+            "{text}"
+        );
+    }
+}

@@ -1,0 +1,86 @@
+//! What is known of particular functions and keywords, across dialects.
+
+use sqlparser::ast::{Expr, FunctionArg, FunctionArgExpr};
+
+use super::relation::Role;
+
+const COUNTS: &str = "count count_if countif approx_count_distinct uniq uniqexact";
+const AGGREGATES: &str = "sum avg min max median mode stddev stddev_pop stddev_samp variance \
+    var_pop var_samp corr any_value every bool_and bool_or bit_and bit_or array_agg string_agg \
+    listagg group_concat json_agg jsonb_agg json_object_agg jsonb_object_agg collect_list \
+    collect_set percentile_cont percentile_disc max_by min_by argmax argmin sumif";
+const UNITS: &str = "year isoyear yy yyyy y quarter qq q month mon mm m week isoweek wk ww w day \
+    dd d dow doy dw dy dayofweek dayofyear weekday hour hh h minute min mi n second sec ss s \
+    millisecond ms microsecond us nanosecond ns epoch monday sunday";
+const NILADIC: &str = "current_user session_user current_role current_schema current_catalog \
+    current_date current_time current_timestamp sysdate default";
+const PSEUDO_COLUMNS: &str = "rowid oid ctid tableoid xmin xmax rownum level nextval currval \
+    _partitiontime _partitiondate _table_suffix _file_name _metadata";
+
+fn is_among(words: &str, word: &str) -> bool {
+    words.split(' ').any(|known| known.eq_ignore_ascii_case(word))
+}
+
+/// What a function does with its arguments.
+pub(super) fn role_in(function: &str) -> Role {
+    match function {
+        name if is_among(COUNTS, name) => Role::Count,
+        name if is_among(AGGREGATES, name) => Role::Aggregation,
+        _ => Role::Transformation,
+    }
+}
+
+pub(super) fn is_conditional(function: &str) -> bool {
+    is_among("if iff iif", function)
+}
+
+/// A variable, or a function that is called without brackets.
+pub(super) fn is_no_column(word: &str) -> bool {
+    word.starts_with(['@', '$']) || is_among(NILADIC, word)
+}
+
+/// One that tables have without listing it.
+pub(super) fn is_pseudo_column(word: &str) -> bool {
+    is_among(PSEUDO_COLUMNS, word) || word.to_lowercase().starts_with("metadata$")
+}
+
+/// The columns that a table function gives.
+pub(super) fn columns_of(function: &str) -> &'static [&'static str] {
+    match function.to_lowercase().trim_end_matches("_text").trim_end_matches("_outer") {
+        "flatten" | "split_to_table" => &["seq", "key", "path", "index", "value", "this"],
+        "json_each" | "jsonb_each" | "json_tree" => &["key", "value"],
+        "explode" | "posexplode" => &["col", "pos", "key", "value"],
+        _ => &[],
+    }
+}
+
+/// The argument that is a unit of time, as `day` is in `dateadd(day, 1, t)`. In any other place
+/// the same word is a column. BigQuery puts units last, and most others first.
+pub(super) fn unit_in<'a>(
+    function: &str,
+    arguments: &'a [FunctionArg],
+    units_last: bool,
+) -> Option<&'a Expr> {
+    let unit = |argument: Option<&'a FunctionArg>| match argument? {
+        FunctionArg::Unnamed(FunctionArgExpr::Expr(unit @ Expr::Identifier(word)))
+            if is_among(UNITS, &word.value)
+                || is_among(UNITS, word.value.trim_end_matches(['s', 'S'])) =>
+        {
+            Some(unit)
+        }
+        _ => None,
+    };
+    let (first, last) = (unit(arguments.first()), unit(arguments.last()));
+    let is_temporal = function.starts_with("date") || function.starts_with("time");
+    let ends = |words: &[&str]| is_temporal && words.iter().any(|word| function.ends_with(word));
+    match arguments.len() {
+        1 if function == "week" && units_last => first,
+        2 if function == "last_day" => last,
+        2 if ends(&["trunc"]) && units_last => last,
+        3 if ends(&["diff"]) && units_last => last,
+        3 if ends(&["trunc"]) && units_last => unit(arguments.get(1)),
+        2 if ends(&["trunc", "part", "name"]) => first,
+        3 if ends(&["add", "diff"]) => first,
+        _ => None,
+    }
+}
