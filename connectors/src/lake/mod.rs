@@ -144,7 +144,7 @@ impl Lake {
     async fn read(&self, file: &ObjectMeta, range: Range<u64>) -> Result<Bytes, CrawlError> {
         match range.end.saturating_sub(range.start) {
             0 => Ok(Bytes::new()),
-            ..=MAX_READ_BYTES => Ok(self.store.get_range(&file.location, range).await?),
+            1..=MAX_READ_BYTES => Ok(self.store.get_range(&file.location, range).await?),
             size => Err(CrawlError::new(format!(
                 "its metadata is {size} bytes; the limit is {MAX_READ_BYTES}"
             ))),

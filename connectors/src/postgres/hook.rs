@@ -52,7 +52,9 @@ pub async fn listen(target: &Target, changed: impl Fn()) -> Result<Infallible, C
                 notice?.ok_or_else(|| CrawlError::new("the connection was lost"))?;
                 changed();
             }
-            Err(_) => drop(target.patiently(raw_sql("SELECT 1").execute(&mut listener)).await?),
+            Err(_) => {
+                target.patiently(raw_sql("SELECT 1").execute(&mut listener)).await?;
+            }
         }
     }
 }
