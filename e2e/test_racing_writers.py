@@ -49,6 +49,12 @@ def offer_at_once(replicas, offers):
     return race(*(partial(Subject(api, name).offer, body) for api, (name, body) in turns))
 
 
+def changes_of(replicas, subject):
+    """A replica hears of another's write after a moment, so the longer feed is the whole one."""
+    whole = max(map(feed, replicas), key=len)
+    return [change for change in whole if change["subject"] == subject.name]
+
+
 def test_different_schemas_never_share_an_id(replicas):
     context, held = f":.{unique('new')}:", {}
     for _ in range(3):
@@ -81,8 +87,7 @@ def test_versions_are_neither_skipped_nor_shared(replicas):
     assert sorted(told) == Subject(replicas[1], subject.name).versions() == numbers
     assert {number: subject.version(number)["id"] for number in numbers} == told
     assert [subject.diff(number)["from"] for number in numbers[1:]] == numbers[:-1]
-    events = [change for change in feed(replicas[1]) if change["subject"] == subject.name]
-    assert [event["data"]["version"] for event in events[1:]] == numbers
+    assert [event["data"]["version"] for event in changes_of(replicas, subject)[1:]] == numbers
 
 
 @pytest.mark.parametrize("history", [[], [optional()]], ids=["new subject", "known subject"])
@@ -104,8 +109,7 @@ def test_a_schema_is_never_taken_under_a_level_that_was_just_replaced(replicas):
             partial(subject.offer, avro(field("a", "int"))),
             partial(Subject(replicas[1], subject.name).configure, compatibility="FULL"),
         )
-        types = [c["type"] for c in feed(replicas[0]) if c["subject"] == subject.name]
-        assert types[-1] == "cadastre.config.set"
+        assert changes_of(replicas, subject)[-1]["type"] == "cadastre.config.set"
         assert (code(offered), subject.versions()) in [(200, [1, 2]), (40901, [1])]
 
 

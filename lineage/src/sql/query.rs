@@ -126,6 +126,9 @@ impl Tracer<'_> {
     }
 
     fn select(&mut self, select: &Select, order: &[&Expr], outer: Option<&Scope>) -> Traced {
+        if !select.connect_by.is_empty() {
+            return Err(Invalid("CONNECT BY is not traced".into()));
+        }
         let mut scope = Scope { windows: &select.named_window, ..Scope::inside(outer) };
         let mut conditions = Origins::new();
         for tables in &select.from {

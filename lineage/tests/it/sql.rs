@@ -131,6 +131,7 @@ fn what_cannot_be_told_falls_back_to_tables() {
     check_fallback("SELECT x FROM raw JOIN log ON true", "several of its tables", "log raw");
     check_fallback("SELECT nope FROM people", "none of its tables has nope", "people");
     check_fallback("SELECT * FROM raw", "columns are not known", "raw");
+    check_fallback("SELECT name FROM people CONNECT BY boss = PRIOR id", "CONNECT BY", "people");
     check_fallback(
         "SELECT {{ x }} FROM shop.orders o, (people JOIN raw ON a, b)",
         "sql parser error",
