@@ -239,7 +239,9 @@ def test_a_command_that_gives_up_or_cannot_run_leaves_the_queue(api, asset, name
 
 
 def test_a_signal_is_passed_on_and_the_lock_released(api, asset, name):
-    with locking(api, name, f"trap 'exit 9' TERM; {HOLD}; cat") as run:
+    # The child speaks, since a shell holds its trap back for a child that starts after the signal.
+    script = "trap 'exit 9' TERM; sh -c 'echo running; exec cat'; exit 0"
+    with locking(api, name, script) as run:
         assert run.stdout.readline() == "running\n"
         run.terminate()
         assert run.wait(DEADLINE_SECONDS) == 9
