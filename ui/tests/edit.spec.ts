@@ -125,6 +125,24 @@ test("an asset is renamed, deprecated and merged, and its old link still works",
   await expect(page.getByRole("link", { name: "wooden" })).toBeVisible();
 });
 
+test("going back closes a dialog, which would otherwise act on the other asset", async ({
+  page,
+  api,
+}) => {
+  const from = await api.createAsset({ name: "depot.arrivals" });
+  const to = await api.createAsset({ name: "depot.stock" });
+  await api.mutate("addLineage", { from, to }, "LineageEdgeInput");
+  await page.goto(`/assets/${from}`);
+  await page.getByRole("link", { name: "depot.stock" }).click();
+  await expect(page).toHaveTitle(/^depot\.stock/);
+  await chooseAction(page, /^Rename/);
+  await expect(page.getByRole("dialog")).toBeVisible();
+
+  await page.goBack();
+  await expect(page).toHaveTitle(/^depot\.arrivals/);
+  await expect(page.getByRole("dialog")).toBeHidden();
+});
+
 test.describe("a viewer", () => {
   test.use({ role: "viewer" });
 

@@ -32,7 +32,8 @@ export function AssetRoute() {
           return <Navigate replace to={assetPath(asset.id, tab as AssetTab) + search} />;
         return (
           <>
-            <AssetHeader asset={asset} />
+            {/* Keyed, or a dialog opened for one asset would stay open for the next. */}
+            <AssetHeader key={id} asset={asset} />
             <Suspense key={`${id}/${tab}`} fallback={<Loading />}>
               <TabContent asset={asset} tab={tab} />
             </Suspense>
