@@ -91,6 +91,17 @@ test("a new subject that is one more variant of others gets advice", async ({ pa
   await expect(page.getByRole("link", { name: "ride-*-value" })).toBeVisible();
 });
 
+test("a schema with Windows line ends is no draft until it is edited", async ({ page, api }) => {
+  const schema = record({ till: "long" }).replaceAll("\n", "\r\n");
+  await api.mutate("registerSchema", { subject: "tills-value", schema }, "SchemaChangeInput");
+  await page.goto("/review?subject=tills-value");
+  await expect(editor(page)).toContainText("till");
+  await expect(page.getByText("Edit or paste a schema")).toBeVisible();
+
+  await page.getByLabel("Subject").fill(subject);
+  await expect(editor(page)).toContainText("pence");
+});
+
 test.describe("a viewer", () => {
   test.use({ role: "viewer" });
 

@@ -21,8 +21,10 @@ export function CodeEditor({ label, language, value, onChange, hint = "", classN
   const parent = useRef<HTMLDivElement>(null);
   const editor = useRef<EditorView>(null);
   const readOnly = !onChange;
-  const currentValue = useEffectEvent(() => value);
-  const report = useEffectEvent((text: string) => text !== value && onChange?.(text));
+  // The editor turns every line end into this one, which must not count as an edit.
+  const shown = value.replace(/\r\n?/g, "\n");
+  const currentValue = useEffectEvent(() => shown);
+  const report = useEffectEvent((text: string) => text !== shown && onChange?.(text));
 
   useEffect(() => {
     const view = new EditorView({
@@ -46,10 +48,10 @@ export function CodeEditor({ label, language, value, onChange, hint = "", classN
 
   useEffect(() => {
     const view = editor.current;
-    if (view && view.state.doc.toString() !== value) {
-      view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert: value } });
+    if (view && view.state.doc.toString() !== shown) {
+      view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert: shown } });
     }
-  }, [value]);
+  }, [shown]);
 
   return (
     <div
