@@ -172,6 +172,22 @@ test("a steward keeps the glossary and the custom keys", async ({ page }) => {
   await checkScreen(page, "keys");
 });
 
+test("a new key does not take the place of one that is defined", async ({ page, api }) => {
+  await api.mutate("defineAttribute", { key: "shelf", type: "INTEGER", allowedValues: [1, 2] });
+  await page.goto("/governance/keys");
+  await button(page, "Define a key").click();
+  await page.getByRole("textbox", { name: "Key" }).fill("shelf");
+  await expect(page.getByText("This key is defined already.")).toBeVisible();
+  await expect(button(page, "Save")).toBeDisabled();
+  await button(page, "Cancel").click();
+
+  await row(page, "shelf").getByRole("button", { name: "Edit" }).click();
+  await page.getByLabel("Description").fill("From the floor up");
+  await button(page, "Save").click();
+  await expect(row(page, "shelf")).toContainText("Whole number12From the floor up");
+  await api.mutate("deleteAttributeDefinition", { key: "shelf" });
+});
+
 test("an admin releases a lock, and makes and revokes a token", async ({ page, api, server }) => {
   const assetId = await api.createAsset({ name: "being_migrated" });
   await api.mutate("acquireLock", { assetId, leaseSeconds: 600 });

@@ -21,18 +21,24 @@ function allowedValues(type: AttributeType, texts: string[]) {
   return texts.map((text) => (numeric && Number.isFinite(Number(text)) ? Number(text) : text));
 }
 
-export function KeyDialog({
-  definition,
-  onClose,
-}: {
+interface Props {
+  /** Without a key, it is a new one. */
   definition: Partial<GovKeyFragment>;
+  defined: GovKeyFragment[];
   onClose: () => void;
-}) {
+}
+
+export function KeyDialog({ definition, defined, onClose }: Props) {
   const [key, setKey] = useState(definition.key ?? "");
   const [type, setType] = useState(definition.type ?? "STRING");
   const [allowed, setAllowed] = useState(definition.allowedValues?.map(String) ?? []);
   const [description, setDescription] = useState(definition.description ?? "");
   const write = useWrite(GovDefineKeyDocument);
+  // The API would overwrite the definition that has this key.
+  const taken =
+    !definition.key && !write.isPending && defined.some((other) => other.key === key.trim())
+      ? "This key is defined already."
+      : undefined;
   const input = {
     key,
     type,
@@ -43,12 +49,13 @@ export function KeyDialog({
     <FormDialog
       title={definition.key ? "Edit key" : "Define a key"}
       action="Save"
+      refusal={taken}
       write={write}
       onSubmit={() => write.mutate({ input }, { onSuccess: onClose })}
       onClose={onClose}
     >
       <div className="grid grid-cols-2 gap-3">
-        <Labelled label="Key">
+        <Labelled label="Key" hint={taken}>
           <Input
             required
             placeholder="cost_center"

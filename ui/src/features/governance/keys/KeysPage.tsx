@@ -87,7 +87,13 @@ export function KeysPage() {
           )
         }
       </Await>
-      {editing && <KeyDialog definition={editing} onClose={() => setEditing(null)} />}
+      {editing && (
+        <KeyDialog
+          definition={editing}
+          defined={read.data?.attributeDefinitions ?? []}
+          onClose={() => setEditing(null)}
+        />
+      )}
     </>
   );
 }
