@@ -1,20 +1,15 @@
 import { useRead } from "@/api/hooks";
 import { ChipsInput } from "@/components/ChipsInput";
 import { Select } from "@/components/Form";
-import { SuggestTermsDocument, SuggestValuesDocument, type Sensitivity } from "@/generated/graphql";
+import { SuggestTermsDocument, type Sensitivity } from "@/generated/graphql";
 import { sentenceCase } from "@/lib/format";
 import { sensitivities } from "./SensitivityBadge";
+import { useValuesInUse } from "./useValuesInUse";
 
 export interface InputProps<Value> {
   label: string;
   value: Value;
   onChange: (value: Value) => void;
-}
-
-function useValuesInUse(facet: "owners" | "tags") {
-  return (
-    useRead(SuggestValuesDocument, {}).data?.search?.facets[facet].map(({ value }) => value) ?? []
-  );
 }
 
 export function OwnersInput(props: InputProps<string[]>) {

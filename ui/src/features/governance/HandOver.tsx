@@ -3,12 +3,13 @@ import { useId, useState } from "react";
 import { useCaller, useRoleRefusal } from "@/api/caller";
 import { useRead, useWrite } from "@/api/hooks";
 import { ownerName } from "@/catalog/Owners";
+import { useValuesInUse } from "@/catalog/useValuesInUse";
 import { OwnersInput } from "@/catalog/ValueInputs";
 import { Button } from "@/components/Button";
 import { Input, Labelled } from "@/components/Form";
 import { FormDialog, ReasonInput } from "@/components/FormDialog";
 import { toast } from "@/components/Toast";
-import { GovHandOverDocument, GovOwnedDocument, GovScopesDocument } from "@/generated/graphql";
+import { GovHandOverDocument, GovOwnedDocument } from "@/generated/graphql";
 import { plural } from "@/lib/format";
 import { useScope } from "./Scope";
 
@@ -36,7 +37,7 @@ function HandOverDialog({ onClose }: { onClose: () => void }) {
   const [to, setTo] = useState<string[]>([]);
   const [reason, setReason] = useState("");
   const suggestions = useId();
-  const owners = useRead(GovScopesDocument, {}).data?.search?.facets.owners;
+  const owners = useValuesInUse("owners");
   const owned = useRead(GovOwnedDocument, { owner: from }, { enabled: from !== "" }).data?.assets
     .totalCount;
   const write = useWrite(GovHandOverDocument);
@@ -85,7 +86,7 @@ function HandOverDialog({ onClose }: { onClose: () => void }) {
         />
       </Labelled>
       <datalist id={suggestions}>
-        {owners?.map(({ value }) => (
+        {owners.map((value) => (
           <option key={value} value={value} />
         ))}
       </datalist>

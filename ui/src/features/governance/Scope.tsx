@@ -1,7 +1,7 @@
-import { useRead } from "@/api/hooks";
 import { ownerName } from "@/catalog/Owners";
+import { useValuesInUse } from "@/catalog/useValuesInUse";
 import { Select } from "@/components/Form";
-import { GovScopesDocument, type AssetFilter } from "@/generated/graphql";
+import type { AssetFilter } from "@/generated/graphql";
 import { useAddress } from "@/lib/address";
 
 /** The part of the catalog that a page is narrowed to. */
@@ -14,28 +14,17 @@ export function useScope() {
 }
 
 export function ScopeSelects() {
-  const facets = useRead(GovScopesDocument, {}).data?.search?.facets;
   return (
     <>
-      <ScopeSelect param="namespace" label="Namespace" values={facets?.namespaces} />
-      <ScopeSelect param="owner" label="Owner" values={facets?.owners} />
+      <ScopeSelect param="namespace" label="Namespace" values={useValuesInUse("namespaces")} />
+      <ScopeSelect param="owner" label="Owner" values={useValuesInUse("owners")} />
     </>
   );
 }
 
-function ScopeSelect({
-  param,
-  label,
-  values = [],
-}: {
-  param: string;
-  label: string;
-  values?: { value: string }[];
-}) {
+function ScopeSelect({ param, label, values }: { param: string; label: string; values: string[] }) {
   const [params, update] = useAddress();
-  const choices = [
-    ...new Set([...params.getAll(param), ...values.map(({ value }) => value)]),
-  ].sort();
+  const choices = [...new Set([...params.getAll(param), ...values])].sort();
   return (
     <Select
       aria-label={label}

@@ -1,14 +1,11 @@
 import { useState } from "react";
-import { useRead, useWrite } from "@/api/hooks";
+import { useWrite } from "@/api/hooks";
 import { changeKinds, typePatterns } from "@/catalog/changeKinds";
+import { useValuesInUse } from "@/catalog/useValuesInUse";
 import { ChipsInput } from "@/components/ChipsInput";
 import { Input, Labelled, Select } from "@/components/Form";
 import { FormDialog } from "@/components/FormDialog";
-import {
-  WebhookCreateDocument,
-  WebhookScopesDocument,
-  type WebhookFormat,
-} from "@/generated/graphql";
+import { WebhookCreateDocument, type WebhookFormat } from "@/generated/graphql";
 import { SecretDialog } from "./SecretDialog";
 import { formats } from "./wording";
 
@@ -18,8 +15,6 @@ const TYPES = [
   ...changeKinds.flatMap(typePatterns),
 ].sort();
 
-const values = (facet: { value: string }[] = []) => facet.map(({ value }) => value);
-
 export function CreateDialog({ onClose }: { onClose: (created?: string) => void }) {
   const [url, setUrl] = useState("");
   const [format, setFormat] = useState<WebhookFormat>("CLOUD_EVENTS");
@@ -27,7 +22,8 @@ export function CreateDialog({ onClose }: { onClose: (created?: string) => void 
   const [types, setTypes] = useState<string[]>([]);
   const [namespaces, setNamespaces] = useState<string[]>([]);
   const [owners, setOwners] = useState<string[]>([]);
-  const facets = useRead(WebhookScopesDocument, {}).data?.search?.facets;
+  const knownNamespaces = useValuesInUse("namespaces");
+  const knownOwners = useValuesInUse("owners");
   const write = useWrite(WebhookCreateDocument);
 
   if (write.data) {
@@ -99,7 +95,7 @@ export function CreateDialog({ onClose }: { onClose: (created?: string) => void 
         <ChipsInput
           label="Namespaces"
           placeholder="Any namespace"
-          suggestions={values(facets?.namespaces)}
+          suggestions={knownNamespaces}
           value={namespaces}
           onChange={setNamespaces}
         />
@@ -108,7 +104,7 @@ export function CreateDialog({ onClose }: { onClose: (created?: string) => void 
         <ChipsInput
           label="Owners"
           placeholder="Any owner"
-          suggestions={values(facets?.owners)}
+          suggestions={knownOwners}
           value={owners}
           onChange={setOwners}
         />
