@@ -2,7 +2,8 @@ export type AssetTab = "overview" | "fields" | "schema" | "lineage" | "runs" | "
 
 type Params = Record<string, string | null | undefined>;
 
-function withParams(path: string, params: Params) {
+/** A path with those of the parameters that have a value. */
+export function withParams(path: string, params: Params) {
   const query = new URLSearchParams();
   for (const [key, value] of Object.entries(params)) if (value) query.set(key, value);
   return query.size > 0 ? `${path}?${query.toString()}` : path;

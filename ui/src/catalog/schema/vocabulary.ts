@@ -1,5 +1,6 @@
 import type { Language } from "@/components/code/setup";
 import type { Compatibility, SchemaType } from "@/generated/graphql";
+import { withParams } from "@/lib/paths";
 
 export const DEFAULT_REGISTRY = "default";
 
@@ -21,14 +22,16 @@ export const compatibilityRules: Record<Compatibility, string> = {
   NONE: "New versions are not checked.",
 };
 
-function query(subject: string, registry: string, more: Record<string, string> = {}) {
-  const params = new URLSearchParams({ subject, ...more });
-  if (registry !== DEFAULT_REGISTRY) params.set("registry", registry);
-  return params.toString();
-}
+const subjectParams = (subject: string, registry: string) => ({
+  subject,
+  registry: registry === DEFAULT_REGISTRY ? null : registry,
+});
 
 export const reviewPath = (subject: string, registry: string) =>
-  `/review?${query(subject, registry)}`;
+  withParams("/review", subjectParams(subject, registry));
 
 export const versionPath = (subject: string, registry: string, version?: number) =>
-  `/schemas/find?${query(subject, registry, version ? { version: String(version) } : {})}`;
+  withParams("/schemas/find", {
+    ...subjectParams(subject, registry),
+    version: version?.toString(),
+  });

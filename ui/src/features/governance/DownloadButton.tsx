@@ -3,6 +3,7 @@ import { Download } from "lucide-react";
 import { apiFetch } from "@/api/client";
 import { Button } from "@/components/Button";
 import { saveFile } from "@/lib/download";
+import { withParams } from "@/lib/paths";
 
 interface Props {
   route: string;
@@ -14,9 +15,7 @@ interface Props {
 export function DownloadButton({ route, params, fileName }: Props) {
   const download = useMutation({
     async mutationFn() {
-      const query = new URLSearchParams();
-      for (const [key, value] of Object.entries(params)) if (value) query.set(key, value);
-      const response = await apiFetch(`${route}?${query.toString()}`);
+      const response = await apiFetch(withParams(route, params));
       saveFile(fileName, await response.blob());
     },
   });
