@@ -11,7 +11,6 @@ import {
   Table2,
   type LucideIcon,
 } from "lucide-react";
-import { Badge } from "@/components/Badge";
 import type { AssetKind } from "@/generated/graphql";
 import { cn } from "@/lib/cn";
 
@@ -31,8 +30,4 @@ export const kinds: Record<AssetKind, { label: string; icon: LucideIcon; color: 
 export function KindIcon({ kind, className }: { kind: AssetKind; className?: string }) {
   const { icon: Icon, color } = kinds[kind];
   return <Icon className={cn(color, className)} />;
-}
-
-export function KindBadge({ kind }: { kind: AssetKind }) {
-  return <Badge icon={kinds[kind].icon}>{kinds[kind].label}</Badge>;
 }
