@@ -3,7 +3,6 @@
 import base64
 import importlib
 import shutil
-import socket
 import subprocess
 import sys
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -11,7 +10,7 @@ from pathlib import Path
 
 from harness.client import Client
 from harness.paths import ROOT
-from harness.polling import DEADLINE_SECONDS, wait_for
+from harness.polling import DEADLINE_SECONDS, wait_until_listening
 from harness.postgres import READER_PASSWORD, free_port
 from harness.sharing import unique
 
@@ -54,17 +53,7 @@ class ClickHouse:
                 stdout=output,
                 stderr=output,
             )
-
-        def listens() -> bool:
-            assert self._process.poll() is None, log.read_text()
-            with socket.socket() as probe:
-                return probe.connect_ex(("127.0.0.1", self.port)) == 0
-
-        try:
-            wait_for(listens, "ClickHouse to listen")
-        except BaseException:
-            self.close()
-            raise
+        wait_until_listening(self._process, self.port, log)
 
     def sql(self, script: str, database: str = "default") -> None:
         """Runs statements that are parted by semicolons. `$db` stands for the database."""

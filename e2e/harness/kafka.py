@@ -2,7 +2,6 @@
 
 import json
 import signal
-import socket
 import subprocess
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,7 +21,7 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from harness.maven import classpath
-from harness.polling import DEADLINE_SECONDS, wait_for
+from harness.polling import DEADLINE_SECONDS, wait_for, wait_until_listening
 from harness.postgres import free_port
 
 VERSION = "3.9.1"
@@ -100,17 +99,7 @@ class Kafka:
             self._process = subprocess.Popen(
                 [*self._java, "kafka.Kafka", self._settings], stdout=output, stderr=output
             )
-
-        def listens() -> bool:
-            assert self._process.poll() is None, self._log.read_text()
-            with socket.socket() as probe:
-                return probe.connect_ex(("127.0.0.1", self._port)) == 0
-
-        try:
-            wait_for(listens, "Kafka to listen")
-        except BaseException:
-            self.close()
-            raise
+        wait_until_listening(self._process, self._port, self._log)
 
     @contextmanager
     def killed(self) -> Iterator[None]:
@@ -132,18 +121,8 @@ class Kafka:
 
     def send(self, topic: str, values: Iterable[bytes | None], header: bytes | None = None) -> None:
         """To the first partition, in order. `header` names the schema of each value."""
-        producer = Producer({"bootstrap.servers": self.brokers, "max.in.flight": 1})
-        failures: list[object] = []
-        for value in values:
-            producer.produce(
-                topic,
-                value,
-                partition=0,
-                headers={"__value_schema_id": header} if header else {},
-                on_delivery=lambda error, _: failures.append(error),
-            )
-        assert producer.flush(DEADLINE_SECONDS) == 0
-        assert not any(failures), failures
+        headers = {"__value_schema_id": header} if header else {}
+        self.append(topic, [Record(None, value, headers) for value in values])
 
     def create(self, topic: str, records: Sequence[Record] = (), partitions: int = 1) -> None:
         """A new topic, with these records in its first partition."""

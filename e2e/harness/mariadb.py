@@ -2,11 +2,10 @@
 
 import os
 import shutil
-import socket
 import subprocess
 from pathlib import Path
 
-from harness.polling import DEADLINE_SECONDS, wait_for
+from harness.polling import DEADLINE_SECONDS, wait_until_listening
 from harness.postgres import READER_PASSWORD, free_port
 from harness.sharing import unique
 
@@ -46,17 +45,7 @@ class MariaDb:
             self._process = subprocess.Popen(
                 [program("mariadbd"), *common, *address], stdout=output, stderr=output
             )
-
-        def listens() -> bool:
-            assert self._process.poll() is None, log.read_text()
-            with socket.socket() as probe:
-                return probe.connect_ex(("127.0.0.1", self.port)) == 0
-
-        try:
-            wait_for(listens, "MariaDB to listen")
-        except BaseException:
-            self.close()
-            raise
+        wait_until_listening(self._process, self.port, log)
 
     def sql(self, script: str, database: str = "mysql") -> None:
         """Runs statements as root."""

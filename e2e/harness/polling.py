@@ -1,7 +1,10 @@
 """Waiting for what the server does in the background."""
 
+import socket
+import subprocess
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -18,3 +21,19 @@ def wait_for(probe: Callable[[], T | None], what: str, seconds: float = DEADLINE
             raise AssertionError(f"gave up waiting for {what}")
         time.sleep(0.02)
     return value
+
+
+def wait_until_listening(process: subprocess.Popen[bytes], port: int, log: Path) -> None:
+    """Fails with its log if the process ends first, and kills one that never listens."""
+
+    def listens() -> bool:
+        assert process.poll() is None, log.read_text()
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    try:
+        wait_for(listens, f"the server that writes {log} to listen")
+    except BaseException:
+        process.kill()
+        process.wait(DEADLINE_SECONDS)
+        raise

@@ -2,14 +2,13 @@
 
 import os
 import secrets
-import socket
 import subprocess
 import sys
 from pathlib import Path
 
 from harness.client import Client, Json
 from harness.command import environment
-from harness.polling import DEADLINE_SECONDS, wait_for
+from harness.polling import DEADLINE_SECONDS, wait_until_listening
 from harness.postgres import READER_PASSWORD, Database, free_port
 
 # With what Superset imports but does not depend on.
@@ -84,14 +83,8 @@ class Superset:
             self._process = subprocess.Popen(
                 [superset, *serve], env=env, stdout=output, stderr=output
             )
-
-        def listens() -> bool:
-            assert self._process.poll() is None, log.read_text()
-            with socket.socket() as probe:
-                return probe.connect_ex(("127.0.0.1", port)) == 0
-
+        wait_until_listening(self._process, port, log)
         try:
-            wait_for(listens, "Superset to listen")
             self._admin = log_in(self.url, "admin")
             self._fill(shop, self._add_reader())
         except BaseException:
