@@ -10,9 +10,9 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from harness import website
 from harness.client import Json
 
 # The status, the body and further headers.
@@ -49,12 +49,8 @@ class OlderRegistry:
         self._versions: dict[tuple[str, int], Json] = {}
         self._deleted: set[tuple[str, int]] = set()
         self._lock = threading.Lock()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
-        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
-
-    @property
-    def url(self) -> str:
-        return f"http://127.0.0.1:{self._server.server_port}"
+        self._site = website.Website(self._serve)
+        self.url = self._site.url
 
     def url_with(self, credentials: str) -> str:
         return self.url.replace("//", f"//{credentials}@")
@@ -70,8 +66,7 @@ class OlderRegistry:
             self._deleted.update((subject, version) for version in versions)
 
     def close(self) -> None:
-        self._server.shutdown()
-        self._server.server_close()
+        self._site.close()
 
     def _answer(self, request: Request) -> Reply:
         if self.credentials:
@@ -118,47 +113,19 @@ class OlderRegistry:
                 return 200, found, {}
         return failure(40402, "Version not found.")
 
-    def _handler(self) -> type[BaseHTTPRequestHandler]:
-        registry = self
-
-        class Handler(BaseHTTPRequestHandler):
-            protocol_version = "HTTP/1.1"
-            disable_nagle_algorithm = True
-
-            def do_GET(self) -> None:
-                target = urlsplit(self.path)
-                request = Request(
-                    time.monotonic(),
-                    self.command,
-                    target.path,
-                    dict(parse_qsl(target.query)),
-                    {name.lower(): text for name, text in self.headers.items()},
-                    self.rfile.read(int(self.headers.get("Content-Length", 0))).decode(),
-                )
-                with registry._lock:
-                    registry.requests.append(request)
-                    if registry.down:
-                        self.close_connection = True
-                        return
-                    status, body, headers = registry.interfere(request) or registry._answer(request)
-                payload = json.dumps(body).encode()
-                self.send_response(status)
-                self.send_header("Content-Type", "application/vnd.schemaregistry.v1+json")
-                self.send_header("Content-Length", str(len(payload)))
-                for name, text in headers.items():
-                    self.send_header(name, text)
-                try:
-                    self.end_headers()
-                    self.wfile.write(payload)
-                except ConnectionError:
-                    self.close_connection = True
-
-            do_POST = do_PUT = do_DELETE = do_GET
-
-            def log_message(self, format: str, *args: object) -> None:
-                pass
-
-        return Handler
+    def _serve(self, sent: website.Request) -> website.Reply | None:
+        target = urlsplit(sent.target)
+        query = dict(parse_qsl(target.query))
+        request = Request(
+            time.monotonic(), sent.method, target.path, query, sent.headers, sent.body.decode()
+        )
+        with self._lock:
+            self.requests.append(request)
+            if self.down:
+                return None
+            status, body, headers = self.interfere(request) or self._answer(request)
+        headers = {"Content-Type": "application/vnd.schemaregistry.v1+json", **headers}
+        return website.Reply(status, json.dumps(body).encode(), headers)
 
 
 def busiest_second(requests: list[Request]) -> int:

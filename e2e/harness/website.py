@@ -65,7 +65,7 @@ class Website:
                 self.end_headers()
                 self.wfile.write(reply.body)
 
-            do_HEAD = do_POST = do_GET
+            do_DELETE = do_HEAD = do_POST = do_PUT = do_GET
 
             def handle(self) -> None:
                 with suppress(ConnectionError):
