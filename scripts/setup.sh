@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by `test` and `lint` from the repository's root: installs the tools that both need.
+# Sourced from the repository's root: installs the tools that the tests and the lints need.
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/cadastre
 venv=$cache/venv
