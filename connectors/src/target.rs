@@ -54,8 +54,13 @@ impl Target {
         let Some((scheme, rest)) = self.location().split_once("://") else {
             return self.location().to_owned();
         };
-        let address = rest.rsplit_once('@').map_or(rest, |(_, address)| address);
-        self.hide_secrets(&format!("{scheme}://{}", address.split('?').next().unwrap_or_default()))
+        let (address, parameters) = rest.split_once('?').unwrap_or((rest, ""));
+        // In a malformed URL, that ? may be in the middle of a password.
+        if parameters.contains('@') && self.url().is_err() {
+            return format!("{scheme}://***");
+        }
+        let address = address.rsplit_once('@').map_or(address, |(_, address)| address);
+        self.hide_secrets(&format!("{scheme}://{address}"))
     }
 
     pub fn is_postgres(&self) -> bool {
@@ -181,5 +186,30 @@ pub(crate) fn address(host: &str, port: u16) -> String {
         socket if socket.starts_with('/') => format!("localhost:{port}"),
         ipv6 if ipv6.contains(':') && !ipv6.starts_with('[') => format!("[{ipv6}]:{port}"),
         host => format!("{host}:{port}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_shown_has_no_part_of_a_password() {
+        for (location, shown) in [
+            ("postgres://app:p@ss@db:5432/shop?sslmode=require", "postgres://db:5432/shop"),
+            ("postgres://db/shop?user=app@corp&password=hunter2", "postgres://db/shop"),
+            ("postgres://db/shop?password=hun@ter2", "postgres://db/shop"),
+            ("postgres://app:hun?ter2@db/shop", "postgres://***"),
+        ] {
+            let settings = Settings {
+                location: location.into(),
+                namespace: None,
+                include: Vec::new(),
+                exclude: Vec::new(),
+                options: BTreeMap::new(),
+                timeout: CONNECT_TIMEOUT,
+            };
+            assert_eq!(Target::new(settings).unwrap().shown(), shown);
+        }
     }
 }
