@@ -1,15 +1,17 @@
 """The command line: settings, exit statuses and the client commands."""
 
 import json
+import os
 import socket
+import subprocess
 import time
 
 import jwt
 import pytest
 
 from harness.catalog import table
-from harness.command import cadastre
-from harness.polling import wait_for
+from harness.command import binary, cadastre, environment
+from harness.polling import DEADLINE_SECONDS, wait_for
 from harness.sharing import shared_server
 
 SECRET = "a secret that is only for these tests"
@@ -141,6 +143,20 @@ def test_query_prints_the_answer_and_fails_on_any_error(server, tmp_path):
     failed = server.run("query", "{ nothing }")
     assert failed.returncode == 1
     assert "nothing" in json.loads(failed.stdout)["errors"][0]["message"]
+
+
+def test_a_failure_does_not_pass_because_nobody_reads_its_report(server):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "wb") as closed:
+        done = subprocess.run(
+            [binary(), "query", "{ nothing }", "--url", server.gateway.url],
+            env=environment(),
+            stdout=closed,
+            stderr=subprocess.PIPE,
+            timeout=DEADLINE_SECONDS,
+        )
+    assert (done.returncode, done.stderr) == (1, b"")
 
 
 def test_search_prints_hits_or_why_there_are_none(server):

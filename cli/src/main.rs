@@ -147,11 +147,12 @@ fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
 fn main() -> ExitCode {
     let cli = Cli::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit());
     run(cli.command).unwrap_or_else(|error| {
+        // The reader has left and needs no message, but what was cut short may be a failed check.
         if error
             .downcast_ref::<io::Error>()
             .is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
         {
-            return ExitCode::SUCCESS;
+            return ExitCode::FAILURE;
         }
         eprintln!("cadastre: {}", cadastre_model::redact::text(&format!("{error:#}")));
         if error.is::<Usage>() { ExitCode::from(2) } else { ExitCode::FAILURE }
