@@ -20,6 +20,8 @@ const MAX_FIELDS: usize = 2000;
 /// For all operations together: each of thousands may reach every schema there is.
 const MAX_DOCUMENT_FIELDS: usize = 300_000;
 const MAX_YAML_NODES: usize = 20_000_000;
+/// Each of a server's variables can multiply the length of its address.
+const MAX_ADDRESS_BYTES: usize = 4096;
 
 pub(crate) fn is_document(text: &str) -> bool {
     let is_version = |key: &str| matches!(key.trim_matches(['"', '\'']), "openapi" | "swagger");
@@ -136,13 +138,14 @@ fn address(root: &Value, origin: Option<&Url>) -> Option<String> {
     }
     let server = &root["servers"][0];
     let written = server["url"].as_str().or(root["basePath"].as_str()).unwrap_or("/");
-    let url = members(&server["variables"]).fold(written.to_owned(), |url, (name, variable)| {
-        let value = &variable["default"];
-        url.replace(
-            &format!("{{{name}}}"),
-            &value.as_str().map_or_else(|| value.to_string(), Into::into),
-        )
-    });
+    let url =
+        members(&server["variables"]).try_fold(written.to_owned(), |url, (name, variable)| {
+            let (mark, value) = (format!("{{{name}}}"), &variable["default"]);
+            let value: String = value.as_str().map_or_else(|| value.to_string(), Into::into);
+            let growth = url.matches(mark.as_str()).count().saturating_mul(value.len());
+            (url.len().saturating_add(growth) <= MAX_ADDRESS_BYTES)
+                .then(|| url.replace(&mark, &value))
+        })?;
     if url.contains("://") { Some(url) } else { origin?.join(&url).ok().map(Into::into) }
 }
 
@@ -223,4 +226,23 @@ fn body(holder: &Value) -> Option<&Value> {
     let media = members(&holder["content"]).filter(|(_, media)| !media["schema"].is_null());
     let best = media.min_by_key(|(name, _)| !name.contains("json"));
     best.map_or(holder, |(_, media)| media).get("schema")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Map, json};
+
+    #[test]
+    fn an_address_whose_variables_keep_doubling_it_is_passed_over() {
+        let address = |count: usize| {
+            let doubling = |n: usize| {
+                (format!("v{n}"), json!({"default": format!("{{v{}}}", n + 1).repeat(2)}))
+            };
+            let variables: Map<_, _> = (0..count).map(doubling).collect();
+            let server = json!({"url": "https://a.example/{v0}", "variables": variables});
+            super::address(&json!({"servers": [server]}), None)
+        };
+        assert_eq!(address(1).as_deref(), Some("https://a.example/{v1}{v1}"));
+        assert_eq!(address(20), None);
+    }
 }
