@@ -36,6 +36,11 @@ def file(server, tmp_path):
     return File(tmp_path.resolve() / "shop.db", server.gateway)
 
 
+def test_a_timeout_too_long_for_sqlite_is_shortened(server, file):
+    file.sql("CREATE TABLE orders (id INT)")
+    assert counts(server.crawl(file.path, "--timeout", "9999999")) == {"added": 1}
+
+
 def test_columns_with_those_that_are_generated_or_have_no_type(server, file):
     file.sql("""CREATE TABLE lines (
         number INT NOT NULL, basket TEXT NOT NULL, price DECIMAL(10, 2), anything,

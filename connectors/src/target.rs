@@ -10,6 +10,8 @@ use url::Url;
 use crate::{Crawl, CrawlError, location::System};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// SQLite and librdkafka count milliseconds in 32 bits.
+const LONGEST_TIMEOUT: Duration = Duration::from_millis(i32::MAX as u64);
 /// A shorter secret, hidden wherever it occurs, would garble a message and be guessed from that.
 const SHORTEST_HIDDEN: usize = 6;
 
@@ -103,7 +105,7 @@ impl Target {
     }
 
     pub(crate) fn timeout(&self) -> Duration {
-        self.settings.timeout
+        self.settings.timeout.min(LONGEST_TIMEOUT)
     }
 
     /// Waits for one answer of the source.
