@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import time
+from contextlib import closing
 
 import jwt
 import pytest
@@ -13,6 +14,7 @@ from harness.catalog import table
 from harness.command import binary, cadastre, environment
 from harness.polling import DEADLINE_SECONDS, wait_for
 from harness.sharing import shared_server
+from harness.website import Website, json_reply
 
 SECRET = "a secret that is only for these tests"
 FREE_PORTS = ["--port", "0", "--registry-port", "0"]
@@ -104,6 +106,15 @@ def test_work_that_cannot_be_done_exits_with_1_and_names_the_cause(taken_port):
         assert done.returncode == 1, args
         assert named in done.stderr, args
         assert "correcthorse" not in done.stderr
+
+
+@pytest.mark.parametrize("body", [[], {"ok": True}, {"data": []}], ids=str)
+def test_json_from_another_kind_of_server_is_no_answer(body):
+    with closing(Website(lambda _: json_reply(200, body))) as site:
+        for command in ["search", "query"]:
+            done = cadastre(command, "x", "--url", site.url)
+            assert (done.returncode, done.stdout) == (1, "")
+            assert "does not answer as Cadastre does" in done.stderr
 
 
 def test_a_token_from_the_command_is_a_jwt_that_the_server_takes(servers):

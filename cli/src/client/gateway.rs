@@ -4,7 +4,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, header::RETRY_AFTER};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Serialize, de::DeserializeOwned};
@@ -90,10 +90,11 @@ impl Gateway {
     ) -> anyhow::Result<T> {
         let response =
             accepted(self.send(self.request(Method::POST, route)?.json(body)).await?).await?;
-        response
-            .json()
-            .await
-            .with_context(|| format!("{} does not answer as Cadastre does", self.base))
+        response.json().await.with_context(|| self.not_cadastre())
+    }
+
+    fn not_cadastre(&self) -> String {
+        format!("{} does not answer as Cadastre does", self.base)
     }
 
     /// Writes a file that the server gives, or prints it. A download that fails leaves no part of one.
@@ -134,7 +135,11 @@ impl Gateway {
 
     /// The whole answer, errors and all.
     pub async fn graphql(&self, query: &str, variables: Value) -> anyhow::Result<Value> {
-        self.post("graphql", &json!({"query": query, "variables": variables})).await
+        let answer: Value =
+            self.post("graphql", &json!({"query": query, "variables": variables})).await?;
+        let has_data = matches!(answer.get("data"), Some(Value::Object(_) | Value::Null));
+        ensure!(has_data || first_error(&answer).is_some(), self.not_cadastre());
+        Ok(answer)
     }
 
     /// The answer's data, unless it has an error.
