@@ -144,6 +144,15 @@ def test_a_token_from_the_command_is_a_jwt_that_the_server_takes(servers):
     assert "--token" in refused.stderr
 
 
+def test_any_switch_may_be_1_in_the_environment(server):
+    env = {"CADASTRE_JSON": "1", "CADASTRE_INCLUDE_REMOVED": "1", "CADASTRE_FORCE": "1"}
+    assert json.loads(server.run("search", "orders", env=env).stdout)["totalCount"] == 1
+    for args in [["restore", "missing"], ["consolidate", "refresh", "missing"]]:
+        done = cadastre(*args, env=env)
+        assert done.returncode == 1, done.stderr
+        assert "missing" in done.stderr
+
+
 def test_query_prints_the_answer_and_fails_on_any_error(server, tmp_path):
     file = tmp_path / "query.graphql"
     file.write_text("query($name: String) { asset(name: $name) { name kind } }")

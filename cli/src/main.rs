@@ -14,7 +14,9 @@ use std::{
     time::Duration,
 };
 
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{
+    Arg, ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand, builder::BoolishValueParser,
+};
 
 /// Parsing schemas and building answers are mostly small allocations, often freed by another thread.
 #[global_allocator]
@@ -100,7 +102,19 @@ enum Command {
 struct Usage(String);
 
 fn command() -> clap::Command {
-    examples::add(Cli::command(), "")
+    examples::add(with_lenient_switches(Cli::command()), "")
+}
+
+/// Lets a switch's environment variable be 1, yes or on, where clap would take only true.
+fn with_lenient_switches(command: clap::Command) -> clap::Command {
+    let lenient = |argument: Arg| {
+        if matches!(argument.get_action(), ArgAction::SetTrue) {
+            argument.value_parser(BoolishValueParser::new())
+        } else {
+            argument
+        }
+    };
+    command.mut_args(lenient).mut_subcommands(with_lenient_switches)
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {

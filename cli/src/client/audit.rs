@@ -1,7 +1,6 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use cadastre_model::{Invalid, Timestamp};
-use clap::builder::BoolishValueParser;
 
 use super::Connection;
 
@@ -29,7 +28,7 @@ pub struct Options {
     #[arg(long, env = "CADASTRE_UNTIL", value_name = "TIME", value_parser = time_or_day)]
     until: Option<Timestamp>,
     /// Only people's changes, without those of sources
-    #[arg(long, env = "CADASTRE_BY_PERSON", value_parser = BoolishValueParser::new())]
+    #[arg(long, env = "CADASTRE_BY_PERSON")]
     by_person: bool,
     #[command(flatten)]
     connection: Connection,

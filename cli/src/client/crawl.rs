@@ -7,7 +7,6 @@ use std::{
 
 use cadastre_connectors::{Settings, Target};
 use cadastre_model::{Counts, Problem, Tally, json};
-use clap::builder::BoolishValueParser;
 use secrecy::{ExposeSecret, SecretString};
 
 use super::{
@@ -54,11 +53,11 @@ pub struct Options {
     rate: u32,
 
     /// Tell what would change, and change nothing
-    #[arg(long, env = "CADASTRE_DRY_RUN", value_parser = BoolishValueParser::new())]
+    #[arg(long, env = "CADASTRE_DRY_RUN")]
     dry_run: bool,
 
     /// Remove what is missing even if that is most of the source
-    #[arg(long, env = "CADASTRE_CONFIRM_REMOVALS", value_parser = BoolishValueParser::new())]
+    #[arg(long, env = "CADASTRE_CONFIRM_REMOVALS")]
     confirm_removals: bool,
 
     #[command(flatten)]

@@ -1,7 +1,5 @@
 use std::{path::PathBuf, process::ExitCode};
 
-use clap::builder::BoolishValueParser;
-
 use super::Connection;
 
 #[derive(clap::Args)]
@@ -22,13 +20,13 @@ pub struct Options {
     #[arg(long, env = "CADASTRE_KIND", value_delimiter = ',')]
     kind: Vec<String>,
     /// Only assets without an owner
-    #[arg(long, env = "CADASTRE_UNOWNED", value_parser = BoolishValueParser::new())]
+    #[arg(long, env = "CADASTRE_UNOWNED")]
     unowned: bool,
     /// Also assets that their source no longer has
-    #[arg(long, env = "CADASTRE_INCLUDE_REMOVED", value_parser = BoolishValueParser::new())]
+    #[arg(long, env = "CADASTRE_INCLUDE_REMOVED")]
     include_removed: bool,
     /// A row for every field, and not only for those that have a value
-    #[arg(long, env = "CADASTRE_ALL_FIELDS", value_parser = BoolishValueParser::new())]
+    #[arg(long, env = "CADASTRE_ALL_FIELDS")]
     all_fields: bool,
     #[command(flatten)]
     connection: Connection,

@@ -7,7 +7,6 @@ use std::{
 
 use anyhow::Context;
 use cadastre_model::AssetKind;
-use clap::builder::BoolishValueParser;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -39,7 +38,7 @@ pub struct Options {
 #[derive(clap::Args)]
 pub struct Reporting {
     /// Print Markdown, for a pull request
-    #[arg(long, env = "CADASTRE_MARKDOWN", value_parser = BoolishValueParser::new())]
+    #[arg(long, env = "CADASTRE_MARKDOWN")]
     pub markdown: bool,
     /// Fail if any asset is affected; with =certain, only if column lineage proves it
     #[arg(long, env = "CADASTRE_FAIL_ON_IMPACT", value_name = "WHICH", num_args = 0..=1, require_equals = true, default_missing_value = "any")]

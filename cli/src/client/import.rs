@@ -7,7 +7,6 @@ use std::{
 
 use anyhow::Context;
 use cadastre_catalog::sheet::Writer;
-use clap::builder::BoolishValueParser;
 use reqwest::{Method, header::CONTENT_TYPE};
 use serde::Deserialize;
 use serde_json::Value;
@@ -23,7 +22,7 @@ pub struct Options {
     #[arg(value_name = "FILE.csv")]
     file: PathBuf,
     /// Show each cell's old and new value, and change nothing
-    #[arg(long, env = "CADASTRE_DRY_RUN", value_parser = BoolishValueParser::new())]
+    #[arg(long, env = "CADASTRE_DRY_RUN")]
     dry_run: bool,
     /// Why, for the audit log
     #[arg(long, env = "CADASTRE_REASON")]

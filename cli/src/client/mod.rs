@@ -26,7 +26,6 @@ use std::{io::Read, path::Path};
 
 use anyhow::Context;
 use cadastre_registry_client::RegistryClient;
-use clap::builder::BoolishValueParser;
 pub use gateway::Gateway;
 use secrecy::{ExposeSecret, SecretString};
 
@@ -54,7 +53,7 @@ pub struct Connection {
     token: Option<SecretString>,
 
     /// Print the result as one line of JSON
-    #[arg(long, env = "CADASTRE_JSON", value_parser = BoolishValueParser::new())]
+    #[arg(long, env = "CADASTRE_JSON")]
     json: bool,
 }
 

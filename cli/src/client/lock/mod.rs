@@ -5,7 +5,6 @@ mod child;
 use std::{ffi::OsString, process::ExitCode, time::Duration};
 
 use anyhow::{anyhow, bail};
-use clap::builder::BoolishValueParser;
 use rustix::process::Signal;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -33,7 +32,7 @@ pub struct Options {
     #[arg(long, env = "CADASTRE_NAMESPACE", value_name = "NS")]
     namespace: Option<String>,
     /// Share the lock with others who only need the schema to stay as it is
-    #[arg(long, env = "CADASTRE_SHARED", value_parser = BoolishValueParser::new())]
+    #[arg(long, env = "CADASTRE_SHARED")]
     shared: bool,
     /// How long the lock outlives this process if it dies; it is renewed meanwhile
     #[arg(long, env = "CADASTRE_LEASE", value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u64).range(1..=86_400))]
