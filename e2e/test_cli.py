@@ -93,6 +93,14 @@ def test_wrong_usage_exits_with_2(args):
     assert done.stderr
 
 
+@pytest.mark.parametrize("command", ["pipeline check pipeline.yaml", "rebuild"])
+def test_kafka_options_are_read_by_the_line_and_never_quoted(command, taken_port):
+    env = {"CADASTRE_KAFKA_OPTION": "client.id=ci\nsasl.password:correcthorse"}
+    done = cadastre(*command.split(), "--kafka", f"127.0.0.1:{taken_port}", env=env)
+    assert done.returncode == 2
+    assert done.stderr == "cadastre: --kafka-option: write it as KEY=VALUE\n"
+
+
 def test_work_that_cannot_be_done_exits_with_1_and_names_the_cause(taken_port):
     url = f"http://127.0.0.1:{taken_port}"
     database = f"postgres://app:correcthorse@127.0.0.1:{taken_port}/shop"

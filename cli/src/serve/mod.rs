@@ -20,7 +20,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 pub use self::{
     config::{Config, File},
-    kafka::KafkaOptions,
+    kafka::{KafkaOptions, kafka_settings},
     options::{Front, Options, StoreOptions},
     server::Server,
 };

@@ -8,6 +8,7 @@ use cadastre_model::{Direction, SchemaType, redact};
 use cadastre_registry_client::{
     Error, Payload, RegistryClient, VersionKey, WriterSchema, WriterSchemas,
 };
+use secrecy::SecretString;
 use serde::Serialize;
 
 use super::{
@@ -46,6 +47,7 @@ type Finding = (String, Vec<String>);
 
 pub struct Inspection<'a> {
     options: &'a Options,
+    kafka_settings: Vec<(String, SecretString)>,
     outcomes: Vec<Outcome>,
 }
 
@@ -59,8 +61,8 @@ struct Resolved<'a> {
 }
 
 impl<'a> Inspection<'a> {
-    pub fn new(options: &'a Options) -> Self {
-        Self { options, outcomes: Vec::new() }
+    pub fn new(options: &'a Options, kafka_settings: Vec<(String, SecretString)>) -> Self {
+        Self { options, kafka_settings, outcomes: Vec::new() }
     }
 
     pub async fn run(mut self, pipeline: &Pipeline) -> Vec<Outcome> {
@@ -215,7 +217,7 @@ impl<'a> Inspection<'a> {
         topic: &str,
     ) -> anyhow::Result<Option<Finding>> {
         let records = tokio::task::block_in_place(|| {
-            kafka::newest(brokers, &self.options.kafka_option, topic, self.options.messages)
+            kafka::newest(brokers, &self.kafka_settings, topic, self.options.messages)
         })?;
         let (writers, mut findings) = (
             WriterSchemas::in_context_of(found.client.clone(), &found.target.subject),

@@ -10,6 +10,7 @@ use rdkafka::{
     error::{KafkaError, RDKafkaErrorCode},
     message::Headers,
 };
+use secrecy::{ExposeSecret, SecretString};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -23,7 +24,7 @@ pub struct Record {
 /// About `most` of them, shared among the partitions, without tombstones. It blocks.
 pub fn newest(
     brokers: &str,
-    settings: &[(String, String)],
+    settings: &[(String, SecretString)],
     topic: &str,
     most: u32,
 ) -> anyhow::Result<Vec<Record>> {
@@ -32,7 +33,9 @@ pub fn newest(
         .set("bootstrap.servers", brokers)
         .set("group.id", "cadastre-pipeline-check")
         .set_log_level(RDKafkaLogLevel::Emerg);
-    config.extend(settings.iter().cloned());
+    for (key, value) in settings {
+        config.set(key, value.expose_secret());
+    }
     config
         .set("enable.auto.commit", "false")
         .set("enable.partition.eof", "true")

@@ -11,6 +11,7 @@ use std::{
 };
 
 use anyhow::Context;
+use secrecy::SecretString;
 use serde_json::json;
 
 use self::{
@@ -18,7 +19,7 @@ use self::{
     inspection::{Inspection, Status},
 };
 use super::{Connection, document::Document, read_input};
-use crate::Usage;
+use crate::{Usage, serve::kafka_settings};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -37,8 +38,14 @@ pub struct Options {
     #[arg(long, env = "CADASTRE_KAFKA", value_name = "BROKERS")]
     kafka: Option<String>,
     /// A librdkafka setting, like security.protocol=SASL_PLAINTEXT (repeatable)
-    #[arg(long, env = "CADASTRE_KAFKA_OPTION", value_name = "KEY=VALUE", value_parser = pair, hide_env_values = true)]
-    kafka_option: Vec<(String, String)>,
+    #[arg(
+        long,
+        env = "CADASTRE_KAFKA_OPTION",
+        value_name = "KEY=VALUE",
+        value_delimiter = '\n',
+        hide_env_values = true
+    )]
+    kafka_option: Vec<SecretString>,
     /// About how many messages to read from each topic
     #[arg(long, env = "CADASTRE_MESSAGES", value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     messages: u32,
@@ -53,6 +60,7 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 }
 
 pub async fn run(Command::Check(options): Command) -> anyhow::Result<ExitCode> {
+    let settings = kafka_settings(&options.kafka_option)?;
     let pipeline = Pipeline::read(&read_input(&options.file)?)
         .with_context(|| format!("cannot check {}", options.file.display()))?;
     for (name, _) in &options.sample {
@@ -68,7 +76,7 @@ pub async fn run(Command::Check(options): Command) -> anyhow::Result<ExitCode> {
             .into());
         }
     }
-    let outcomes = Inspection::new(&options).run(&pipeline).await;
+    let outcomes = Inspection::new(&options, settings).run(&pipeline).await;
     let count = |status| outcomes.iter().filter(|outcome| outcome.status == status).count();
     let (passed, warned, failed) =
         (count(Status::Ok), count(Status::Warning), count(Status::Failed));
