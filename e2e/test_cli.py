@@ -58,6 +58,8 @@ def test_a_flag_beats_the_environment_which_beats_the_file(servers, tmp_path):
         ("port = 70000", "70000"),
         ('alias = ["no equals sign"]', "FROM=TO"),
         ("jwt_secret = unquoted-secret", "quoted"),
+        ('kafka_option = "ssl.key.pem=unquoted-secret"', "invalid type, expected a sequence"),
+        ("jwt_secret = 12345678", "invalid type, expected a string"),
     ],
 )
 def test_a_fault_in_the_default_file_is_named_with_its_line(tmp_path, line, named):

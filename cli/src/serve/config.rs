@@ -82,9 +82,17 @@ impl File {
                 "{} line {}: {}",
                 path.display(),
                 before.matches('\n').count() + 1,
-                error.message()
+                without_value(error.message())
             ))
         })
+    }
+}
+
+/// serde quotes a value of the wrong type, such as a password of digits that lacks its quotes.
+fn without_value(message: &str) -> String {
+    match message.strip_prefix("invalid type: ").and_then(|rest| rest.rsplit_once(", expected ")) {
+        Some((_, expected)) => format!("invalid type, expected {expected}"),
+        None => message.to_owned(),
     }
 }
 
