@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use cadastre_formats::Part;
-use cadastre_model::Invalid;
+use cadastre_model::{Invalid, yaml};
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
-use serde_saphyr::{Spanned, UserMessageFormatter};
+use serde_saphyr::Spanned;
 
 use crate::{member::Member, names::is_legal};
 
@@ -109,11 +109,7 @@ impl Mapping {
 
     pub(crate) fn parse(text: &str) -> Result<Self, Invalid> {
         let options = serde_saphyr::options! { strict_booleans: true, budget: serde_saphyr::budget! { max_nodes: 2_000_000, max_events: 4_000_000 } };
-        serde_saphyr::from_str_with_options(text, options).map_err(|error| {
-            // Without the lines around, which may hold a secret.
-            let message = error.original_error().render_with_formatter(&UserMessageFormatter);
-            Invalid(message).at(Self::FILE)
-        })
+        yaml::parse(text, options).map_err(|error| error.at(Self::FILE))
     }
 
     /// The fields that go nowhere, each in a few words.

@@ -19,6 +19,8 @@ mod schema;
 mod source;
 pub mod text;
 mod time;
+#[cfg(feature = "serde-saphyr")]
+pub mod yaml;
 
 pub use asset::{AssetId, AssetKind};
 pub use attribute::{AttributeKey, DataType, Deprecation, Sensitivity};

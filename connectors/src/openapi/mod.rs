@@ -4,10 +4,9 @@
 mod fields;
 
 use cadastre_model::{
-    AssetKind, AssetName, AssetObservation, AttributeKey, Listing, Outline, json, text,
+    AssetKind, AssetName, AssetObservation, AttributeKey, Listing, Outline, json, text, yaml,
 };
 use serde_json::Value;
-use serde_saphyr::UserMessageFormatter;
 use url::Url;
 
 use self::fields::{Document, Member};
@@ -118,9 +117,7 @@ fn parse(text: &str) -> Result<Value, CrawlError> {
     let budget = serde_saphyr::budget! { max_nodes: MAX_YAML_NODES, max_events: 2 * MAX_YAML_NODES, max_depth: 128 };
     let duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
     let options = serde_saphyr::options! { budget: budget, strict_booleans: true, duplicate_keys: duplicate_keys };
-    serde_saphyr::from_str_with_options(text, options).map_err(|error| {
-        CrawlError::new(error.original_error().render_with_formatter(&UserMessageFormatter))
-    })
+    Ok(yaml::parse(text, options)?)
 }
 
 fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {

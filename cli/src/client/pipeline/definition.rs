@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, anyhow, bail};
-use cadastre_model::text;
+use anyhow::{Context, bail};
+use cadastre_model::{text, yaml};
 use cadastre_registry_client::VersionKey;
 use serde::{Deserialize, Serialize};
-use serde_saphyr::UserMessageFormatter;
 
 #[derive(Deserialize)]
 struct File {
@@ -67,10 +66,7 @@ pub struct Pipeline {
 
 impl Pipeline {
     pub fn read(bytes: &[u8]) -> anyhow::Result<Self> {
-        let file: File = serde_saphyr::from_str(&text::decode(bytes)).map_err(|error| {
-            // Without the lines around, which may hold a secret.
-            anyhow!(error.original_error().render_with_formatter(&UserMessageFormatter))
-        })?;
+        let file: File = yaml::parse(&text::decode(bytes), Default::default())?;
         let mut pipeline = Self { endpoints: Vec::new(), checks: Vec::new() };
         for (section, entries) in [("sources", file.sources), ("sinks", file.sinks)] {
             for (name, entry) in
