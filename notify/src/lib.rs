@@ -3,7 +3,8 @@
 mod error;
 mod event;
 pub mod kafka;
+mod type_pattern;
 pub mod webhook;
 
 pub use error::NotifyError;
-pub use event::TypePattern;
+pub use type_pattern::TypePattern;

@@ -1,0 +1,110 @@
+//! The filter on types of change that webhooks and subscriptions share.
+
+use std::{fmt, str::FromStr};
+
+use cadastre_model::{Invalid, string_conversions};
+use serde::{Deserialize, Serialize};
+
+/// A type of change, or the start of one followed by `*`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct TypePattern(String);
+
+impl TypePattern {
+    pub fn matches(&self, change_type: &str) -> bool {
+        match self.0.strip_suffix('*') {
+            Some(start) => change_type.starts_with(start),
+            None => change_type == self.0,
+        }
+    }
+
+    /// An empty list takes every type.
+    pub fn any(patterns: &[Self], change_type: &str) -> bool {
+        patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(change_type))
+    }
+
+    /// Also refuses one that no type fits, since a slip would otherwise just stay silent.
+    pub fn known(text: &str) -> Result<Self, Invalid> {
+        let pattern: Self = text.parse()?;
+        if TYPES.iter().any(|known| pattern.matches(known)) {
+            return Ok(pattern);
+        }
+        Err(Invalid(format!(
+            "no type of change fits {text:?}; write one like cadastre.schema.registered or cadastre.sla.*"
+        )))
+    }
+}
+
+impl FromStr for TypePattern {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        Invalid::check_name("type", text, 100)?;
+        if text.strip_suffix('*').unwrap_or(text).contains('*') {
+            return Err(Invalid(format!("{text:?} may have a * only at its end")));
+        }
+        Ok(Self(text.into()))
+    }
+}
+
+impl fmt::Display for TypePattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+string_conversions!(TypePattern);
+
+const TYPES: &[&str] = &[
+    "cadastre.asset.aliased",
+    "cadastre.asset.confirmed",
+    "cadastre.asset.created",
+    "cadastre.asset.merged",
+    "cadastre.asset.removed",
+    "cadastre.asset.renamed",
+    "cadastre.asset.restored",
+    "cadastre.attribute.cleared",
+    "cadastre.attribute.set",
+    "cadastre.config.set",
+    "cadastre.context.deleted",
+    "cadastre.context.reserved",
+    "cadastre.key.defined",
+    "cadastre.key.deleted",
+    "cadastre.lineage.added",
+    "cadastre.lineage.removed",
+    "cadastre.lock.expired",
+    "cadastre.lock.granted",
+    "cadastre.lock.released",
+    "cadastre.lock.requested",
+    "cadastre.lock.reserved",
+    "cadastre.mode.set",
+    "cadastre.outline.set",
+    "cadastre.schema.deleted",
+    "cadastre.schema.registered",
+    "cadastre.sla.breached",
+    "cadastre.sla.recovered",
+    "cadastre.term.defined",
+    "cadastre.term.deleted",
+    "cadastre.token.revoked",
+    "cadastre.webhook.created",
+    "cadastre.webhook.deleted",
+    "cadastre.webhook.paused",
+    "cadastre.webhook.rekeyed",
+    "cadastre.webhook.replayed",
+    "cadastre.webhook.resumed",
+];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pattern_must_fit_some_type() {
+        for good in ["*", "cadastre.schema.*", "cadastre.sla.breached"] {
+            assert!(TypePattern::known(good).is_ok(), "{good}");
+        }
+        for bad in ["", "cadastre.schema", "schema.*", "cadastre.*.set"] {
+            assert!(TypePattern::known(bad).is_err(), "{bad}");
+        }
+    }
+}
