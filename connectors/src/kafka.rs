@@ -13,8 +13,9 @@ use rdkafka::{
     error::{KafkaError, RDKafkaErrorCode},
     groups::GroupInfo,
 };
+use tokio::task::block_in_place;
 
-use crate::{Crawl, CrawlError, Target, location::off_thread};
+use crate::{Crawl, CrawlError, Target};
 
 const TOPICS_PER_REQUEST: usize = 200;
 const GROUPS_AT_ONCE: usize = 8;
@@ -49,12 +50,12 @@ pub(crate) async fn crawl(target: &Target) -> Result<Crawl, CrawlError> {
     let of_kind = |kind| Listing { kind: Some(kind), ..Listing::new(&namespace, "") };
     let (mut crawl, mut listing) = (Crawl::new("kafka"), of_kind(AssetKind::Topic));
 
-    let partitions = off_thread(|| topics(&admin, target.timeout(), &mut listing, &mut crawl));
+    let partitions = block_in_place(|| topics(&admin, target.timeout(), &mut listing, &mut crawl));
     let partitions =
         partitions.map_err(|error| error.at(format!("cannot reach Kafka at {brokers}")))?;
     crawl.listings.push(listing);
     settings(&admin, target.timeout(), &mut crawl).await;
-    let groups = off_thread(|| {
+    let groups = block_in_place(|| {
         let list = admin.inner().fetch_group_list(None, target.timeout())?;
         let consumers =
             list.groups().iter().filter(|group| matches!(group.protocol_type(), "" | "consumer"));

@@ -4,6 +4,7 @@ use std::{fs::File, io::Read, path::Path};
 
 use cadastre_formats::Container;
 use cadastre_model::{Invalid, text};
+use tokio::task::block_in_place;
 
 use crate::{
     Crawl, CrawlError, Target, clickhouse, dbt,
@@ -92,7 +93,7 @@ impl Target {
     async fn read_path(&self, path: &Path) -> Result<Found, CrawlError> {
         if path.is_dir() {
             return match dbt::manifest_in(path)? {
-                Some(manifest) => off_thread(|| {
+                Some(manifest) => block_in_place(|| {
                     let text = text::decode(&std::fs::read(&manifest)?);
                     dbt::crawl(self, &manifest, &text).map(Found::Assets)
                 }),
@@ -107,7 +108,7 @@ impl Target {
         } else if bytes.starts_with(lake::PARQUET_MAGIC) || Container::is_one(&bytes) {
             lake::crawl_local(self, path).await.map(Found::Assets)
         } else {
-            off_thread(|| {
+            block_in_place(|| {
                 file.read_to_end(&mut bytes)?;
                 self.read_document(path, bytes)
             })
@@ -125,9 +126,4 @@ impl Target {
             event_file::read(&bytes).map(Found::Events)
         }
     }
-}
-
-/// For work that blocks, on a runtime with several threads.
-pub(crate) fn off_thread<T>(work: impl FnOnce() -> T) -> T {
-    tokio::task::block_in_place(work)
 }

@@ -6,10 +6,10 @@ use cadastre_lineage::sql::Sql;
 use cadastre_model::{
     AssetKind, AssetName, AssetObservation, Field, FieldPath, ForeignKey, Input, Invalid, Outline,
 };
+use tokio::task::block_in_place;
 
 use crate::{
     Crawl,
-    location::off_thread,
     tables::{Tables, sql_name},
 };
 
@@ -96,7 +96,7 @@ pub(crate) fn paths(columns: &[String]) -> Result<Vec<FieldPath>, Invalid> {
 impl Crawl {
     /// Adds relations whose views may read each other, the tables first.
     pub(crate) fn add_relations(&mut self, dialect: &str, relations: Vec<Relation>) {
-        off_thread(|| {
+        block_in_place(|| {
             let (mut tables, mut views) = (Vec::new(), Vec::new());
             for mut relation in relations {
                 match relation.outline() {

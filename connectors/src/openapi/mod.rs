@@ -7,10 +7,11 @@ use cadastre_model::{
     AssetKind, AssetName, AssetObservation, AttributeKey, Listing, Outline, json, text, yaml,
 };
 use serde_json::Value;
+use tokio::task::block_in_place;
 use url::Url;
 
 use self::fields::{Document, Member};
-use crate::{Crawl, CrawlError, Target, http::Http, location::off_thread};
+use crate::{Crawl, CrawlError, Target, http::Http};
 
 const METHODS: [&str; 9] =
     ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
@@ -43,7 +44,7 @@ pub(crate) async fn fetch(target: &Target) -> Result<Crawl, CrawlError> {
     let http = Http::new(target, target.location())?;
     let answer = http.send(http.signed(http.client.get(http.base.clone()))).await?;
     let read = || crawl(target, &text::decode(&answer.accepted()?), Some(&http.base));
-    off_thread(read).map_err(|error| error.at(format!("cannot read {}", target.shown())))
+    block_in_place(read).map_err(|error| error.at(format!("cannot read {}", target.shown())))
 }
 
 /// `origin` is where the document was fetched from.

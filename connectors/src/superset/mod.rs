@@ -7,12 +7,13 @@ use std::collections::{BTreeMap, HashMap};
 
 use cadastre_model::{AssetKind, AssetName, AssetObservation, AttributeKey, Listing};
 use serde_json::Value;
+use tokio::task::block_in_place;
 
 use self::{
     api::{Api, List},
     dataset::Database,
 };
-use crate::{Crawl, CrawlError, Target, location::off_thread};
+use crate::{Crawl, CrawlError, Target};
 
 /// One of the three lists.
 #[derive(Clone, Copy)]
@@ -153,7 +154,7 @@ impl Site {
         for (mut asset, database, detail) in read {
             match &databases[&database] {
                 Some(database) => {
-                    off_thread(|| database.trace(&detail, &mut asset, &tables, crawl))
+                    block_in_place(|| database.trace(&detail, &mut asset, &tables, crawl))
                 }
                 None => {
                     (asset.schema, asset.partial) = (Some(dataset::outline(&detail, true)), true)
