@@ -150,7 +150,7 @@ impl From<LedgerError> for ApiError {
         match error {
             LedgerError::NotFound(_) => Self::new(Code::NotFound, error),
             LedgerError::NoSecret => Self::new(Code::Conflict, error),
-            LedgerError::Token(cause) => Self::invalid("input")(Invalid(cause.to_string())),
+            LedgerError::Token(cause) => Self::bad("input", cause.to_string()),
             LedgerError::Forbidden(_) => Self::new(Code::Forbidden, error),
             LedgerError::Store(cause) => CatalogError::Store(cause).into(),
         }

@@ -1,7 +1,7 @@
 use async_graphql::SimpleObject;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use cadastre_catalog::Page;
-use cadastre_model::{Invalid, json};
+use cadastre_model::json;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::error::{ApiError, Result};
@@ -32,9 +32,7 @@ impl<C: Serialize + DeserializeOwned + Clone> Paging<C> {
                 .decode(cursor)
                 .ok()
                 .and_then(|bytes| json::parse(&bytes).ok());
-            decoded.ok_or_else(|| {
-                ApiError::invalid("after")(Invalid("it is not a cursor of this list".into()))
-            })
+            decoded.ok_or_else(|| ApiError::bad("after", "it is not a cursor of this list"))
         };
         let size = count("first", first)?.unwrap_or(DEFAULT_SIZE).min(MAX_SIZE);
         Ok(Self { size, after: after.map(decode).transpose()? })
@@ -69,6 +67,6 @@ impl<C: Serialize + DeserializeOwned + Clone> Paging<C> {
 
 /// An argument that may not be negative.
 pub(super) fn count(argument: &'static str, value: Option<i32>) -> Result<Option<usize>> {
-    let negative = |_| ApiError::invalid(argument)(Invalid("it may not be negative".into()));
+    let negative = |_| ApiError::bad(argument, "it may not be negative");
     value.map(usize::try_from).transpose().map_err(negative)
 }

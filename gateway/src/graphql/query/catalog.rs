@@ -1,6 +1,5 @@
 use async_graphql::{Context, ID, Object};
 use cadastre_catalog::{AsOf, Lookup};
-use cadastre_model::Invalid;
 
 use crate::error::{ApiError, Result};
 use crate::graphql::{
@@ -45,7 +44,7 @@ impl CatalogQueries {
                 let lookup = Lookup { namespace, name, kind: kind.map(Into::into) };
                 Ok(ctx.catalog().find(ctx.actor(), &lookup, as_of).await?.map(Asset::from))
             }
-            _ => Err(ApiError::invalid("id")(Invalid("give either an id or a name".into()))),
+            _ => Err(ApiError::bad("id", "give either an id or a name")),
         }
     }
 

@@ -84,7 +84,7 @@ impl SchemaChangeInput {
         Invalid::check_name("subject", &self.subject, usize::MAX)
             .map_err(ApiError::invalid("subject"))?;
         if self.schema.trim().is_empty() {
-            return Err(ApiError::invalid("schema")(Invalid("it is empty".into())));
+            return Err(ApiError::bad("schema", "it is empty"));
         }
         let latest = ask(ctx, &registry.name, VersionKey::latest(&self.subject)).await?;
         let schema_type =
@@ -110,9 +110,7 @@ impl SchemaChangeInput {
         };
         outcome.map_err(|error| {
             if error.is_bad_schema() {
-                ApiError::invalid("schema")(Invalid(
-                    error.reason().trim_start_matches("Invalid schema: ").into(),
-                ))
+                ApiError::bad("schema", error.reason().trim_start_matches("Invalid schema: "))
             } else {
                 registry.blame(error)
             }
