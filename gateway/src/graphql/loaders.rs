@@ -17,7 +17,8 @@ use crate::{
     error::{ApiError, Result},
 };
 
-pub(super) struct Sources {
+/// The services, and the caller in whose name they are asked.
+pub(super) struct Backends {
     pub services: Services,
     pub actor: Actor,
 }
@@ -29,7 +30,7 @@ macro_rules! loader {
         #[derive(Clone, PartialEq, Eq, Hash)]
         pub(super) struct $key(pub $item, pub $terms_type);
 
-        impl Loader<$key> for Sources {
+        impl Loader<$key> for Backends {
             type Value = Arc<$value>;
             type Error = ApiError;
 

@@ -11,7 +11,7 @@ use cadastre_registry_client::{
 };
 
 use super::{
-    loaders::Sources,
+    loaders::Backends,
     session::{Key, Resolving},
 };
 use crate::error::{ApiError, Code, Result};
@@ -44,7 +44,7 @@ impl Registry {
     }
 }
 
-impl Sources {
+impl Backends {
     /// The built-in one by default. Only that one is ever shown the caller's token.
     pub fn registry(&self, name: Option<&str>) -> Result<Registry> {
         self.actor.require(Right::Read).map_err(CatalogError::from)?;
@@ -112,7 +112,7 @@ pub(super) struct Asked<Q> {
     question: Q,
 }
 
-impl<Q: Question> Loader<Asked<Q>> for Sources {
+impl<Q: Question> Loader<Asked<Q>> for Backends {
     type Value = Result<Option<Arc<Q::Answer>>>;
     type Error = ApiError;
 

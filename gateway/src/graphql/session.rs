@@ -13,7 +13,7 @@ use cadastre_auth::Actor;
 use cadastre_catalog::Catalog;
 use cadastre_notify::webhook::Webhooks;
 
-use super::{batching::Spawner, loaders::Sources};
+use super::{batching::Spawner, loaders::Backends};
 use crate::{
     Services,
     error::{ApiError, Code, Result},
@@ -26,14 +26,14 @@ const BYTES_PER_VALUE: usize = 64;
 
 /// One request's caller, loaders and budget.
 pub(super) struct Session {
-    loader: DataLoader<Sources>,
+    loader: DataLoader<Backends>,
     spent: AtomicUsize,
 }
 
 impl Session {
     pub fn new(services: Services, actor: Actor, spawner: Spawner) -> Self {
         // No cache: a mutation must see what the one before it wrote.
-        let loader = DataLoader::new(Sources { services, actor }, move |batch| {
+        let loader = DataLoader::new(Backends { services, actor }, move |batch| {
             spawner.unbounded_send(batch)
         });
         Self {
@@ -45,30 +45,30 @@ impl Session {
 
 /// What resolvers use of their request.
 pub(super) trait Resolving {
-    fn sources(&self) -> &Sources;
+    fn backends(&self) -> &Backends;
 
     fn actor(&self) -> &Actor {
-        &self.sources().actor
+        &self.backends().actor
     }
 
     fn catalog(&self) -> &Catalog {
-        &self.sources().services.catalog
+        &self.backends().services.catalog
     }
 
     fn webhooks(&self) -> &Webhooks {
-        &self.sources().services.webhooks
+        &self.backends().services.webhooks
     }
 
-    async fn load<K: Key>(&self, key: K) -> Result<Option<<Sources as Loader<K>>::Value>>
+    async fn load<K: Key>(&self, key: K) -> Result<Option<<Backends as Loader<K>>::Value>>
     where
-        Sources: Loader<K, Error = ApiError>;
+        Backends: Loader<K, Error = ApiError>;
 
     async fn load_all<K: Key>(
         &self,
         keys: Vec<K>,
-    ) -> Result<HashMap<K, <Sources as Loader<K>>::Value>>
+    ) -> Result<HashMap<K, <Backends as Loader<K>>::Value>>
     where
-        Sources: Loader<K, Error = ApiError>;
+        Backends: Loader<K, Error = ApiError>;
 
     /// Each of a subscription's answers has a whole budget.
     fn renew_budget(&self);
@@ -110,13 +110,13 @@ pub(super) fn too_large() -> ApiError {
 }
 
 impl Resolving for Context<'_> {
-    fn sources(&self) -> &Sources {
+    fn backends(&self) -> &Backends {
         session(self).loader.loader()
     }
 
-    async fn load<K: Key>(&self, key: K) -> Result<Option<<Sources as Loader<K>>::Value>>
+    async fn load<K: Key>(&self, key: K) -> Result<Option<<Backends as Loader<K>>::Value>>
     where
-        Sources: Loader<K, Error = ApiError>,
+        Backends: Loader<K, Error = ApiError>,
     {
         Box::pin(session(self).loader.load_one(key)).await
     }
@@ -124,9 +124,9 @@ impl Resolving for Context<'_> {
     async fn load_all<K: Key>(
         &self,
         keys: Vec<K>,
-    ) -> Result<HashMap<K, <Sources as Loader<K>>::Value>>
+    ) -> Result<HashMap<K, <Backends as Loader<K>>::Value>>
     where
-        Sources: Loader<K, Error = ApiError>,
+        Backends: Loader<K, Error = ApiError>,
     {
         Box::pin(session(self).loader.load_many(keys)).await
     }

@@ -39,7 +39,7 @@ impl Access {
             token: None,
         };
         let (token, secret) = ctx
-            .sources()
+            .backends()
             .services
             .authenticator
             .create_token(ctx.actor(), &holder, DAY * days)
@@ -55,7 +55,7 @@ impl Access {
     ) -> Result<TokenPayload> {
         Ok(TokenPayload {
             token: ctx
-                .sources()
+                .backends()
                 .services
                 .authenticator
                 .revoke_token(ctx.actor(), input.id.trim())

@@ -34,7 +34,7 @@ impl Declarations {
         ctx: &Context<'_>,
         input: UpsertAssetInput,
     ) -> Result<AssetPayload> {
-        let id = ctx.sources().services.ingest.declare(ctx.actor(), input.try_into()?).await?;
+        let id = ctx.backends().services.ingest.declare(ctx.actor(), input.try_into()?).await?;
         Ok(AssetPayload { asset: Asset::load(ctx, id, AsOf::NOW).await? })
     }
 
@@ -68,7 +68,7 @@ impl Declarations {
     ) -> Result<SubjectPayload> {
         Invalid::check_name("subject", &input.subject, usize::MAX)
             .map_err(ApiError::invalid("subject"))?;
-        let registry = ctx.sources().registry(None)?;
+        let registry = ctx.backends().registry(None)?;
         let missing = || {
             ApiError::new(Code::NotFound, format!("there is no subject named {}", input.subject))
         };

@@ -18,7 +18,7 @@ impl Crawls {
         input: RunSourceInput,
     ) -> Result<SourceRunPayload> {
         let RunSourceInput { name, confirm_removals } = input;
-        if ctx.sources().services.sources.iter().all(|source| source.name != name) {
+        if ctx.backends().services.sources.iter().all(|source| source.name != name) {
             return Err(ApiError::new(Code::NotFound, format!("no source is named {name:.100?}")));
         }
         let run = ctx.catalog().request_source_run(

@@ -90,15 +90,18 @@ impl CatalogQueries {
         name: String,
         #[graphql(desc = "`default`, the built-in one, when left out.")] registry: Option<String>,
     ) -> Result<Option<Subject>> {
-        let registry = ctx.sources().registry(registry.as_deref())?.name;
+        let registry = ctx.backends().registry(registry.as_deref())?.name;
         let summary = ask(ctx, &registry, name.trim_start_matches(":.:").to_owned()).await?;
         Ok(summary.map(|summary| Subject::new(registry, summary.subject.clone())))
     }
 
     /// The names of the schema registries: `default`, and then those that are federated.
     async fn registries(&self, ctx: &Context<'_>) -> Result<Vec<String>> {
-        let built_in = ctx.sources().registry(None)?.name;
-        Ok([built_in].into_iter().chain(ctx.sources().services.federated.keys().cloned()).collect())
+        let built_in = ctx.backends().registry(None)?.name;
+        Ok([built_in]
+            .into_iter()
+            .chain(ctx.backends().services.federated.keys().cloned())
+            .collect())
     }
 
     /// What a proposed schema would change, whether it may be registered, and whom it would break. Writes nothing.

@@ -27,7 +27,7 @@ impl FamilyQueries {
         #[graphql(desc = "`default`, the built-in one, when left out.")] registry: Option<String>,
     ) -> Result<Option<Vec<SchemaFamily>>> {
         let (size, registry) =
-            (Paging::<()>::new(first, None)?.size, ctx.sources().registry(registry.as_deref())?);
+            (Paging::<()>::new(first, None)?.size, ctx.backends().registry(registry.as_deref())?);
         ctx.afford_scan()?;
         await_subjects(ctx, &registry).await;
         let mut families = ctx
@@ -45,7 +45,7 @@ impl FamilyQueries {
         ctx: &Context<'_>,
         input: ConsolidationInput,
     ) -> Result<Option<ConsolidationPlan>> {
-        let registry = ctx.sources().registry(input.registry.as_deref())?;
+        let registry = ctx.backends().registry(input.registry.as_deref())?;
         ctx.afford_scan()?;
         if input.subjects.len() > Plan::MAX_MEMBERS {
             return Err(ApiError::new(

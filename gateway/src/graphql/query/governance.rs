@@ -151,7 +151,7 @@ impl GovernanceQueries {
     /// The API tokens that have not expired: all for an admin, else the caller's own. One from `cadastre token` is listed from its first use.
     async fn tokens(&self, ctx: &Context<'_>) -> Result<Vec<ApiToken>> {
         ctx.afford(
-            ctx.sources()
+            ctx.backends()
                 .services
                 .authenticator
                 .tokens(ctx.actor())

@@ -195,7 +195,7 @@ pub(super) async fn advice(
     schema: &NewSchema,
 ) -> Result<Option<Advice>> {
     ctx.afford_scan()?;
-    let registry = ctx.sources().registry(Some(registry))?;
+    let registry = ctx.backends().registry(Some(registry))?;
     let resolved = registry.client.resolve_new(subject, schema).await?;
     let outline = spawn_blocking(move || resolved.parse().map(|schema| schema.outline()));
     let outline = outline.await.map_err(ApiError::internal)??;

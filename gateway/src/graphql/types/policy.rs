@@ -102,7 +102,7 @@ impl PolicyViolationConnection {
 
 /// With the registry away the other rules are still reported, beside an error.
 async fn incompatible_subjects(ctx: &Context<'_>) -> Result<HashMap<AssetName, String>> {
-    let registry = ctx.sources().registry(None)?;
+    let registry = ctx.backends().registry(None)?;
     let breaches =
         registry
             .client

@@ -42,7 +42,7 @@ pub struct SchemaChangeInput {
 
 impl SchemaChangeInput {
     pub(crate) async fn review(self, ctx: &Context<'_>) -> Result<SchemaChangeReview> {
-        let registry = ctx.sources().registry(self.registry.as_deref())?;
+        let registry = ctx.backends().registry(self.registry.as_deref())?;
         let (client, subject) = (&registry.client, &self.subject);
         let review = |schema| async move { Ok((client.review(subject, &schema).await?, schema)) };
         let (review, schema) = self.submit(ctx, &registry, review).await?;
@@ -50,7 +50,7 @@ impl SchemaChangeInput {
     }
 
     pub(crate) async fn register(self, ctx: &Context<'_>) -> Result<RegisterSchemaPayload> {
-        let registry = ctx.sources().registry(self.registry.as_deref())?;
+        let registry = ctx.backends().registry(self.registry.as_deref())?;
         if !registry.is_built_in() {
             // It would see Cadastre's credentials instead of the caller's.
             return Err(ApiError::new(

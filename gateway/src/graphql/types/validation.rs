@@ -61,7 +61,7 @@ impl ValidateMessageInput {
         };
         let against = VersionKey { subject: self.subject, version: self.version };
         let verdict = ctx
-            .sources()
+            .backends()
             .registry(None)?
             .client
             .validate(&against, message, self.message.as_deref())
