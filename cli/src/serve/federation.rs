@@ -33,7 +33,7 @@ impl Federation {
                 .filter(|(name, _)| is_name(name))
                 .ok_or_else(|| {
                     refuse(&format!(
-                        "write NAME=URL, with a name of up to {MAX_NAME_BYTES} lower-case letters, digits, - and _"
+                        "write NAME=URL, with a name of up to {MAX_NAME_BYTES} lower-case letters, digits, dots, - and _"
                     ))
                 })?;
             let client =

@@ -116,11 +116,11 @@ pub struct Front {
     /// Serve the web UI from this folder, as `npm run build` makes it, instead of the embedded one
     #[arg(long, env = "CADASTRE_UI_DIR", value_name = "DIR")]
     pub ui_dir: Option<PathBuf>,
-    /// How much to log: error, warn, info, debug (each request), or a tracing filter [default: info]
+    /// How much to log: error, warn, info, debug (each request), trace (each statement), or a tracing filter [default: info]
     #[arg(long, env = "CADASTRE_LOG_LEVEL", value_name = "LEVEL")]
     pub log_level: Option<String>,
 
-    /// [default: text on a terminal, else json]
+    /// How to write the log [default: text on a terminal, else json]
     #[arg(long, env = "CADASTRE_LOG_FORMAT", value_name = "FORMAT")]
     pub log_format: Option<LogFormat>,
 }

@@ -29,7 +29,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// YAML with sources, sinks and quality_checks; ${VAR} is expanded
+    /// YAML with sources, sinks and quality_checks; ${VAR} and ${VAR:-default} are expanded
     file: PathBuf,
     /// Check this file's messages as those of a source or a sink (repeatable)
     #[arg(long, env = "CADASTRE_SAMPLE", value_name = "SOURCE=FILE", value_parser = pair)]
