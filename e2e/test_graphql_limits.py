@@ -149,3 +149,9 @@ def test_a_failed_nullable_field_is_null_beside_the_rest(api):
 def test_a_failed_non_null_field_nulls_its_parent(api):
     answer = api.graphql("{ __typename assets(first: -1) { totalCount } }")
     assert (answer["data"], error_codes(answer)) == (None, ["BAD_INPUT"])
+
+
+def test_an_object_whose_fields_are_all_skipped_is_empty(api):
+    assert api.query("{ revision @skip(if: true) }") == {}
+    data = api.query("{ registries caller { name @skip(if: true) } }")
+    assert data == {"registries": ["default"], "caller": {}}

@@ -48,10 +48,14 @@ impl Shape {
         for error in response.errors.iter().filter(|error| !error.path.is_empty()) {
             mark_failed(&mut response.data, &error.path);
         }
-        self.object(&mut response.data);
+        let has_errors = response.is_err();
+        if !has_errors && response.data == Value::Null {
+            response.data = Value::Object(IndexMap::new());
+        }
+        self.object(&mut response.data, has_errors);
     }
 
-    fn object(&self, value: &mut Value) {
+    fn object(&self, value: &mut Value, has_errors: bool) {
         let Value::Object(members) = value else { return };
         // Most objects are in order already, and then need no key hashed.
         let in_order = members.keys().eq(self.0.keys());
@@ -62,7 +66,7 @@ impl Shape {
         for (place, (key, member)) in members.iter_mut().enumerate() {
             if let Some((of, inner)) = if in_order { Some(&self.0[place]) } else { self.0.get(key) }
             {
-                whole &= inner.value(member, of.as_ref());
+                whole &= inner.value(member, of.as_ref(), has_errors);
             }
         }
         if !whole {
@@ -71,7 +75,7 @@ impl Shape {
     }
 
     /// False if the value is null where its type allows none.
-    fn value(&self, value: &mut Value, of: Option<&Type>) -> bool {
+    fn value(&self, value: &mut Value, of: Option<&Type>, has_errors: bool) -> bool {
         match value {
             // Without a selection it is a scalar, whose inside is none of our business.
             _ if self.0.is_empty() => {}
@@ -79,11 +83,15 @@ impl Shape {
                 let item_type = of.and_then(|of| {
                     if let BaseType::List(item) = &of.base { Some(&**item) } else { None }
                 });
-                if !items.iter_mut().all(|item| self.value(item, item_type)) {
+                if !items.iter_mut().all(|item| self.value(item, item_type, has_errors)) {
                     *value = Value::Null;
                 }
             }
-            _ => self.object(value),
+            // The library gives null for an object whose fields were all skipped.
+            Value::Null if !has_errors && of.is_some_and(|of| !of.nullable) => {
+                *value = Value::Object(IndexMap::new());
+            }
+            _ => self.object(value, has_errors),
         }
         *value != Value::Null || of.is_none_or(|of| of.nullable)
     }
