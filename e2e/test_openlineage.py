@@ -8,6 +8,7 @@ from functools import partial
 import pytest
 
 from harness.catalog import observe, paths, read, table, walk
+from harness.estate import last_change, read_at
 from harness.events import dataset, dataset_event, run_event
 from harness.sharing import STORES, new_namespace, shared_server, unique
 
@@ -223,6 +224,20 @@ def test_a_merge_keeps_both_ids_and_the_edits_to_each(api, site):
         assert site.read("path", "tags") == {"tags": [old]}
     entries = site.read("table", "auditLog { nodes { key } }")["auditLog"]["nodes"]
     assert {entry["key"] for entry in entries} >= {"owner", "retention_days"}
+
+
+def test_before_a_merge_each_asset_has_its_own_audit_log(api, site):
+    names, log = ["path", "table"], "auditLog { nodes { after } }"
+    api.emit(*(dataset_event(site.data(name)) for name in names))
+    ids = [site.id(name) for name in names]
+    for own, name in zip(ids, names, strict=True):
+        api.update(own, description=name)
+    apart = last_change(api)["at"]
+    api.emit(symlink(site, 2))
+    joined = last_change(api)["at"]
+    for own, name in zip(ids, names, strict=True):
+        assert read_at(api, own, apart, log) == {"auditLog": {"nodes": [{"after": name}]}}
+        assert read_at(api, own, joined, log) == read_at(api, own, None, log)
 
 
 @pytest.mark.parametrize(

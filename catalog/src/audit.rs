@@ -3,11 +3,14 @@ use std::collections::HashMap;
 use cadastre_auth::Actor;
 use cadastre_model::{AssetId, FieldPath, Invalid, Origin, Revision, Timestamp};
 use cadastre_store::select_in;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
+use sea_orm::{
+    ColumnTrait, DatabaseConnection, DbErr, EntityTrait, QueryFilter, QueryOrder, QuerySelect,
+    QueryTrait, Select,
+};
 use serde_json::Value;
 
 use crate::{
-    AsOf, Catalog, CatalogError, Page,
+    AsOf, Asset, Catalog, CatalogError, Page,
     error::Result,
     page::newest_of_each,
     tables::{
@@ -101,9 +104,7 @@ impl Catalog {
         as_of: AsOf,
     ) -> Result<HashMap<AssetId, Vec<AuditEntry>>> {
         let db = self.reader(actor)?;
-        let merged = select_in(db, asset::Entity::find(), asset::Column::MergedInto, ids).await?;
-        let survivor_of: HashMap<_, _> =
-            merged.iter().filter_map(|row| Some((row.asset_id, row.merged_into?))).collect();
+        let survivor_of = merged_into(db, ids, as_of).await?;
         let all: Vec<_> = ids.iter().chain(survivor_of.keys()).copied().collect();
 
         let query = filter
@@ -123,6 +124,26 @@ impl Catalog {
         }
         Ok(logs)
     }
+}
+
+/// The assets that had been merged into one of `ids` by then, each with that one.
+async fn merged_into(
+    db: &DatabaseConnection,
+    ids: &[AssetId],
+    as_of: AsOf,
+) -> Result<HashMap<AssetId, AssetId>, DbErr> {
+    let (all, column) = (asset::Entity::find(), asset::Column::MergedInto);
+    if !as_of.is_past() {
+        let rows = select_in(db, all, column, ids).await?;
+        return Ok(rows.iter().filter_map(|row| Some((row.asset_id, row.merged_into?))).collect());
+    }
+    // No merge is undone, so they are among those that are one with these today.
+    let today: Vec<_> = Asset::load_many(db, ids).await?.values().map(|asset| asset.id).collect();
+    let rows = select_in(db, all, column, &today).await?;
+    let merged: Vec<_> = rows.iter().map(|row| row.asset_id).collect();
+    let then = Asset::load_as_of(db, &merged, as_of).await?;
+    let pairs = then.into_iter().map(|(id, asset)| (id, asset.id));
+    Ok(pairs.filter(|(id, survivor)| id != survivor && ids.contains(survivor)).collect())
 }
 
 impl From<audit::Model> for AuditEntry {
