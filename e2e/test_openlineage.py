@@ -161,6 +161,19 @@ def test_the_newest_facet_wins_and_only_deleted_removes_one(api):
         assert found == {"description": "new", "owners": [], "tags": ["pii"]}
 
 
+def test_a_field_with_an_accent_keeps_its_notes_through_a_change_of_case(api, site):
+    api.emit(dataset_event(site.data("in", ["ÉTAT"]), day(1)))
+    api.update(site.id("in"), field="ÉTAT", description="Old", sensitivity="RESTRICTED")
+    api.emit(dataset_event(site.data("in", ["état"]), day(2)))
+    api.update(site.id("in"), field="état", description="New")
+    assert site.read("in", "fields { description }") == {"fields": [{"description": "New"}]}
+    source = {"namespace": site.ns, "name": "in", "field": "état"}
+    copy = site.data("out", columnLineage={"fields": {"x": {"inputFields": [source]}}})
+    api.emit(site.run([site.data("in")], [copy]))
+    inherited = site.read("out", "effectiveSensitivity { level }")
+    assert inherited == {"effectiveSensitivity": {"level": "RESTRICTED"}}
+
+
 def test_a_schema_facet_without_fields_says_nothing(api):
     def story(site):
         return [

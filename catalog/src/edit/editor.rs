@@ -117,9 +117,9 @@ impl<'a> Editor<'a> {
             .iter()
             .filter(|value| value.origin == Origin::Person)
             .flat_map(|value| &value.field);
-        let noted = noted.find(|noted| {
-            *noted == path || (ignores_case && noted.as_str().eq_ignore_ascii_case(path.as_str()))
-        });
+        let folded = path.to_lowercase();
+        let noted =
+            noted.find(|noted| *noted == path || (ignores_case && noted.to_lowercase() == folded));
         let found = noted.or_else(|| Some(&known?.outline.find(path)?.path));
         found.cloned().ok_or_else(|| {
             CatalogError::bad("field", format!("{} has no field {path}", asset.name.name))

@@ -87,13 +87,10 @@ pub(super) fn links_of<'a>(
 
 /// Whether `inner` is `outer` or nested in it.
 pub(super) fn lies_in(inner: &FieldPath, outer: &FieldPath, exact_case: bool) -> bool {
-    let Some((start, rest)) = inner.as_str().split_at_checked(outer.as_str().len()) else {
-        return false;
+    let same = |one: char, other: char| {
+        one == other || (!exact_case && one.to_lowercase().eq(other.to_lowercase()))
     };
-    let same = if exact_case {
-        start == outer.as_str()
-    } else {
-        start.eq_ignore_ascii_case(outer.as_str())
-    };
-    same && (rest.is_empty() || rest.starts_with('.'))
+    let mut rest = inner.as_str().chars();
+    outer.as_str().chars().all(|wanted| rest.next().is_some_and(|own| same(own, wanted)))
+        && matches!(rest.next(), None | Some('.'))
 }
