@@ -326,14 +326,17 @@ def test_credentials_reach_no_answer_log_or_file(servers):
         documentation={"description": f"Copied from {url}"},
         schema={"fields": [{"name": "id", "description": f"See {url}"}]},
         tags={"tags": [{"key": "origin", "value": url}]},
+        ownership={"owners": [{"name": url}]},
+        dataQualityAssertions={"assertions": [{"assertion": f"reaches {url}", "success": True}]},
     )
     failure = {"message": f"cannot reach {url}", "stackTrace": f"jdbc:x://db?password={secret}"}
     variables = {"environmentVariables": [{"name": "DB_PASSWORD", "value": secret}]}
+    parent = {"run": {"runId": url}, "job": {"namespace": url, "name": url}}
     event = run_event(
         "load",
         outputs=[output],
         state="FAIL",
-        run_facets={"errorMessage": failure, "environmentVariables": variables},
+        run_facets={"errorMessage": failure, "environmentVariables": variables, "parent": parent},
         job_facets={"sql": {"query": f"CREATE USER app WITH PASSWORD '{secret}'"}},
     )
     api.emit(event)

@@ -16,12 +16,11 @@ use super::{
 pub(super) fn of_job(facets: &mut Facets, is_definition: bool) -> (Claims, Option<String>) {
     let mut reader = Reader::common(facets);
     reader.claim("jobType", custom("job_type"), |kind: wire::JobType| Some(json::value(&kind)));
-    let query = |sql: wire::Sql| free_text(&sql.query);
     if is_definition {
-        reader.claim("sql", custom("sql"), |sql| Some(query(sql).into()));
+        reader.claim("sql", custom("sql"), |sql: wire::Sql| Some(sql.query.into()));
         return (reader.claims, None);
     }
-    (reader.claims, facets.get("sql").map(query))
+    (reader.claims, facets.get("sql").map(|sql: wire::Sql| free_text(&sql.query)))
 }
 
 pub(super) fn of_dataset(facets: &mut Facets, schema: Option<&Outline>) -> Claims {
@@ -71,7 +70,7 @@ impl<'a, 'b> Reader<'a, 'b> {
         if self.facets.is_deleted(facet) {
             self.claims.asset.insert(key, None);
         } else {
-            self.facets.checked(facet, |sent| self.claims.set(key, value(sent)));
+            self.facets.checked(facet, |sent| self.claims.set(key, value(sent).map(masked)));
         }
     }
 
@@ -99,7 +98,18 @@ fn custom(key: &str) -> AttributeKey {
 }
 
 fn prose(text: &str) -> Option<Value> {
-    (!text.trim().is_empty()).then(|| free_text(text).into())
+    (!text.trim().is_empty()).then(|| text.into())
+}
+
+fn masked(value: Value) -> Value {
+    match value {
+        Value::String(text) => free_text(&text).into(),
+        Value::Array(items) => items.into_iter().map(masked).collect(),
+        Value::Object(members) => {
+            Value::Object(members.into_iter().map(|(key, value)| (key, masked(value))).collect())
+        }
+        other => other,
+    }
 }
 
 fn list(items: impl IntoIterator<Item = String>) -> Option<Value> {

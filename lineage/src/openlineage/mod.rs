@@ -142,8 +142,11 @@ impl Event {
             stack_trace: error.stack_trace.as_deref().map(facets::free_text),
         });
         let parent = facets.get("parent").map(|parent: wire::Parent| ParentRun {
-            job: AssetName::new(facets::free_text(&parent.job.namespace), parent.job.name),
-            run_id: parent.run.run_id,
+            job: AssetName::new(
+                facets::free_text(&parent.job.namespace),
+                facets::free_text(&parent.job.name),
+            ),
+            run_id: facets::free_text(&parent.run.run_id),
         });
         let tags = facets.get("tags").map(|tags: wire::Tags| tags.of_whole());
         let time = self.time;
