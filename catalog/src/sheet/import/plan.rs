@@ -140,9 +140,9 @@ impl Columns {
             .text(row, &Column::Name)
             .ok_or_else(|| blame(Column::Name, "it is blank".into()))?;
         let kind = self.text(row, &Column::Kind).map(|kind| {
-            kind.to_uppercase()
-                .parse::<AssetKind>()
-                .map_err(|_| blame(Column::Kind, format!("{kind:.60?} is no kind of asset")))
+            kind.to_uppercase().parse::<AssetKind>().map_err(|_| {
+                blame(Column::Kind, format!("{} is no kind of asset", cell::quoted(kind)))
+            })
         });
         Ok(Lookup {
             namespace: self.text(row, &Column::Namespace).map(Into::into),
