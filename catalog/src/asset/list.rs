@@ -1,8 +1,8 @@
 use cadastre_auth::Actor;
 use cadastre_model::{AssetId, AssetName, Timestamp};
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, DbErr, EntityName, EntityTrait, ExprTrait, Order, QueryFilter,
-    QuerySelect,
+    ColumnTrait, Condition, ConnectionTrait, DbErr, EntityName, EntityTrait, ExprTrait, Order,
+    QueryFilter, QuerySelect,
     sea_query::{Asterisk, Expr, Query, SelectStatement},
 };
 use serde::{Deserialize, Serialize};
@@ -96,9 +96,14 @@ fn holders(test: &TermTest) -> SelectStatement {
     Query::select()
         .column(filter_term::Column::AssetId)
         .from(filter_term::Entity.table_name())
-        .and_where(Expr::col(filter_term::Column::AttributeKey).eq(test.key.to_string()))
-        .and_where(Expr::col(filter_term::Column::Term).is_in(&test.any_of))
+        .cond_where(is_term_of(test))
         .take()
+}
+
+fn is_term_of(test: &TermTest) -> Condition {
+    Condition::all()
+        .add(Expr::col(filter_term::Column::AttributeKey).eq(test.key.to_string()))
+        .add(Expr::col(filter_term::Column::Term).is_in(&test.any_of))
 }
 
 /// The holders of the `leading` term are looked up, and all else is tested for each asset.
@@ -122,11 +127,12 @@ fn select(conditions: Conditions, as_of: AsOf, leading: Option<usize>) -> Result
             (!namespaces.is_empty()).then(|| Expr::col(Column::Namespace).is_in(namespaces)),
         );
     for (place, test) in terms.iter().enumerate() {
-        let rows = holders(test).cond_where(as_of.holds()).take();
+        let has_term = || has_row(filter_term::Entity, is_term_of(test).add(as_of.holds()));
         query.and_where(match (leading == Some(place), test.negated) {
-            (true, _) => Expr::col(Column::AssetId).in_subquery(rows),
-            (false, false) => has_row(filter_term::Entity, rows),
-            (false, true) => has_row(filter_term::Entity, rows).not(),
+            (true, _) => Expr::col(Column::AssetId)
+                .in_subquery(holders(test).cond_where(as_of.holds()).take()),
+            (false, false) => has_term(),
+            (false, true) => has_term().not(),
         });
     }
     query.and_where_option(freshness.into_iter().map(has_status).reduce(ExprTrait::or));
@@ -135,11 +141,7 @@ fn select(conditions: Conditions, as_of: AsOf, leading: Option<usize>) -> Result
 
 fn has_status(status: FreshnessStatus) -> Expr {
     let (due, now) = (Expr::col(update::Column::DueAt), Timestamp::now());
-    let has_update = |condition| {
-        let mut rows =
-            Query::select().column(Column::AssetId).from(update::Entity.table_name()).take();
-        has_row(update::Entity, rows.and_where(condition).take())
-    };
+    let has_update = |test: Expr| has_row(update::Entity, Condition::all().add(test));
     match status {
         FreshnessStatus::Fresh => has_update(due.gte(now)),
         FreshnessStatus::Stale => has_update(due.lt(now)),
@@ -147,10 +149,11 @@ fn has_status(status: FreshnessStatus) -> Expr {
     }
 }
 
-/// Whether one of these rows of `table` belongs to the asset being listed.
-fn has_row(table: impl EntityName, mut rows: SelectStatement) -> Expr {
+/// Whether the asset being listed has a row in `table` that meets the condition.
+fn has_row(table: impl EntityName, condition: Condition) -> Expr {
     let own = Expr::col((table.table_name(), Column::AssetId)).equals((LISTED, Column::AssetId));
-    Expr::exists(rows.and_where(own).take())
+    let mut rows = Query::select().column(Column::AssetId).from(table.table_name()).take();
+    Expr::exists(rows.cond_where(condition.add(own)).take())
 }
 
 async fn count(db: &impl ConnectionTrait, mut query: SelectStatement) -> Result<u64, DbErr> {
