@@ -1,19 +1,20 @@
-//! The lineage graph in memory, kept up with the changelog; and the edges that people draw.
+//! The lineage graph in memory, kept up with the changelog.
 
+mod by_hand;
 mod past;
 
 use std::{sync::Arc, time::Duration};
 
 use cadastre_auth::{Actor, Right};
-use cadastre_lineage::{Asserter, ColumnEdge, Edge, Graph, Heading, Impact, Walk, Walked};
-use cadastre_model::{AssetId, FieldPath, Origin, Revision};
+use cadastre_lineage::{ColumnEdge, Graph, Heading, Impact, Walk, Walked};
+use cadastre_model::{AssetId, FieldPath, Revision};
 use cadastre_store::{Follower, Store};
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 use tokio::sync::RwLock;
 
 pub(crate) use self::past::Reach;
 use crate::{
-    AsOf, Asset, Attributes, Catalog, CatalogError,
+    AsOf, Asset, Catalog,
     change::{CatalogChange, EdgeChange},
     edges,
     error::Result,
@@ -26,7 +27,6 @@ use crate::{
 const LOAD_BATCH: u64 = 20_000;
 /// Readers catch the graph up themselves; the background only keeps their share small.
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(500);
-const BY_HAND: Asserter = Asserter::Origin(Origin::Person);
 
 #[derive(Clone)]
 pub(crate) struct LiveGraph(Arc<RwLock<Followed>>);
@@ -180,43 +180,5 @@ impl Catalog {
             .await?
             .run(|graph| ids.into_iter().map(|id| (id, graph.column_edges(id))).collect())
             .await
-    }
-
-    /// Draws an edge by hand, or erases one that was. Returns its ends, and who asserts it now.
-    pub async fn draw_edge(
-        &self,
-        actor: &Actor,
-        ends: [AssetId; 2],
-        drawn: bool,
-    ) -> Result<([Asset; 2], Vec<Asserter>)> {
-        actor.require(Right::Read)?;
-        let mut write = self.store.write(&actor.name).await?;
-        let (from, to) =
-            (Asset::load(write.db(), ends[0]).await?, Asset::load(write.db(), ends[1]).await?);
-        let attributes = Attributes::load_many(write.db(), &[from.id, to.id]).await?;
-        if !attributes.values().any(|of_end| of_end.is_owned_by(actor)) {
-            actor.require(Right::Declare)?;
-        }
-        let between = Condition::all()
-            .add(Column::FromAsset.eq(from.id))
-            .add(Column::ToAsset.eq(to.id))
-            .add(Column::ColumnLinks.is_null());
-        let existing = edges::current(write.db(), between.clone()).await?;
-        let change = EdgeChange {
-            asserted_by: BY_HAND,
-            edge: Edge { from: from.id, to: to.id, columns: Vec::new() },
-        };
-        match (drawn, existing.iter().any(|edge| edge.asserted_by == BY_HAND), existing.first()) {
-            (true, false, _) => write.record(&CatalogChange::EdgeAdded(change)).await?,
-            (false, true, _) => write.record(&CatalogChange::EdgeRemoved(change)).await?,
-            (false, false, Some(other)) => {
-                return Err(CatalogError::NotDrawnByHand(other.asserted_by.to_string()));
-            }
-            _ => {}
-        }
-        let asserters =
-            edges::current(write.db(), between).await?.into_iter().map(|edge| edge.asserted_by);
-        write.commit().await?;
-        Ok(([from, to], asserters.collect()))
     }
 }
