@@ -104,6 +104,7 @@ impl Reader<'_, '_> {
             return Ok(());
         }
         let parts: Vec<_> = names.iter().map(|name| name.value.as_str()).collect();
+        self.tracer.spend(self.scope.cost_of_finding(1))?;
         let origins = match self.scope.column(&parts) {
             Err(_) if parts.iter().any(|part| words::is_pseudo_column(part)) => return Ok(()),
             found => found?,
@@ -111,6 +112,11 @@ impl Reader<'_, '_> {
         self.tracer.mention(&origins)?;
         self.found.extend(in_role(origins, role));
         Ok(())
+    }
+
+    fn is_column(&mut self, name: &Ident) -> Result<bool, Invalid> {
+        self.tracer.spend(self.scope.cost_of_finding(1))?;
+        Ok(self.scope.column(&[&name.value]).is_ok())
     }
 
     /// `t.items[1].sku` is a chain of identifiers, of which only the first few name a column.
@@ -150,7 +156,7 @@ impl Reader<'_, '_> {
                     name: Expr::Identifier(name),
                     operator: FunctionArgOperator::Equals,
                     ..
-                } if self.scope.column(&[&name.value]).is_ok() => self.column(&[name], inside)?,
+                } if self.is_column(name)? => self.column(&[name], inside)?,
                 FunctionArg::ExprNamed { name, .. } => self.mark([name], None),
                 FunctionArg::Unnamed(FunctionArgExpr::Expr(test))
                     if index == 0 && words::is_conditional(&name) =>
@@ -162,7 +168,8 @@ impl Reader<'_, '_> {
                     self.column(&Vec::from_iter(&names), inside)?;
                 }
                 FunctionArg::Unnamed(FunctionArgExpr::Wildcard) if own != Role::Count => {
-                    self.found.extend(in_role(self.scope.everything().whole_row(), inside));
+                    let row = self.tracer.everything(self.scope)?.whole_row();
+                    self.found.extend(in_role(row, inside));
                 }
                 _ => {}
             }

@@ -7,7 +7,7 @@ use sqlparser::ast::{
 };
 
 use super::{
-    relation::{Column, Origins, Relation, Role, Unlisted, in_role, same_name},
+    relation::{Origins, Relation, Role, Unlisted, in_role, same_name},
     scope::{Binding, Scope},
     tracer::{Tracer, last_part, parts},
     words,
@@ -66,6 +66,7 @@ impl Tracer<'_> {
             }
             JoinConstraint::Natural => {
                 let offered = right.iter().flat_map(|binding| &binding.relation.columns);
+                self.spend(scope.cost_of_finding(offered.clone().count()))?;
                 let is_shared =
                     |name: &String| left.iter().any(|own| own.relation.listed(name).is_some());
                 offered.map(|column| column.name.clone()).filter(is_shared).collect()
@@ -73,6 +74,7 @@ impl Tracer<'_> {
         };
         let mut conditions = Origins::new();
         for name in names {
+            self.spend(scope.cost_of_finding(1))?;
             conditions.extend(scope.relations().filter_map(|table| table.column(&name)).flatten());
             if !scope.joined.iter().any(|joined| same_name(joined, &name)) {
                 scope.joined.push(name);
@@ -90,10 +92,12 @@ impl Tracer<'_> {
                 let is_column =
                     name.len() > 1 && scope.table(&written[..1]).is_some() && !self.knows(&name);
                 let relation = match is_column {
-                    true => made_of(
-                        in_role(scope.column(&written)?, Role::Transformation).collect(),
-                        column_names(alias),
-                    ),
+                    true => {
+                        self.spend(scope.cost_of_finding(1))?;
+                        let items =
+                            in_role(scope.column(&written)?, Role::Transformation).collect();
+                        self.made_of(items, column_names(alias))?
+                    }
                     false => self.relation(&name)?,
                 };
                 (name, alias, relation)
@@ -108,7 +112,7 @@ impl Tracer<'_> {
             TableFactor::NestedJoin { table_with_joins, alias } => {
                 let mut inner = Scope::inside(scope.outer);
                 let conditions = self.tables(table_with_joins, &mut inner)?;
-                (Vec::new(), alias, Relation { conditions, ..inner.everything() })
+                (Vec::new(), alias, Relation { conditions, ..self.everything(&inner)? })
             }
             TableFactor::Table { name, alias, .. } | TableFactor::Function { name, alias, .. } => {
                 (parts(name), alias, self.function(factor, given_by(name, alias), scope)?)
@@ -151,13 +155,17 @@ impl Tracer<'_> {
         names: Vec<String>,
         scope: &Scope,
     ) -> Result<Relation, Invalid> {
-        Ok(made_of(self.origins(call, Role::Transformation, scope)?, names))
+        let arguments = self.origins(call, Role::Transformation, scope)?;
+        self.made_of(arguments, names)
     }
-}
 
-fn made_of(origins: Origins, names: Vec<String>) -> Relation {
-    let columns = names.into_iter().map(|name| Column { name, origins: origins.clone() }).collect();
-    Relation { columns, unlisted: [Unlisted::Function(origins)].into(), conditions: Origins::new() }
+    fn made_of(&mut self, origins: Origins, names: Vec<String>) -> Result<Relation, Invalid> {
+        Ok(Relation {
+            columns: self.columns(names, &origins)?,
+            unlisted: [Unlisted::Function(origins)].into(),
+            conditions: Origins::new(),
+        })
+    }
 }
 
 fn given_by(function: &ObjectName, alias: &Option<TableAlias>) -> Vec<String> {

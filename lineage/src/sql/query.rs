@@ -107,7 +107,7 @@ impl Tracer<'_> {
                 if !by_name && !has_places && reads(&all) != reads(&other) {
                     return Err(unknown_columns());
                 }
-                all.unite(other, by_name);
+                self.unite(&mut all, other, by_name)?;
             }
         }
         Ok(all)
@@ -165,7 +165,7 @@ impl Tracer<'_> {
         conditions.extend(self.origins(&select.qualify, Role::Filter, &scope)?);
         conditions.extend(self.keys(order.iter().copied(), Role::Sort, &scope)?);
         let mut relation = Relation { conditions, ..scope.selected };
-        exclude(&mut relation, select.exclude.as_ref());
+        self.exclude(&mut relation, select.exclude.as_ref())?;
         Ok(relation)
     }
 
@@ -186,7 +186,10 @@ impl Tracer<'_> {
                 _ => None,
             };
             match place.and_then(|place| scope.selected.columns.get(place.checked_sub(1)?)) {
-                Some(column) => origins.extend(in_role(column.origins.clone(), role)),
+                Some(column) => {
+                    self.spend(column.origins.len())?;
+                    origins.extend(in_role(column.origins.clone(), role));
+                }
                 None => origins.extend(self.origins(key, role, scope)?),
             }
         }
@@ -201,7 +204,8 @@ impl Tracer<'_> {
                 (expr, aliases.iter().map(|alias| alias.value.clone()).collect())
             }
             SelectItem::Wildcard(options) => {
-                return self.wildcard(scope.everything(), options, scope);
+                let all = self.everything(scope)?;
+                return self.wildcard(all, options, scope);
             }
             SelectItem::QualifiedWildcard(Qualifier::ObjectName(name), options) => {
                 let parts = parts(name);
@@ -216,6 +220,7 @@ impl Tracer<'_> {
                         }
                     }
                 };
+                self.spend(scope.cost_of_finding(1) + all.weight())?;
                 return self.wildcard(all, options, scope);
             }
             SelectItem::QualifiedWildcard(Qualifier::Expr(_), _) => {
@@ -223,8 +228,7 @@ impl Tracer<'_> {
             }
         };
         let origins = self.origins(value, Role::Identity, scope)?;
-        let columns = names.into_iter().map(|name| Column { name, origins: origins.clone() });
-        Ok(Relation { columns: columns.collect(), ..Relation::default() })
+        Ok(Relation { columns: self.columns(names, &origins)?, ..Relation::default() })
     }
 
     fn wildcard(
@@ -233,17 +237,18 @@ impl Tracer<'_> {
         options: &WildcardAdditionalOptions,
         scope: &Scope,
     ) -> Traced {
-        self.spend(all.weight())?;
         if options.opt_ilike.is_some() {
             return Err(Invalid("* ILIKE is not traced".into()));
         }
-        exclude(&mut all, options.opt_exclude.as_ref());
+        self.exclude(&mut all, options.opt_exclude.as_ref())?;
         if let Some(except) = &options.opt_except {
+            self.spend(all.cost_of_finding(1 + except.additional_elements.len()))?;
             for name in [&except.first_element].into_iter().chain(&except.additional_elements) {
                 all.columns.retain(|column| !same_name(&column.name, &name.value));
             }
         }
         for replaced in options.opt_replace.iter().flat_map(|replace| &replace.items) {
+            self.spend(all.cost_of_finding(1))?;
             let name = replaced.column_name.value.clone();
             let origins = self.origins(&replaced.expr, Role::Identity, scope)?;
             match all.columns.iter_mut().find(|column| same_name(&column.name, &name)) {
@@ -256,6 +261,7 @@ impl Tracer<'_> {
             Some(RenameSelectItem::Multiple(many)) => many,
             None => &[],
         };
+        self.spend(all.cost_of_finding(renames.len()))?;
         for name in renames.iter().map(|old| old.ident.value.clone()) {
             let unlisted = all.listed(&name).is_none().then(|| all.assumed(&name)).flatten();
             all.columns.extend(unlisted.map(|origins| Column { name, origins }));
@@ -268,16 +274,22 @@ impl Tracer<'_> {
         }
         Ok(all)
     }
-}
 
-fn exclude(relation: &mut Relation, excluded: Option<&ExcludeSelectItem>) {
-    let names = match excluded {
-        Some(ExcludeSelectItem::Single(one)) => std::slice::from_ref(one),
-        Some(ExcludeSelectItem::Multiple(many)) => many,
-        None => &[],
-    };
-    for name in names.iter().map(last_part) {
-        relation.columns.retain(|column| !same_name(&column.name, &name));
+    fn exclude(
+        &mut self,
+        relation: &mut Relation,
+        excluded: Option<&ExcludeSelectItem>,
+    ) -> Result<(), Invalid> {
+        let names = match excluded {
+            Some(ExcludeSelectItem::Single(one)) => std::slice::from_ref(one),
+            Some(ExcludeSelectItem::Multiple(many)) => many,
+            None => &[],
+        };
+        self.spend(relation.cost_of_finding(names.len()))?;
+        for name in names.iter().map(last_part) {
+            relation.columns.retain(|column| !same_name(&column.name, &name));
+        }
+        Ok(())
     }
 }
 

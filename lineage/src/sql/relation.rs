@@ -4,6 +4,9 @@ use std::collections::BTreeSet;
 
 use cadastre_model::{Influence, Transformation};
 
+/// Looking at so many columns for a name is about as much work as copying one.
+const SEEN_PER_COPY: usize = 32;
+
 /// What a query does with a column. The direct roles come first, the slightest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
@@ -129,7 +132,7 @@ impl Relation {
 
     /// Adds the rows of another. Columns pair by position, where both have them all.
     pub fn unite(&mut self, other: Self, by_name: bool) {
-        if by_name || self.columns.len() != other.columns.len() {
+        if self.pairs_by_name(&other, by_name) {
             let extra = other.columns.iter().filter(|column| self.listed(&column.name).is_none());
             let extra: Vec<_> = extra
                 .map(|Column { name, .. }| Column {
@@ -154,6 +157,34 @@ impl Relation {
     pub fn weight(&self) -> usize {
         self.columns.iter().map(|column| 1 + column.origins.len()).sum::<usize>()
             + self.conditions.len()
+            + self.arguments()
+    }
+
+    /// About how much work it is to look up so many names in it.
+    pub fn cost_of_finding(&self, names: usize) -> usize {
+        let seen: usize = self.columns.iter().map(|column| column.origins.len().max(1)).sum();
+        names * seen / SEEN_PER_COPY + names * self.arguments()
+    }
+
+    pub fn cost_of_uniting(&self, other: &Self, by_name: bool) -> usize {
+        if !self.pairs_by_name(other, by_name) {
+            return 0;
+        }
+        let (ours, theirs) = (self.columns.len(), other.columns.len());
+        self.cost_of_finding(theirs) + other.cost_of_finding(ours.max(theirs))
+    }
+
+    fn pairs_by_name(&self, other: &Self, by_name: bool) -> bool {
+        by_name || self.columns.len() != other.columns.len()
+    }
+
+    /// How many columns the functions read that give its unlisted ones.
+    fn arguments(&self) -> usize {
+        let each = self.unlisted.iter().map(|unlisted| match unlisted {
+            Unlisted::Function(arguments) => arguments.len(),
+            _ => 0,
+        });
+        each.sum()
     }
 }
 

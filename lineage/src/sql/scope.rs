@@ -80,6 +80,16 @@ impl<'a> Scope<'a> {
         self.bindings.iter().map(|binding| &binding.relation)
     }
 
+    /// About how much work it is to look up so many names.
+    pub fn cost_of_finding(&self, names: usize) -> usize {
+        let mut cost = 0;
+        for scope in self.levels() {
+            cost += scope.selected.cost_of_finding(names);
+            cost += scope.relations().map(|table| table.cost_of_finding(names)).sum::<usize>();
+        }
+        cost
+    }
+
     fn levels(&self) -> impl Iterator<Item = &Scope<'_>> {
         std::iter::successors(Some(self), |scope| scope.outer)
     }

@@ -130,18 +130,20 @@ impl Tracer<'_> {
                         let mut inserted = self.values(values, &scope)?;
                         if insert.columns.is_empty() {
                             pairing = Pairing::ByPosition;
-                            relation.unite(inserted, false);
+                            self.unite(&mut relation, inserted, false)?;
                         } else {
                             inserted.rename(insert.columns.iter().map(last_part));
                             assigned.extend(inserted.columns);
                         }
                     }
                     MergeInsertKind::Row | MergeInsertKind::Wildcard => {
-                        relation.unite(scope.everything(), true);
+                        let all = self.everything(&scope)?;
+                        self.unite(&mut relation, all, true)?;
                     }
                 },
                 MergeAction::Update(update) if update.kind == MergeUpdateKind::Wildcard => {
-                    relation.unite(scope.everything(), true);
+                    let all = self.everything(&scope)?;
+                    self.unite(&mut relation, all, true)?;
                 }
                 _ => {}
             }
@@ -177,9 +179,14 @@ impl Tracer<'_> {
                     .collect::<Result<_, _>>()?,
                 Expr::Subquery(query) if names.len() > 1 => {
                     let Relation { columns, conditions, .. } = self.query(query, Some(scope))?;
+                    self.spend(columns.len() * conditions.len())?;
                     columns.iter().map(|column| &column.origins | &conditions).collect()
                 }
-                _ => vec![self.origins(value, Role::Identity, scope)?; names.len()],
+                _ => {
+                    let origins = self.origins(value, Role::Identity, scope)?;
+                    self.spend(names.len() * origins.len())?;
+                    vec![origins; names.len()]
+                }
             };
             columns.extend(
                 names

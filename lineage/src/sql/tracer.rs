@@ -8,6 +8,7 @@ use sqlparser::ast::{ObjectName, ObjectNamePart};
 use super::{
     Resolve, Sql, Table,
     relation::{Column, Origin, Origins, Relation, Role, Unlisted, same_name},
+    scope::Scope,
     written::{Pairing, Written, unknown_columns},
 };
 
@@ -49,6 +50,34 @@ impl<'a> Tracer<'a> {
     pub fn mention(&mut self, origins: &Origins) -> Result<(), Invalid> {
         self.mentioned.extend(origins.iter().map(|origin| (origin.table, origin.column.clone())));
         self.spend(origins.len())
+    }
+
+    /// What `*` stands for.
+    pub fn everything(&mut self, scope: &Scope) -> Result<Relation, Invalid> {
+        self.spend(scope.cost_of_finding(1 + scope.joined.len()))?;
+        let all = scope.everything();
+        self.spend(all.weight()).map(|()| all)
+    }
+
+    pub fn unite(
+        &mut self,
+        all: &mut Relation,
+        other: Relation,
+        by_name: bool,
+    ) -> Result<(), Invalid> {
+        self.spend(all.cost_of_uniting(&other, by_name))?;
+        all.unite(other, by_name);
+        Ok(())
+    }
+
+    /// Columns that are each made of all these.
+    pub fn columns(
+        &mut self,
+        names: Vec<String>,
+        origins: &Origins,
+    ) -> Result<Vec<Column>, Invalid> {
+        self.spend(names.len() * origins.len())?;
+        Ok(names.into_iter().map(|name| Column { name, origins: origins.clone() }).collect())
     }
 
     /// The CTE or the table of this name.
@@ -94,10 +123,13 @@ impl<'a> Tracer<'a> {
         else {
             return Ok(());
         };
-        match self.named.iter_mut().find(|(own, _)| same_name(own, &name)) {
-            Some((_, held)) => {
+        match self.named.iter().position(|(own, _)| same_name(own, &name)) {
+            Some(place) => {
+                let mut held = std::mem::take(&mut self.named[place].1);
                 let names: Vec<_> = held.columns.iter().map(|column| column.name.clone()).collect();
-                held.unite(written.placed(&names, true)?, true);
+                self.spend(written.relation.cost_of_finding(names.len()))?;
+                self.unite(&mut held, written.placed(&names, true)?, true)?;
+                self.named[place].1 = held;
             }
             None => self.named.push((name, written.placed(&[], false)?)),
         }
@@ -114,6 +146,7 @@ impl<'a> Tracer<'a> {
 
     /// The edges into `output`, when it is what has been written.
     pub fn inputs(&mut self, written: Written, output: &Table) -> Result<Vec<Input>, Invalid> {
+        self.spend(written.relation.cost_of_finding(output.columns.len()))?;
         let result = written.placed(&output.columns, output.is_complete)?;
         let reads_unknown = result.unlisted.iter().any(|rest| matches!(rest, Unlisted::Table(_)));
         if reads_unknown && result.whole_row().is_empty() {

@@ -152,6 +152,20 @@ fn huge_sql_is_refused_without_being_traced() {
 }
 
 #[test]
+fn short_sql_that_searches_wide_results_is_refused() {
+    let doubling: String =
+        (0..13).map(|n| format!(", c{} AS (SELECT *, * FROM c{n})", n + 1)).collect();
+    for query in [
+        "SELECT * FROM c13 UNION SELECT * FROM c12".to_owned(),
+        "SELECT 1 FROM c13 a NATURAL JOIN c13 b".to_owned(),
+        format!("SELECT 1{} FROM c13", ", f(*)".repeat(100)),
+    ] {
+        let text = format!("WITH c0 AS (SELECT * FROM people){doubling} {query}");
+        check_fallback(&text, "too large", "people");
+    }
+}
+
+#[test]
 fn statements_write_their_targets() {
     check_writes("INSERT INTO out SELECT name, id FROM people", "people.id>b people.name>a");
     check_writes("INSERT INTO out (b) SELECT name FROM people", "people.name>b");
