@@ -141,6 +141,14 @@ def test_column_lineage_is_followed_by_field(api, site):
     ]
 
 
+def test_too_many_implied_pairs_go_through_the_job(api, site):
+    inputs, outputs = ([site.data(f"{side}{n}") for n in range(317)] for side in ["in", "out"])
+    exact = site.data("exact", lineage={"inputs": [{"namespace": site.ns, "name": "in0"}]})
+    [warning] = api.post_ok("/api/v1/lineage", site.run(inputs, [exact, *outputs]))["warnings"]
+    assert "over 100000 pairs" in str(warning)
+    assert len(site.inputs()) == 317
+
+
 def test_the_newest_facet_wins_and_only_deleted_removes_one(api):
     def story(site):
         def event(number, **facets):

@@ -21,6 +21,7 @@ ELSEWHERE = {
     "WebSocket: Operations": "subscriptions: a_socket_holds_32_operations",
     "WebSocket: Time until": "subscriptions: breaches_of_the_protocol",
     "Intake: Waiting requests": "intake: overload_is_answered",
+    "Intake: Pairs": "openlineage: too_many_implied_pairs",
     "Registry: A schema": "bad_schemas: the_size_limit_is_exact",
     "Registry: Nesting of references": "bad_schemas: references_end_at_their_stated_depth",
     "Registry: Schemas referred": "bad_schemas: references_end_at_their_stated_number",

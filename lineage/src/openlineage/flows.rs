@@ -7,6 +7,9 @@ use cadastre_model::{AssetName, ColumnLink, FieldPath, Influence, Input, Invalid
 use super::{Dataset, Node, facets::Facets, schema::field_path, wire};
 use crate::Flow;
 
+/// Of inputs and outputs that no facet describes. An event names few assets and implies many pairs.
+const MAX_IMPLIED_PAIRS: usize = 100_000;
+
 /// One source of a target, with its column if the facet names one.
 type Feed = (Node, Option<ColumnLink>);
 
@@ -60,7 +63,7 @@ pub(super) fn of_job(
         }
     }
     flows.extend(exact.iter().flat_map(|(target, feeds)| column_flows(target, feeds)));
-    flows.extend(table_flows(&job, datasets, &exact));
+    flows.extend(table_flows(&job, datasets, &exact, warnings));
     flows
 }
 
@@ -78,31 +81,49 @@ fn table_flows(
     job: &Node,
     datasets: &[Dataset],
     exact: &BTreeMap<Node, Vec<Feed>>,
+    warnings: &mut Vec<String>,
 ) -> Vec<Flow<Node>> {
     let declared = |is_output| {
         let named = datasets.iter().filter(move |dataset| dataset.is_output == is_output);
         named.map(|dataset| Node::Dataset(dataset.name.clone()))
     };
     let inputs: BTreeSet<_> = declared(false).collect();
-    let mut sources: BTreeMap<_, _> =
-        declared(true).map(|output| (output, inputs.clone())).collect();
+    let mut undescribed: BTreeSet<_> =
+        declared(true).filter(|output| !exact.contains_key(output)).collect();
+    if undescribed.is_empty() && exact.is_empty() {
+        undescribed.insert(job.clone());
+    }
+    // Targets, with the sources that they share.
+    let mut groups = Vec::<(Vec<&Node>, BTreeSet<&Node>)>::new();
     for (target, feeds) in exact {
         let others = feeds.iter().map(|(source, _)| source).filter(|source| *source != job);
-        sources.insert(target.clone(), others.cloned().collect());
+        groups.push((vec![target], others.collect()));
     }
-    if sources.is_empty() {
-        sources.insert(job.clone(), inputs);
+    if !undescribed.is_empty() {
+        groups.push((undescribed.iter().collect(), inputs.iter().collect()));
     }
 
-    let all_alike = sources.values().all(|set| Some(set) == sources.values().next());
+    let mut through_job = groups.windows(2).all(|pair| pair[0].1 == pair[1].1);
+    if !through_job && inputs.len() * undescribed.len() > MAX_IMPLIED_PAIRS {
+        warnings.push(format!(
+            "the outputs without a lineage facet make over {MAX_IMPLIED_PAIRS} pairs with the inputs, \
+             so all edges go through the job"
+        ));
+        through_job = true;
+    }
     let mut edges = BTreeSet::new();
-    for (target, sources) in &sources {
-        let is_output = matches!(target, Node::Dataset(_));
-        if is_output {
-            edges.insert((job, target));
+    for (targets, sources) in &groups {
+        let mut ends = BTreeSet::new();
+        for &target in targets {
+            let is_output = matches!(target, Node::Dataset(_));
+            if is_output {
+                edges.insert((job, target));
+            }
+            ends.insert(if is_output && through_job { job } else { target });
         }
-        let via = if is_output && all_alike { job } else { target };
-        edges.extend(sources.iter().map(|source| (source, via)));
+        for end in ends {
+            edges.extend(sources.iter().map(|source| (*source, end)));
+        }
     }
     edges
         .into_iter()
