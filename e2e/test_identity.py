@@ -2,8 +2,9 @@
 
 import pytest
 
-from harness.catalog import paths, read, record, walk
+from harness.catalog import paths, read, record, table, walk
 from harness.estate import PRODUCER, SALES, STEWARD, Estate, ago, last_change, refused
+from harness.events import dataset, dataset_event
 from harness.mutations import mutate
 from harness.polling import wait_for
 from harness.sharing import unique
@@ -128,6 +129,16 @@ def test_a_name_known_only_from_lineage_joins_its_table(api, how):
     assert matches(replica, "unconfirmedAssets") == {stray: None}
     api.update(ghost, description="By the old id.")
     assert replica.read(name, "id description") == {"id": real, "description": "By the old id."}
+
+
+def test_files_that_share_only_a_format_are_not_alike(api, shop):
+    name = f"{unique('sales')}.csv"
+    api.ingest(table(shop.namespace, f"lake/{name}", kind="FILESET"), source="files")
+    for path in [f"copy/{name}", "lake/other.csv"]:
+        api.emit(dataset_event(dataset(path, namespace=shop.namespace)))
+    found = matches(shop, "unconfirmedAssets")
+    assert found[f"copy/{name}"] == shop.id(f"lake/{name}")
+    assert found["lake/other.csv"] is None
 
 
 def test_an_alias_given_early_catches_later_lineage(api, shop):

@@ -13,6 +13,9 @@ const CRAWL_TIME: Duration = Duration::from_secs(60 * 60);
 const DISCOVERY_TIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 /// Of all the fields that either has, the share that both must have.
 const LEAST_OVERLAP_PERCENT: usize = 70;
+const FILE_EXTENSIONS: &[&str] = &[
+    "avro", "csv", "gz", "json", "jsonl", "orc", "parquet", "snappy", "tsv", "txt", "xlsx", "zst",
+];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Likeness {
@@ -31,19 +34,23 @@ impl Catalog {
         let mut by_ending = HashMap::<_, Vec<_>>::new();
         for asset in &confirmed {
             let parts = parts_from_end(&asset.name);
-            by_ending.entry(parts.first().cloned()).or_default().push((asset, parts));
+            by_ending
+                .entry(parts.get(extensions(&parts)).cloned())
+                .or_default()
+                .push((asset, parts));
         }
         let likenesses = mentioned.into_iter().map(|asset| {
             let own = parts_from_end(&asset.name);
+            let skipped = extensions(&own);
             let mut fits: Vec<_> = by_ending
-                .get(&own.first().cloned())
+                .get(&own.get(skipped).cloned())
                 .into_iter()
                 .flatten()
                 .filter_map(|(other, parts)| {
                     let shared = own.iter().zip(parts).take_while(|(a, b)| a == b).count();
                     let same_system = system(&other.name) == system(&asset.name);
                     // A table is often named after the topic or the file that it is loaded from.
-                    (same_system || shared > 1).then_some((
+                    (shared > skipped + usize::from(!same_system)).then_some((
                         (shared, other.name.namespace == asset.name.namespace, same_system),
                         *other,
                     ))
@@ -144,6 +151,11 @@ fn may_succeed(old: &Asset, new: &Asset) -> bool {
 fn parts_from_end(name: &AssetName) -> Vec<String> {
     let parts = name.name.rsplit(['.', '/']).filter(|part| !part.is_empty());
     parts.map(|part| part.trim_matches(['"', '`', '[', ']']).to_lowercase()).collect()
+}
+
+/// How many of the parts tell only a file's format, which unrelated files share.
+fn extensions(parts: &[String]) -> usize {
+    parts.iter().position(|part| !FILE_EXTENSIONS.contains(&part.as_str())).unwrap_or(0)
 }
 
 fn system(name: &AssetName) -> Option<&str> {
