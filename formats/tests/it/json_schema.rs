@@ -1,5 +1,5 @@
 use cadastre_formats::Schema;
-use cadastre_model::SchemaType::Json;
+use cadastre_model::{Direction::Backward, SchemaType::Json};
 use serde_json::json;
 
 use crate::{fields, import, refusal};
@@ -53,4 +53,20 @@ fn refusals_name_the_cause_and_the_place() {
         let message = refusal(Json, text);
         assert!(message.contains(expected), "{message}");
     }
+}
+
+#[test]
+fn every_alternative_can_move_aside_on_a_small_stack() {
+    const COUNT: usize = 2000;
+    let any_of = |ranges: Vec<(usize, usize)>| {
+        let members: Vec<_> =
+            ranges.iter().map(|(min, max)| json!({"minimum": min, "maximum": max})).collect();
+        Schema::parse(Json, &json!({"anyOf": members}).to_string(), &[]).unwrap()
+    };
+    // The last of the old fits only the first of the new, and each other fits two neighbours.
+    let old = any_of((1..COUNT).map(|n| (n, n + 1)).chain([(0, 1)]).collect());
+    let new = any_of((0..COUNT).map(|n| (n, n + 2)).collect());
+    let compare = move || new.compare(&old, Backward).unwrap().problems.len();
+    let thread = std::thread::Builder::new().stack_size(192 * 1024).spawn(compare).unwrap();
+    assert_eq!(thread.join().unwrap(), 0);
 }

@@ -124,39 +124,46 @@ impl Check<'_> {
     ) -> Result<Vec<Option<usize>>, Unchecked> {
         let mut partners = vec![None; wanted.len()];
         for member in 0..written.len() {
-            self.place(member, (wanted, written), &mut partners, &mut vec![false; wanted.len()])?;
+            self.place(member, (wanted, written), &mut partners)?;
         }
         Ok(partners)
     }
 
-    /// Finds the member a partner, moving others aside if need be (Kuhn's algorithm).
+    /// Finds the member a partner, moving others aside if need be (Kuhn's algorithm). It keeps a
+    /// stack of its own, since every other member may have to move.
     fn place(
         &mut self,
         member: usize,
-        sides @ (wanted, written): (&[NodeId], &[NodeId]),
+        (wanted, written): (&[NodeId], &[NodeId]),
         partners: &mut [Option<usize>],
-        tried: &mut [bool],
-    ) -> Result<bool, Unchecked> {
-        // Members mostly keep their positions, so the search starts at the same one, among the free.
-        let order = (0..wanted.len()).map(|offset| (member + offset) % wanted.len());
-        for may_displace in [false, true] {
-            for candidate in order.clone() {
-                if tried[candidate]
-                    || partners[candidate].is_some() != may_displace
-                    || !self.takes(wanted[candidate], written[member])?
-                {
-                    continue;
-                }
-                tried[candidate] = true;
-                if partners[candidate]
-                    .map_or(Ok(true), |holder| self.place(holder, sides, partners, tried))?
-                {
-                    partners[candidate] = Some(member);
-                    return Ok(true);
-                }
+    ) -> Result<(), Unchecked> {
+        let count = wanted.len();
+        let mut tried = vec![false; count];
+        // Each seeker but the last has claimed the partner of the next.
+        let (mut seekers, mut claimed) = (vec![(member, 0..2 * count)], Vec::<usize>::new());
+        while let Some((seeker, attempts)) = seekers.last_mut() {
+            let Some(attempt) = attempts.next() else {
+                seekers.pop();
+                claimed.pop();
+                continue;
+            };
+            // Members mostly keep their positions, so the search starts at the same one, among the free.
+            let (candidate, may_displace) = ((*seeker + attempt) % count, attempt >= count);
+            if tried[candidate]
+                || partners[candidate].is_some() != may_displace
+                || !self.takes(wanted[candidate], written[*seeker])?
+            {
+                continue;
             }
+            tried[candidate] = true;
+            claimed.push(candidate);
+            let Some(holder) = partners[candidate] else { break };
+            seekers.push((holder, 0..2 * count));
         }
-        Ok(false)
+        for ((seeker, _), partner) in seekers.into_iter().zip(claimed) {
+            partners[partner] = Some(seeker);
+        }
+        Ok(())
     }
 
     fn takes(&mut self, wanted: NodeId, written: NodeId) -> Result<bool, Unchecked> {
