@@ -275,6 +275,7 @@ fn normal_namespace(namespace: &str) -> String {
         "wasb" => "wasbs",
         other => other,
     };
+    let rest = before_parameters(rest).unwrap_or(rest);
     // Azure writes `container@account`; everywhere else an @ ends credentials.
     let rest = match rest.rsplit_once('@') {
         Some((_, address)) if !matches!(scheme, "abfss" | "wasbs") => address,
@@ -300,6 +301,16 @@ fn normal_namespace(namespace: &str) -> String {
     format!("{scheme}://{}{path}", hosts.join(","))
 }
 
+/// A parameter may hold an @, as in `?user=me@corp`, and a password a `?` or a `;`. So the first
+/// such mark starts the parameters only if it follows an address and leads to a `key=`.
+fn before_parameters(text: &str) -> Option<&str> {
+    let (before, after) = text.split_once(['?', ';'])?;
+    let hosts = before.rsplit('@').next()?.split('/').next()?;
+    let mut ports = hosts.split(',').filter_map(|host| host.rsplit(']').next()?.split_once(':'));
+    let is_address = ports.all(|(_, port)| port.parse::<u16>().is_ok());
+    (is_address && after.split('@').next()?.contains('=')).then_some(before)
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
@@ -316,6 +327,10 @@ mod tests {
             ("postgresql://DB", "postgres://db:5432"),
             ("jdbc:postgresql://db:5433/", "postgres://db:5433"),
             ("postgres://app:p@ss/word@db?sslmode=require", "postgres://db:5432"),
+            ("postgres://app:p?s=s@db", "postgres://db:5432"),
+            ("postgres://db?password=p@ss", "postgres://db:5432"),
+            ("jdbc:postgresql://db:5433?user=me@corp&password=s3", "postgres://db:5433"),
+            ("jdbc:sqlserver://db:1433;user=me@corp", "mssql://db:1433"),
             ("postgres://[::1]", "postgres://[::1]:5432"),
             ("kafka://b2,B1:9093", "kafka://b1:9093,b2:9092"),
             ("s3a://Lake", "s3://lake"),
