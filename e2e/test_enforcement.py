@@ -52,6 +52,16 @@ def test_an_unknown_enforcement_is_refused(server):
     assert subject.config() is None
 
 
+@pytest.mark.parametrize(
+    "path",
+    [f"/contexts/{'c' * 600}/{{}}/{'s' * 600}", f"/contexts/{'c' * 999}/{{}}", "/{}/:.:%20"],
+    ids=["long together", "long context", "blank"],
+)
+def test_no_setting_is_stored_under_a_name_that_cannot_be_read_back(server, path):
+    for route, body in [("config", {"enforcement": "ADVISORY"}), ("mode", {"mode": "READONLY"})]:
+        assert code(server.registry.request("PUT", path.format(route), json=body)) == 42208
+
+
 def test_a_context_sets_enforcement_for_its_own_subjects(server):
     api, context = server.registry, f":.{unique('team')}:"
     answer(Subject(api, context).configure(enforcement="ADVISORY"))

@@ -98,6 +98,8 @@ impl Subject {
 
     /// Whether settings may be stored under this name.
     pub(crate) fn check_scope(&self) -> Result<(), Invalid> {
+        // The changelog holds the qualified name, which must read back.
+        self.to_string().parse::<Self>()?;
         let reserved = matches!(self.name.as_str(), "__GLOBAL" | "__EMPTY")
             || self.name.starts_with(":.")
             || (self.context == Context::global() && !self.is_whole_context());
@@ -107,7 +109,6 @@ impl Subject {
     /// Whether versions may be registered under this name.
     pub(crate) fn check_registrable(&self) -> Result<(), Invalid> {
         Invalid::check_name("subject", &self.name, MAX_BYTES)?;
-        Invalid::check_name("subject", &self.to_string(), MAX_BYTES)?;
         self.check_scope()
     }
 }
