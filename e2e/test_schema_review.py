@@ -12,7 +12,7 @@ from harness.older_registry import OlderRegistry
 from harness.polling import DEADLINE_SECONDS
 from harness.schemas import avro, closed, field, json_schema, optional, proto, referring
 from harness.sharing import shared_server
-from harness.subjects import answer, feed, new_subject
+from harness.subjects import Subject, answer, feed, new_subject
 from harness.tokens import ADMIN, SECRET, token
 
 PROBLEM = "{ version direction path message fix rule witness { json base64 outcome } }"
@@ -119,6 +119,19 @@ def test_registering_a_break_is_a_conflict_that_explains_itself(gateway, registr
     answer(subject.configure(enforcement="ADVISORY"))
     taken = gateway.query(REGISTER, input=change(subject, BROKEN))["registerSchema"]["version"]
     assert (taken["number"], taken["compatibleWithPrevious"]) == (2, False)
+
+
+@pytest.mark.parametrize("name", [".", ".."])
+def test_a_subject_named_like_a_folder_is_only_itself(gateway, registry, name):
+    subject, everyones = Subject(registry, f":.:{name}"), answer(registry.get("/config"))
+    gateway.query(REGISTER, input={"subject": name, "schema": OLD["schema"]})
+    gateway.with_token(ADMIN).query(
+        """mutation($input: ConfigureSubjectInput!) {
+            configureSubject(input: $input) { subject { name } } }""",
+        input={"subject": name, "compatibility": "NONE"},
+    )
+    assert (subject.versions(), subject.config()) == ([1], {"compatibilityLevel": "NONE"})
+    assert answer(registry.get("/config")) == everyones
 
 
 def test_a_viewer_cannot_register(gateway, registry):

@@ -131,7 +131,12 @@ impl RegistryClient {
     pub(crate) fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
         let mut url = self.base.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
-            segments.pop_if_empty().extend(path);
+            // A URL drops these two segments, and would name another route. Qualified, they stay.
+            segments.pop_if_empty().extend(path.iter().map(|segment| match *segment {
+                "." => ":.:.",
+                ".." => ":.:..",
+                other => other,
+            }));
         }
         let request = self.http.request(method, url).timeout(self.timeout);
         match &self.token {
