@@ -3,6 +3,9 @@
 import base64
 import json
 import time
+from contextlib import closing
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import jwt
 import pytest
@@ -22,7 +25,7 @@ from harness.catalog import (
 from harness.client import error_codes
 from harness.command import cadastre
 from harness.events import dataset, run_event
-from harness.polling import wait_for
+from harness.polling import DEADLINE_SECONDS, wait_for
 from harness.sharing import new_namespace, shared_server, unique
 
 SECRET = "a secret that is only for these tests, and is long enough for HS512"
@@ -240,3 +243,14 @@ def test_without_authentication_foreign_hosts_and_origins_are_refused(servers):
             ({"Origin": client.url}, 200),
         ]:
             assert client.post(path, json=body, headers=headers).status_code == status, headers
+
+
+def test_a_foreign_host_is_refused_where_only_the_target_names_it(servers):
+    """As HTTP/2 does, which has no Host header."""
+    address = urlsplit(servers.start().registry.url).netloc
+    for path in ["/subjects", "/subjects/", "/contexts/.dev/subjects"]:
+        for host, status in [("foreign.example", 403), ("localhost", 200)]:
+            with closing(HTTPConnection(address, timeout=DEADLINE_SECONDS)) as connection:
+                connection.putrequest("GET", f"http://{host}{path}", skip_host=True)
+                connection.endheaders()
+                assert connection.getresponse().status == status, (host, path)

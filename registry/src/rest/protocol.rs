@@ -3,7 +3,7 @@
 use axum::{
     extract::Request,
     http::{
-        HeaderMap, HeaderValue,
+        HeaderMap, HeaderValue, Uri,
         header::{ACCEPT, CONTENT_TYPE},
     },
     middleware::Next,
@@ -32,10 +32,13 @@ pub(super) fn rewrite_path(mut request: Request) -> Request {
         request.extensions_mut().insert(PathContext(rest[..slash].to_owned()));
         path = &rest[slash..];
     }
-    if path != uri.path()
-        && let Ok(rewritten) = format!("{path}?{}", uri.query().unwrap_or_default()).parse()
-    {
-        *request.uri_mut() = rewritten;
+    if path != uri.path() {
+        // The authority stays: in HTTP/2 it is the only host that the loopback guard can check.
+        let mut parts = uri.clone().into_parts();
+        parts.path_and_query = format!("{path}?{}", uri.query().unwrap_or_default()).parse().ok();
+        if let Ok(rewritten) = Uri::from_parts(parts) {
+            *request.uri_mut() = rewritten;
+        }
     }
     request
 }
