@@ -18,6 +18,8 @@ const MAX_BACKTRACKS: usize = 100_000;
 const MAX_EXPLAINED_BYTES: usize = 64 * 1024;
 /// To explain, the library tries every alternative at every level of a recursive message.
 const MAX_EXPLAINED_PATHS: usize = 4096;
+/// It also tries a shared definition once for each way to it, which doubles with each level of them.
+const MAX_EXPLAINED_WAYS: usize = 100_000;
 const UNEXPLAINED: &str = "it does not match the schema, and is nested too deeply to say where";
 const DRAFTS: [(&str, Draft); 4] = [
     ("draft-04", Draft::Draft4),
@@ -31,6 +33,8 @@ pub(crate) struct Checker {
     /// Whether its patterns need look-around or back-references, and so cannot run in linear time.
     backtracks: bool,
     fan_out: usize,
+    /// From this depth on, a message has too many ways through the schema to be explained.
+    crowded_depth: Option<usize>,
 }
 
 impl Checker {
@@ -51,6 +55,7 @@ impl Checker {
             documents.first_mut().and_then(|(_, json)| draft_of(json)).unwrap_or(Draft::Draft7);
         let (_, main) = documents.remove(0);
         let fan_out = recursion::fan_out(schema);
+        let crowded_depth = recursion::crowded_depth(schema, MAX_EXPLAINED_WAYS);
         let options = || {
             jsonschema::options_for::<JsonText>()
                 .with_draft(draft)
@@ -62,7 +67,7 @@ impl Checker {
         };
         if let Ok(validator) = options().with_pattern_options(PatternOptions::regex()).build(&main)
         {
-            return Ok(Self { validator, backtracks: false, fan_out });
+            return Ok(Self { validator, backtracks: false, fan_out, crowded_depth });
         }
         let built = options()
             .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKS))
@@ -70,11 +75,11 @@ impl Checker {
         let validator = built.map_err(|error| {
             Invalid(format!("it cannot check messages: {:.300}", error.to_string()))
         })?;
-        Ok(Self { validator, backtracks: true, fan_out })
+        Ok(Self { validator, backtracks: true, fan_out, crowded_depth })
     }
 
     pub fn is_quick(&self) -> bool {
-        !self.backtracks && self.fan_out < 2
+        !self.backtracks && self.fan_out < 2 && self.crowded_depth.is_none()
     }
 
     /// Values are built only to explain a failure.
@@ -116,16 +121,10 @@ impl Checker {
     }
 
     fn can_explain(&self, message: &Value) -> bool {
-        self.fan_out < 2 || self.fan_out.saturating_pow(depth(message)) <= MAX_EXPLAINED_PATHS
-    }
-}
-
-/// The parser has bounded it.
-fn depth(value: &Value) -> u32 {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(members) => 1 + members.values().map(depth).max().unwrap_or(0),
-        _ => 0,
+        // The parser has bounded it.
+        let depth = json::depth(message);
+        self.fan_out.saturating_pow(depth as u32) <= MAX_EXPLAINED_PATHS
+            && self.crowded_depth.is_none_or(|crowded| depth < crowded)
     }
 }
 

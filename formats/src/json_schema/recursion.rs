@@ -1,8 +1,11 @@
-//! How far a recursive schema's alternatives multiply.
+//! How far a schema's alternatives multiply, where they are recursive or shared.
 
-use petgraph::{algo::kosaraju_scc, graphmap::DiGraphMap};
+use petgraph::{algo::kosaraju_scc, graphmap::DiGraphMap, visit::DfsPostOrder};
 
 use super::model::{Kind, NodeId, Rest, Schema};
+
+/// The parser takes no deeper message.
+const MAX_MESSAGE_DEPTH: usize = 128;
 
 /// The most branches of one `anyOf`, `oneOf` or `allOf` that lead back to it.
 pub(super) fn fan_out(schema: &Schema) -> usize {
@@ -23,24 +26,67 @@ pub(super) fn fan_out(schema: &Schema) -> usize {
     returning.max().unwrap_or(0)
 }
 
+/// The least depth of a message in which one value can be tried in over `most` ways, if there is one.
+pub(super) fn crowded_depth(schema: &Schema, most: usize) -> Option<usize> {
+    let same: Vec<_> = schema.nodes.iter().map(|node| of_same_value(&node.kind)).collect();
+    let parts: Vec<_> = schema.nodes.iter().map(|node| of_parts(&node.kind)).collect();
+    let graph: DiGraphMap<usize, ()> = same
+        .iter()
+        .enumerate()
+        .flat_map(|(id, others)| others.iter().map(move |other| (id, other.0)))
+        .collect();
+    // Each node after those that it hands its value to.
+    let mut order: Vec<usize> = Vec::new();
+    let mut walk = DfsPostOrder::empty(&graph);
+    for start in 0..same.len() {
+        walk.move_to(start);
+        while let Some(id) = walk.next(&graph) {
+            order.push(id);
+        }
+    }
+    let mut shallower = vec![0_usize; same.len()];
+    for depth in 0..=MAX_MESSAGE_DEPTH {
+        let mut ways = vec![0_usize; same.len()];
+        for &id in &order {
+            let within = parts[id].iter().map(|part| shallower[part.0]).max().unwrap_or(0);
+            let all = same[id].iter().fold(within, |sum, other| sum.saturating_add(ways[other.0]));
+            ways[id] = all.max(1);
+        }
+        if ways[schema.root.0] > most {
+            return Some(depth);
+        }
+        if ways == shallower {
+            break;
+        }
+        shallower = ways;
+    }
+    None
+}
+
 fn children(kind: &Kind) -> Vec<NodeId> {
-    let matching = |rests: [Rest; 2]| {
-        rests.into_iter().filter_map(|rest| match rest {
-            Rest::Matching(id) => Some(id),
-            Rest::Allowed | Rest::Forbidden => None,
-        })
-    };
+    [of_same_value(kind), of_parts(kind)].concat()
+}
+
+/// The nodes that judge the very value that this one does.
+fn of_same_value(kind: &Kind) -> Vec<NodeId> {
     match kind {
-        Kind::Object(rules) => [&rules.properties, &rules.patterns, &rules.dependent_schemas]
-            .into_iter()
-            .flat_map(|named| named.values().copied())
+        Kind::Object(rules) => rules.dependent_schemas.values().copied().collect(),
+        Kind::Conditional(ids) | Kind::Combined(_, ids) => ids.clone(),
+        Kind::Not(id) | Kind::Ref { target: id, .. } => vec![*id],
+        _ => Vec::new(),
+    }
+}
+
+/// The nodes that judge its properties or its items.
+fn of_parts(kind: &Kind) -> Vec<NodeId> {
+    let matching = |rests: [Rest; 2]| rests.into_iter().filter_map(Rest::schema);
+    match kind {
+        Kind::Object(rules) => (rules.properties.values().chain(rules.patterns.values()).copied())
             .chain(matching([rules.additional, rules.unevaluated]))
             .collect(),
         Kind::Array(rules) => (rules.items.iter().chain(&rules.tuple).copied())
             .chain(matching([rules.additional, rules.unevaluated]))
             .collect(),
-        Kind::Conditional(ids) | Kind::Combined(_, ids) => ids.clone(),
-        Kind::Not(id) | Kind::Ref { target: id, .. } => vec![*id],
         _ => Vec::new(),
     }
 }

@@ -92,3 +92,20 @@ fn json_schemas_that_could_take_for_ever_do_not() {
     assert!(refusal(3).contains("anyOf"));
     assert!(refusal(60).contains("too deeply"));
 }
+
+#[test]
+fn a_fault_behind_doubling_definitions_is_found_and_not_placed() {
+    let refusal = |levels: usize| {
+        let mut definitions = json!({"d0": {"type": "integer"}});
+        for level in 1..=levels {
+            let inner = format!("#/definitions/d{}", level - 1);
+            definitions[format!("d{level}")] =
+                json!({"anyOf": [{"$ref": inner}, {"$ref": inner, "title": "again"}]});
+        }
+        let top = format!("#/definitions/d{levels}");
+        let schema = json!({"definitions": definitions, "properties": {"a": {"$ref": top}}});
+        fault(SchemaType::Json, &schema.to_string(), br#"{"a": "text"}"#)
+    };
+    assert_eq!(refusal(3).path, "a");
+    assert!(refusal(30).message.contains("too deeply"));
+}
