@@ -13,6 +13,8 @@ const MAX_STEPS: usize = 10 * Outline::MAX_FIELDS;
 const MAX_OPEN_TYPES: usize = 256;
 /// About what a field's keys and punctuation add to its JSON.
 const FIELD_OVERHEAD: usize = 64;
+/// Each use of a type copies its defaults, symbols and bounds. So many bytes of them are one step.
+const BYTES_PER_STEP: usize = 8 * size_of::<Value>();
 
 /// What there is to say about one field, or about a schema as a whole.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -113,13 +115,9 @@ impl<T: PartialEq> Flattener<T> {
             let traits = traits();
             self.bytes += path.as_str().len() + traits.label.len() + FIELD_OVERHEAD;
             self.bytes += traits.description.as_ref().map_or(0, String::len);
-            self.steps += traits
-                .constraints
-                .values()
-                .filter_map(Value::as_array)
-                .map(Vec::len)
-                .sum::<usize>()
-                / 8;
+            let aliases = traits.aliases.iter().map(|alias| size_of::<String>() + alias.len());
+            let copied: usize = traits.constraints.values().map(weight).chain(aliases).sum();
+            self.steps += copied / BYTES_PER_STEP;
             self.fields.push((path.clone(), traits));
         }
         let depth = parent.depth + 1;
@@ -135,4 +133,17 @@ impl<T: PartialEq> Flattener<T> {
             self.open.pop();
         }
     }
+}
+
+/// About how many bytes a value takes in memory.
+fn weight(value: &Value) -> usize {
+    let within: usize = match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(weight).sum(),
+        Value::Object(members) => {
+            members.iter().map(|(key, value)| key.len() + weight(value)).sum()
+        }
+        _ => 0,
+    };
+    size_of::<Value>() + within
 }

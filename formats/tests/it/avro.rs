@@ -68,6 +68,20 @@ fn a_doubling_schema_loses_depth_and_keeps_its_last_field() {
 }
 
 #[test]
+fn a_long_default_is_not_copied_for_every_use_of_its_record() {
+    let inner =
+        record("In", json!([{"name": "x", "type": "string", "default": "d".repeat(200_000)}]));
+    let outline = |uses: usize| {
+        let field = |n: usize| {
+            let of = if n == 0 { inner.clone() } else { json!("In") };
+            json!({"name": format!("f{n}"), "type": of})
+        };
+        parse(&record("R", (0..uses).map(field).collect())).outline().fields.len()
+    };
+    assert_eq!((outline(10), outline(1000)), (20, 1000));
+}
+
+#[test]
 fn prints_as_java_avro_does() {
     let text = r#"/* a "note" */ {"x": 1, "aliases": ["shop.Old"], "name": "shop.R", "type": "record",
         "fields": [{"default": "//", "type": {"type": "string"}, "name": "a", "order": "ascending"},
