@@ -1,4 +1,4 @@
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use regex::bytes::RegexSet;
 use serde::{Deserialize, Serialize};
 
 use crate::Invalid;
@@ -8,7 +8,7 @@ use crate::Invalid;
 #[serde(try_from = "Vec<String>", into = "Vec<String>")]
 pub struct Patterns {
     texts: Vec<String>,
-    compiled: GlobSet,
+    compiled: RegexSet,
 }
 
 impl Patterns {
@@ -19,7 +19,7 @@ impl Patterns {
     }
 
     pub fn matches(&self, name: &str) -> bool {
-        self.compiled.is_match(name)
+        self.compiled.is_match(name.as_bytes())
     }
 
     /// As a list of what to include, where none means all.
@@ -35,14 +35,13 @@ impl TryFrom<Vec<String>> for Patterns {
         if texts.iter().map(|text| text.len() + 1).sum::<usize>() > Self::MAX_BYTES {
             return Err(Invalid(format!("the patterns are over {} bytes long", Self::MAX_BYTES)));
         }
-        let (mut set, invalid) =
-            (GlobSetBuilder::new(), |error: globset::Error| Invalid(error.to_string()));
-        for text in &texts {
-            // An operation's name holds braces, which must stay text.
-            let plain = globset::escape(text).replace("[*]", "*").replace("[?]", "?");
-            set.add(GlobBuilder::new(&plain).backslash_escape(false).build().map_err(invalid)?);
-        }
-        Ok(Self { compiled: set.build().map_err(invalid)?, texts })
+        // A star takes bytes, which compiles far smaller than characters and matches the same.
+        let expressions = texts.iter().map(|text| {
+            let body = regex::escape(text).replace(r"\*", "(?-u:.)*").replace(r"\?", ".");
+            format!("(?s)^{body}$")
+        });
+        let compiled = RegexSet::new(expressions).map_err(|error| Invalid(error.to_string()))?;
+        Ok(Self { texts, compiled })
     }
 }
 
@@ -66,5 +65,12 @@ mod tests {
             super::Patterns::try_from(vec!["GET /pets/{id}*".into(), "a?[1]".into()]).unwrap();
         let names = ["GET /pets/{id}/toys/1", "GET /pets/id", "ab[1]", "ab1"];
         assert_eq!(names.map(|name| patterns.matches(name)), [true, false, true, false]);
+    }
+
+    #[test]
+    fn a_question_mark_is_one_character_of_any_width() {
+        let patterns = super::Patterns::try_from(vec!["*.caf?".to_owned()]).unwrap();
+        let names = ["é.cafe", "é.café", "é.caf", "é.cafés"];
+        assert_eq!(names.map(|name| patterns.matches(name)), [true, true, false, false]);
     }
 }
