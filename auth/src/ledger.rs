@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use cadastre_model::{Digest, Revision, Timestamp};
+use cadastre_model::{Digest, Invalid, Revision, Timestamp};
 use cadastre_store::{Change, JsonColumn, Stamp, Store, StoreError, put_row, put_rows, table};
 use sea_orm::{
     ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, QueryOrder, QueryTrait,
@@ -64,7 +64,7 @@ pub struct ApiToken {
 
 #[derive(Debug, thiserror::Error)]
 pub enum LedgerError {
-    #[error("there is no token with the id {0:.60?}")]
+    #[error("there is no token with the id {}", Invalid::quote(.0))]
     NotFound(String),
     #[error("this server has no --jwt-secret to sign a token with")]
     NoSecret,

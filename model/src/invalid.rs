@@ -10,6 +10,14 @@ impl Invalid {
         Self(format!("{place}: {}", self.0))
     }
 
+    /// The start of what was sent, in quotes. `{:.60?}` would not do: `Debug` ignores a precision.
+    pub fn quote(text: &str) -> String {
+        match text.char_indices().nth(60) {
+            Some((end, _)) => format!("{:?}...", &text[..end]),
+            None => format!("{text:?}"),
+        }
+    }
+
     pub fn check_author(name: &str) -> Result<(), Self> {
         Self::check_name("author", name, 200)
     }

@@ -104,7 +104,8 @@ impl FromStr for Timestamp {
             .filter(|time| (0..=9999).contains(&time.year()))
             .map(|time| Self(time.timestamp_micros()))
             .ok_or_else(|| {
-                Invalid(format!("{text:.60?} is not an RFC 3339 time like 2026-01-31T09:30:00Z"))
+                let text = Invalid::quote(text);
+                Invalid(format!("{text} is not an RFC 3339 time like 2026-01-31T09:30:00Z"))
             })
     }
 }
@@ -132,6 +133,12 @@ mod tests {
         ] {
             assert_eq!(sent.parse::<Timestamp>().unwrap().to_string(), expected);
         }
+    }
+
+    #[test]
+    fn a_refusal_quotes_only_the_start() {
+        let Invalid(reason) = "é".repeat(1000).parse::<Timestamp>().unwrap_err();
+        assert!(reason.starts_with(&format!("\"{}\"... is not", "é".repeat(60))), "{reason}");
     }
 
     #[test]

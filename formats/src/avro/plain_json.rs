@@ -4,7 +4,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use cadastre_model::{DataType, Timestamp};
+use cadastre_model::{DataType, Invalid, Timestamp};
 use serde_json::{Map, Value};
 
 use super::model::{Body, Field, NamedId, Primitive, Properties, Schema, Type};
@@ -47,7 +47,8 @@ impl Judge<'_> {
                 (Body::Enum { symbols, .. }, Value::String(text)) if !symbols.contains(text) => {
                     return vec![Fault::new(
                         format!(
-                            "{text:.60?} is not one of {}",
+                            "{} is not one of {}",
+                            Invalid::quote(text),
                             symbols[..symbols.len().min(30)].join(", ")
                         ),
                         None,
