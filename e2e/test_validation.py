@@ -116,6 +116,8 @@ def test_plain_json_is_checked_against_any_format(registry, kind):
     path = by_id(publish(registry, SCHEMAS[kind]))
     assert registry.post_ok(path, ORDER) == VALID
     assert paths(registry.post_ok(path, {**ORDER, "quantity": "many"})) == ["quantity"]
+    capitals = {"Content-Type": "Application/JSON; charset=UTF-8"}
+    assert registry.post(path, json=ORDER, headers=capitals).json() == VALID
 
 
 def test_an_error_has_its_path_and_its_offset_in_the_body(registry):

@@ -29,6 +29,7 @@ use crate::{
 pub(super) const BY_ID: &str = "/schemas/ids/{id}/validate";
 pub(super) const WIRE: &str = "/validate";
 const MAX_BODY_BYTES: usize = 16 * 1024 * 1024;
+const JSON: &[u8] = b"application/json";
 const SCHEMA_ID_HEADER: &str = "x-schema-id";
 
 pub(super) fn routes() -> OpenApiRouter<App> {
@@ -68,8 +69,8 @@ impl Message {
     pub async fn read(headers: &HeaderMap, body: Body) -> Result<Self, ApiError> {
         let bytes = cadastre_http::read_body(headers, body, MAX_BODY_BYTES).await;
         let bytes = bytes.map_err(|error| ApiError::http(error.status(), error))?;
-        let media = headers.get(CONTENT_TYPE);
-        let is_json = media.is_some_and(|media| media.as_bytes().starts_with(b"application/json"));
+        let media = headers.get(CONTENT_TYPE).and_then(|media| media.as_bytes().get(..JSON.len()));
+        let is_json = media.is_some_and(|media| media.eq_ignore_ascii_case(JSON));
         Ok(Self { bytes, is_json, schema_id: headers.get(SCHEMA_ID_HEADER).cloned() })
     }
 
