@@ -50,7 +50,7 @@ impl TryFrom<String> for RoleGrant {
 impl ClaimMapping {
     pub(super) fn actor(&self, claims: &Value, token: &str) -> Result<Actor, TokenError> {
         // Anyone can claim an address that is not verified. A machine's token has only `sub`.
-        let is_unverified = self.name == "email" && claims["email_verified"] == false;
+        let is_unverified = self.name == "email" && is_false(&claims["email_verified"]);
         let name = claim(claims, &self.name)
             .as_str()
             .filter(|_| !is_unverified)
@@ -75,6 +75,11 @@ impl ClaimMapping {
 
 fn claim<'a>(claims: &'a Value, name: &str) -> &'a Value {
     claims.get(name).unwrap_or_else(|| name.split('.').fold(claims, |outer, key| &outer[key]))
+}
+
+/// Some providers write a boolean as text.
+fn is_false(claim: &Value) -> bool {
+    claim.as_bool() == Some(false) || claim.as_str() == Some("false")
 }
 
 fn texts(claim: &Value) -> Vec<String> {
