@@ -35,6 +35,11 @@ pub(crate) fn child(parent: &str, key: impl ToString) -> String {
     [parent, "/", &key].concat()
 }
 
+/// A list of nothing but strings.
+pub(crate) fn texts(json: &Value) -> Option<Vec<String>> {
+    json.as_array()?.iter().map(|item| item.as_str().map(str::to_owned)).collect()
+}
+
 /// "line L column C" of a byte offset, both counted from 1.
 pub(crate) fn position(text: &str, offset: usize) -> String {
     let before = &text[..text.floor_char_boundary(offset)];

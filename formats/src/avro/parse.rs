@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     Import,
-    json_text::{self, Fault, child},
+    json_text::{self, Fault, child, texts},
 };
 
 type Object = Map<String, Value>;
@@ -295,10 +295,6 @@ fn aliases(object: &Object, at: &str) -> Result<Vec<String>, Fault> {
     }
     let aliases = required(object, "aliases", "a list of names", texts, at)?;
     Ok(aliases.into_iter().collect::<IndexSet<_>>().into_iter().collect())
-}
-
-fn texts(json: &Value) -> Option<Vec<String>> {
-    json.as_array()?.iter().map(|item| item.as_str().map(str::to_owned)).collect()
 }
 
 fn doc(object: &Object) -> Option<String> {

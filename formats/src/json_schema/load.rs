@@ -15,7 +15,10 @@ use super::{
         StringRules,
     },
 };
-use crate::{Import, json_text::Fault};
+use crate::{
+    Import,
+    json_text::{Fault, texts},
+};
 
 /// The keywords that imply each type where `type` is left out.
 const IMPLIED_BY: [(&str, &[&str]); 4] = [
@@ -218,7 +221,7 @@ impl Loader<'_> {
                 .collect(),
             Some(Value::String(name)) => Ok(vec![self.of_type(name, keywords)?]),
             Some(_) => {
-                let names = keywords.read("type", "a name or a list of names", names)?;
+                let names = keywords.read("type", "a name or a list of names", texts)?;
                 let names: indexmap::IndexSet<_> = names.into_iter().flatten().collect();
                 let kinds = names.iter().map(|name| self.of_type(name, keywords));
                 let kinds = kinds.collect::<Result<_, _>>()?;
@@ -253,7 +256,7 @@ impl Loader<'_> {
             for (name, value) in
                 keywords.read(key, "an object", Value::as_object)?.into_iter().flatten()
             {
-                if let Some(needed) = names(value) {
+                if let Some(needed) = texts(value) {
                     dependent_names.insert(name.clone(), needed);
                 } else {
                     let schema = self.node_at(keywords.at.child(key).child(name));
@@ -264,7 +267,7 @@ impl Loader<'_> {
         Ok(ObjectRules {
             properties: self.map(keywords, "properties")?,
             patterns: self.map(keywords, "patternProperties")?,
-            required: keywords.read("required", "a list of names", names)?.unwrap_or_default(),
+            required: keywords.read("required", "a list of names", texts)?.unwrap_or_default(),
             additional: self.rest(keywords, "additionalProperties"),
             unevaluated: self.rest(keywords, "unevaluatedProperties"),
             count: keywords.bounds("minProperties", "maxProperties")?,
@@ -325,8 +328,4 @@ fn constraints(members: &Map<String, Value>) -> Map<String, Value> {
         of_a_type(key) || ["enum", "const", "not", "if", "then", "else"].contains(&key.as_str())
     });
     kept.map(|(key, value)| (key.clone(), value.clone())).collect()
-}
-
-fn names(json: &Value) -> Option<Vec<String>> {
-    json.as_array()?.iter().map(|item| item.as_str().map(str::to_owned)).collect()
 }
