@@ -88,7 +88,11 @@ impl Registry {
                 if known.get(subject).is_none_or(|(before, _)| *before != grounds) {
                     let found = match self.recheck(subject, &grounds).await {
                         Err(RegistryError::Store(error)) => return Err(error.into()),
-                        found => found.inspect_err(|error| tracing::warn!(%subject, %error, "a subject cannot be checked")).unwrap_or_default(),
+                        Err(error) => {
+                            tracing::warn!(%subject, %error, "a subject cannot be checked");
+                            None
+                        }
+                        Ok(found) => found,
                     };
                     known.insert(subject.clone(), (grounds, found));
                 }
@@ -117,8 +121,7 @@ impl Registry {
             }
             let (new, old) = (Arc::clone(&new), version.parse(self.db()).await?);
             let problem = compute(move || {
-                let mut verdict =
-                    Verdict { level, compared: false, problems: Vec::new(), warnings: Vec::new() };
+                let mut verdict = Verdict::new(level);
                 level.directions().iter().try_for_each(|direction| {
                     verdict.compare(&new, (version.number, &old), *direction, 0)
                 })?;

@@ -123,8 +123,7 @@ impl<'a> Earlier<'a> {
     pub async fn judge(&mut self, candidate: &Candidate, inquiry: Inquiry<'_>) -> Result<Verdict> {
         let config = self.standing.config();
         let level = config.level();
-        let mut verdict =
-            Verdict { level, compared: false, problems: Vec::new(), warnings: Vec::new() };
+        let mut verdict = Verdict::new(level);
         let asked = |head: &&Head| {
             level != Compatibility::None && inquiry.against.is_none_or(|one| one == *head)
         };

@@ -66,7 +66,7 @@ impl Registry {
     }
 
     /// Keeps small what a registration has to catch up with. Never ends.
-    pub async fn follow_owners(self) {
+    pub(crate) async fn follow_owners(&self) {
         loop {
             let head = self.store.head();
             match self.catch_up_with_owners().await {

@@ -60,7 +60,7 @@ impl Registry {
 
     /// Follows the changelog for owners and for the cache. Never ends.
     pub async fn maintain(self) {
-        tokio::join!(self.clone().follow_owners(), self.maintain_cache());
+        tokio::join!(self.follow_owners(), self.maintain_cache());
     }
 
     pub(crate) fn db(&self) -> &DatabaseConnection {

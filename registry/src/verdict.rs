@@ -25,6 +25,11 @@ pub struct Finding {
 }
 
 impl Verdict {
+    /// Before any comparison.
+    pub(crate) fn new(level: Compatibility) -> Self {
+        Self { level, compared: false, problems: Vec::new(), warnings: Vec::new() }
+    }
+
     pub fn is_compatible(&self) -> bool {
         self.problems.is_empty()
     }
