@@ -35,6 +35,12 @@ export function ConfirmButton<Variables>({
   const [open, setOpen] = useState(false);
   const write = useWrite(operation);
 
+  function ask() {
+    // A write that is still on its way is kept, so that it cannot be sent twice.
+    if (write.isError) write.reset();
+    setOpen(true);
+  }
+
   // The write often takes this button's row away, and `mutate` calls nothing back after that.
   const confirm = () =>
     write.mutateAsync(variables).then(
@@ -48,7 +54,7 @@ export function ConfirmButton<Variables>({
 
   return (
     <>
-      <Button size="sm" refusal={refusal} onClick={() => setOpen(true)}>
+      <Button size="sm" refusal={refusal} onClick={ask}>
         {action}…
       </Button>
       {open && (

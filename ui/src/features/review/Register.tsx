@@ -27,6 +27,12 @@ export function Register({ proposal }: { proposal: Proposal }) {
   const write = useWrite(ReviewRegisterDocument);
   const navigate = useNavigate();
 
+  function ask() {
+    // A write that is still on its way is kept, so that it cannot be sent twice.
+    if (write.isError) write.reset();
+    setOpen(true);
+  }
+
   function register() {
     write.mutate(
       { input: { ...input, description: reason || null } },
@@ -42,11 +48,7 @@ export function Register({ proposal }: { proposal: Proposal }) {
 
   return (
     <>
-      <Button
-        variant="primary"
-        refusal={refusal ?? obstacle(proposal)}
-        onClick={() => setOpen(true)}
-      >
+      <Button variant="primary" refusal={refusal ?? obstacle(proposal)} onClick={ask}>
         Register…
       </Button>
       {open && (
