@@ -173,6 +173,25 @@ test("an edge is drawn by hand, and erased", async ({ page, api }) => {
   await expect(page.getByText("No lineage is known")).toBeVisible();
 });
 
+test("an aborted run counts as failed on every page", async ({ page, api }) => {
+  await api.post("/api/v1/lineage", {
+    eventType: "ABORT",
+    eventTime: new Date().toISOString(),
+    run: { runId: crypto.randomUUID(), facets: { errorMessage: { message: "Out of time" } } },
+    job: { namespace: "lineage", name: "cut_short" },
+    outputs: [dataset("half_written")],
+  });
+  const job = `/assets/${await api.assetId("cut_short", "lineage")}`;
+  await page.goto(`${job}/lineage`);
+  await expect(node(page, "cut_short")).toContainText("Failed");
+  await page.goto(job);
+  await expect(page.getByText("Its last run failed")).toBeVisible();
+  await page.goto(`${job}/runs`);
+  await expect(page.getByRole("definition").getByText("Out of time")).toBeVisible();
+  await page.goto(`/assets/${await api.assetId("half_written", namespace)}`);
+  await expect(page.getByText("Fed by a job whose last run failed")).toBeVisible();
+});
+
 test("no lineage and a failed read look different", async ({ page, api, expectedErrors }) => {
   await crawl(api, [["alone"]]);
   await open(page, api, "alone");

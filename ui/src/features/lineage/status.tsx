@@ -1,10 +1,11 @@
 import { CircleX } from "lucide-react";
 import { FreshnessBadge } from "@/catalog/FreshnessBadge";
+import { endedBadly } from "@/catalog/runs";
 import { SensitivityBadge } from "@/catalog/SensitivityBadge";
 import { Badge } from "@/components/Badge";
 import type { Asset } from "./useGraph";
 
-export const hasFailed = (asset: Asset) => asset.runs?.nodes[0]?.state === "FAIL";
+export const hasFailed = (asset: Asset) => endedBadly(asset.runs?.nodes[0]);
 
 export const isTroubled = (asset: Asset) => hasFailed(asset) || asset.freshness?.status === "STALE";
 

@@ -2,6 +2,7 @@ import { Archive, ClockAlert, Trash2 } from "lucide-react";
 import { AssetLink } from "@/catalog/AssetLink";
 import { FreshnessBadge } from "@/catalog/FreshnessBadge";
 import { Owners } from "@/catalog/Owners";
+import { endedBadly } from "@/catalog/runs";
 import { Link } from "@/components/Link";
 import { Markdown } from "@/components/Markdown";
 import { Notice } from "@/components/Notice";
@@ -15,8 +16,7 @@ import { formatMinutes } from "@/lib/format";
 import { assetPath } from "@/lib/paths";
 import { UpstreamSchemaChanges } from "./UpstreamSchemaChanges";
 
-const failedRun = ({ runs }: Pick<AssetSuspectFragment, "runs">) =>
-  runs?.nodes.find(({ state }) => state === "FAIL");
+const failedRun = ({ runs }: Pick<AssetSuspectFragment, "runs">) => runs?.nodes.find(endedBadly);
 
 interface Props {
   asset: AssetPageFragment;

@@ -1,6 +1,7 @@
 import { Cog } from "lucide-react";
 import { usePages, useRead } from "@/api/hooks";
 import { AssetLink } from "@/catalog/AssetLink";
+import { endedBadly } from "@/catalog/runs";
 import { Card, PageBody, Section } from "@/components/Page";
 import { Await, Empty, LoadMore } from "@/components/States";
 import {
@@ -63,7 +64,7 @@ function Runs({ id, asOf }: Props) {
           <>
             <Card className="divide-y overflow-hidden">
               {pages.nodes.map((run, index) => (
-                <RunRow key={run.runId} run={run} open={index === 0 && run.state === "FAIL"} />
+                <RunRow key={run.runId} run={run} open={index === 0 && endedBadly(run)} />
               ))}
             </Card>
             <LoadMore pages={pages} />

@@ -1,6 +1,7 @@
 import { AssetLink } from "@/catalog/AssetLink";
 import { FreshnessBadge } from "@/catalog/FreshnessBadge";
 import { Owners } from "@/catalog/Owners";
+import { endedBadly } from "@/catalog/runs";
 import { Link } from "@/components/Link";
 import { Time } from "@/components/Time";
 import type { GovBreachFragment, GovCauseFragment } from "@/generated/graphql";
@@ -54,7 +55,7 @@ export function Breach({ asset }: { asset: GovBreachFragment }) {
 
 function Cause({ cause }: { cause: GovCauseFragment }) {
   const run = cause.runs?.nodes[0];
-  const failure = run?.state === "FAIL" || run?.state === "ABORT" ? run : undefined;
+  const failure = endedBadly(run) ? run : undefined;
   const minutesLate = cause.freshness?.minutesLate;
   return (
     <div className="space-y-1">
