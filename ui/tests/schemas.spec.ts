@@ -66,3 +66,16 @@ test("a registry that is away is not taken for a missing schema", async ({ page 
   await expect(page.getByText("The registry cannot be reached.")).toBeVisible();
   await expect(page.getByText("No schema is kept")).toBeHidden();
 });
+
+test("a subject without an asset says so, and opens once it has one", async ({ page }) => {
+  await page.route("**/graphql", (route) =>
+    route.request().postData()?.includes("query SubjectAsset")
+      ? route.fulfill({ json: { data: { subject: { asset: null } } } })
+      : route.continue(),
+  );
+  await page.goto(`/schemas/find?subject=${subject}`);
+  await expect(page.getByText("This subject has no page yet")).toBeVisible();
+  await expect(page.getByRole("status", { name: "Loading" })).toBeHidden();
+  await page.unrouteAll();
+  await expect(page).toHaveURL(/\/assets\/.*\/schema/);
+});

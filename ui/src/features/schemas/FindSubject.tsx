@@ -1,4 +1,5 @@
 import { Braces } from "lucide-react";
+import { useEffect, useState } from "react";
 import { Navigate } from "react-router";
 import { useRead } from "@/api/hooks";
 import { ButtonLink } from "@/components/Button";
@@ -6,6 +7,8 @@ import { Await, Empty, Loading } from "@/components/States";
 import { SubjectAssetDocument } from "@/generated/graphql";
 import { useAddress, useKeepAsOf } from "@/lib/address";
 import { assetPath } from "@/lib/paths";
+
+const PATIENCE_MS = 5000;
 
 /** Leads from a subject's name to its page. A new subject becomes an asset a moment after its first version. */
 export function FindSubject() {
@@ -31,7 +34,7 @@ export function FindSubject() {
             </Empty>
           );
         }
-        if (!subject.asset) return <Loading />;
+        if (!subject.asset) return <NoAssetYet key={name} name={name} />;
         return (
           <Navigate
             replace
@@ -40,5 +43,25 @@ export function FindSubject() {
         );
       }}
     </Await>
+  );
+}
+
+/** Looks like loading for as long as an asset may be expected to take. */
+function NoAssetYet({ name }: { name: string }) {
+  const [overdue, setOverdue] = useState(false);
+  useEffect(() => {
+    const timer = setTimeout(() => setOverdue(true), PATIENCE_MS);
+    return () => clearTimeout(timer);
+  }, []);
+  if (!overdue) return <Loading />;
+  return (
+    <Empty
+      icon={Braces}
+      title="This subject has no page yet"
+      action={<ButtonLink to="/schemas">See all subjects</ButtonLink>}
+    >
+      <bdi>{name}</bdi> is in the registry, but the catalog has no asset for it. Its page will open
+      here if one appears.
+    </Empty>
   );
 }
