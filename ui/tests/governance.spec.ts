@@ -18,6 +18,31 @@ async function chooseCsv(page: Page, csv: string) {
     .setInputFiles({ name: "catalog.csv", mimeType: "text/csv", buffer: Buffer.from(csv) });
 }
 
+/** Holds back a query's requests. The function that it returns makes them fail. */
+async function holdQuery(page: Page, name: string) {
+  let release: () => void;
+  const released = new Promise<void>((resolve) => (release = resolve));
+  await page.route("**/graphql", async (route) => {
+    if (!route.request().postData()?.includes(`query ${name}`)) return route.continue();
+    await released;
+    await route.fulfill({ json: { errors: [{ message: "The database is away." }] } });
+  });
+  return () => release();
+}
+
+/** Checks that a form whose name is taken cannot be saved, whatever becomes of its look-up. */
+async function checkLookup(page: Page, failLookup: () => void, taken: string) {
+  const dialog = page.getByRole("dialog");
+  await expect(button(page, "Save")).toBeDisabled();
+  await page.keyboard.press("Enter");
+  failLookup();
+  await expect(dialog.getByRole("alert")).toContainText("The database is away.");
+  await expect(button(page, "Save")).toBeDisabled();
+  await page.unrouteAll();
+  await dialog.getByRole("button", { name: "Try again" }).click();
+  await expect(dialog).toContainText(taken);
+}
+
 test("coverage is counted by namespace, and an owner's assets are handed over", async ({
   page,
   api,
@@ -186,6 +211,31 @@ test("a new key does not take the place of one that is defined", async ({ page, 
   await button(page, "Save").click();
   await expect(row(page, "shelf")).toContainText("Whole number12From the floor up");
   await api.mutate("deleteAttributeDefinition", { key: "shelf" });
+});
+
+test("a new term waits for the look-up of its name", async ({ page }) => {
+  await page.goto("/governance/glossary");
+  // Defining it here leaves the page with an answer from when the name was free.
+  await button(page, "New term").click();
+  await page.getByLabel("Name").fill("Yield");
+  await page.getByLabel("Definition").fill("What is left to sell.");
+  await button(page, "Save").click();
+  await expect(page.getByRole("article")).toContainText("What is left to sell.");
+
+  const failLookup = await holdQuery(page, "GovTerm");
+  await button(page, "New term").click();
+  await page.getByLabel("Name").fill("Yield");
+  await checkLookup(page, failLookup, "A term of this name exists already.");
+});
+
+test("a new key waits for the look-up of its name", async ({ page, api }) => {
+  await api.mutate("defineAttribute", { key: "aisle", type: "INTEGER" });
+  const failLookup = await holdQuery(page, "GovKeys");
+  await page.goto("/governance/keys");
+  await button(page, "Define a key").click();
+  await page.getByRole("textbox", { name: "Key" }).fill("aisle");
+  await checkLookup(page, failLookup, "This key is defined already.");
+  await api.mutate("deleteAttributeDefinition", { key: "aisle" });
 });
 
 test("an admin releases a lock, and makes and revokes a token", async ({ page, api, server }) => {

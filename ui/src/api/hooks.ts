@@ -17,6 +17,8 @@ export interface Read<Data> {
   error: Error | null;
   /** True while `data` still answers the previous variables. */
   outdated: boolean;
+  /** True while the server is being asked, even if `data` holds an earlier answer. */
+  fetching: boolean;
   retry: () => void;
 }
 
@@ -53,6 +55,7 @@ export function useRead<Data, Variables>(
     problems: query.data?.problems ?? [],
     error: query.error,
     outdated: query.isPlaceholderData,
+    fetching: query.isFetching,
     retry: () => void query.refetch(),
   };
 }
@@ -99,6 +102,7 @@ export function usePages<Data, Variables, Node>(
     problems: pages?.flatMap((page) => page.problems) ?? [],
     error: query.error,
     outdated: query.isPlaceholderData,
+    fetching: query.isFetching,
     retry: () => void query.refetch(),
     hasMore: query.hasNextPage,
     loadingMore: query.isFetchingNextPage,

@@ -80,6 +80,7 @@ export function useGraph(focus: string, view: View): Read<Walked> {
     problems: query.data?.problems ?? [],
     error: query.error,
     outdated: query.isPlaceholderData,
+    fetching: query.isFetching,
     retry: () => void client.invalidateQueries(),
   };
 }

@@ -21,11 +21,18 @@ export const fetchSettings = async () =>
   (await (await apiFetch("/api/v1/sign-in")).json()) as SignInSettings;
 
 export function useSignInSettings(): Read<SignInSettings> {
-  const { data, error, refetch } = useQuery({
+  const { data, error, isFetching, refetch } = useQuery({
     queryKey: ["sign-in"],
     queryFn: fetchSettings,
     staleTime: Infinity,
     meta: { public: true },
   });
-  return { data, error, problems: [], outdated: false, retry: () => void refetch() };
+  return {
+    data,
+    error,
+    problems: [],
+    outdated: false,
+    fetching: isFetching,
+    retry: () => void refetch(),
+  };
 }

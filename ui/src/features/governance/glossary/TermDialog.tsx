@@ -5,6 +5,7 @@ import { Input, Labelled, Textarea } from "@/components/Form";
 import { FormDialog } from "@/components/FormDialog";
 import { GovDefineTermDocument, GovTermDocument, type GovTermFragment } from "@/generated/graphql";
 import { useAddress } from "@/lib/address";
+import { LookupFailure, lookupRefusal } from "../nameLookup";
 
 /** Edits a term, or makes one when `term` has no id. */
 export function TermDialog({
@@ -20,12 +21,9 @@ export function TermDialog({
   const [synonyms, setSynonyms] = useState(term.synonyms ?? []);
   const write = useWrite(GovDefineTermDocument);
   // Without an id, the API would overwrite the term that has this name.
-  const namesake = useRead(
-    GovTermDocument,
-    { name: name.trim() },
-    { enabled: !term.id && name.trim() !== "" && !write.isPending },
-  ).data?.term;
-  const taken = namesake ? "A term of this name exists already." : undefined;
+  const mustBeFree = !term.id && name.trim() !== "" && !write.isPending;
+  const lookup = useRead(GovTermDocument, { name: name.trim() }, { enabled: mustBeFree });
+  const taken = mustBeFree && lookup.data?.term ? "A term of this name exists already." : undefined;
 
   function save() {
     write.mutate(
@@ -43,7 +41,7 @@ export function TermDialog({
     <FormDialog
       title={term.id ? "Edit term" : "New term"}
       action="Save"
-      refusal={taken}
+      refusal={mustBeFree ? (taken ?? lookupRefusal(lookup)) : undefined}
       write={write}
       onSubmit={save}
       onClose={onClose}
@@ -67,6 +65,7 @@ export function TermDialog({
           onChange={setSynonyms}
         />
       </Labelled>
+      {mustBeFree && <LookupFailure lookup={lookup} />}
     </FormDialog>
   );
 }

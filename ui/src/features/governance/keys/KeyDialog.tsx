@@ -1,9 +1,15 @@
 import { useState } from "react";
-import { useWrite } from "@/api/hooks";
+import { useWrite, type Read } from "@/api/hooks";
 import { ChipsInput } from "@/components/ChipsInput";
 import { Input, Labelled, Select } from "@/components/Form";
 import { FormDialog } from "@/components/FormDialog";
-import { GovDefineKeyDocument, type AttributeType, type GovKeyFragment } from "@/generated/graphql";
+import {
+  GovDefineKeyDocument,
+  type AttributeType,
+  type GovKeyFragment,
+  type GovKeysQuery,
+} from "@/generated/graphql";
+import { LookupFailure, lookupRefusal } from "../nameLookup";
 
 export const typeLabels: Record<AttributeType, string> = {
   STRING: "Text",
@@ -24,7 +30,7 @@ function allowedValues(type: AttributeType, texts: string[]) {
 interface Props {
   /** Without a key, it is a new one. */
   definition: Partial<GovKeyFragment>;
-  defined: GovKeyFragment[];
+  defined: Read<GovKeysQuery>;
   onClose: () => void;
 }
 
@@ -35,8 +41,9 @@ export function KeyDialog({ definition, defined, onClose }: Props) {
   const [description, setDescription] = useState(definition.description ?? "");
   const write = useWrite(GovDefineKeyDocument);
   // The API would overwrite the definition that has this key.
+  const mustBeFree = !definition.key && !write.isPending;
   const taken =
-    !definition.key && !write.isPending && defined.some((other) => other.key === key.trim())
+    mustBeFree && defined.data?.attributeDefinitions.some((other) => other.key === key.trim())
       ? "This key is defined already."
       : undefined;
   const input = {
@@ -49,7 +56,7 @@ export function KeyDialog({ definition, defined, onClose }: Props) {
     <FormDialog
       title={definition.key ? "Edit key" : "Define a key"}
       action="Save"
-      refusal={taken}
+      refusal={mustBeFree ? (taken ?? lookupRefusal(defined)) : undefined}
       write={write}
       onSubmit={() => write.mutate({ input }, { onSuccess: onClose })}
       onClose={onClose}
@@ -88,6 +95,7 @@ export function KeyDialog({ definition, defined, onClose }: Props) {
           />
         </Labelled>
       )}
+      {mustBeFree && <LookupFailure lookup={defined} />}
     </FormDialog>
   );
 }

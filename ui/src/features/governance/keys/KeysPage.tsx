@@ -88,11 +88,7 @@ export function KeysPage() {
         }
       </Await>
       {editing && (
-        <KeyDialog
-          definition={editing}
-          defined={read.data?.attributeDefinitions ?? []}
-          onClose={() => setEditing(null)}
-        />
+        <KeyDialog definition={editing} defined={read} onClose={() => setEditing(null)} />
       )}
     </>
   );
