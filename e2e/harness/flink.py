@@ -6,6 +6,7 @@ from pathlib import Path
 
 import requests
 
+from harness.client import Client
 from harness.maven import classpath
 from harness.polling import DEADLINE_SECONDS, wait_for
 from harness.postgres import free_port
@@ -70,7 +71,7 @@ class Flink:
 
     def __init__(self, folder: Path) -> None:
         self._folder, rest = folder, free_port()
-        self._url = f"http://127.0.0.1:{rest}"
+        self._rest = Client(f"http://127.0.0.1:{rest}")
         ports = f"rest.port: {rest}\njobmanager.rpc.port: {free_port()}\n"
         (folder / "config.yaml").write_text(CONFIG + ports)
         self._java = [*JAVA, f"-Djava.io.tmpdir={folder}", f"-Duser.home={folder}"]
@@ -94,7 +95,7 @@ class Flink:
         for process in self._processes:
             assert process.poll() is None, (self._folder / "log").read_text()
         try:
-            reply = requests.get(f"{self._url}/overview", timeout=DEADLINE_SECONDS)
+            reply = self._rest.get("/overview")
         except requests.ConnectionError:
             return {}
         return dict(reply.json()) if reply.ok else {}
@@ -109,11 +110,10 @@ class Flink:
 
     def check_last_job(self) -> None:
         """Fails, with the cause, if the job that was started last has failed."""
-        jobs = requests.get(f"{self._url}/jobs/overview", timeout=DEADLINE_SECONDS).json()["jobs"]
+        jobs = self._rest.get("/jobs/overview").json()["jobs"]
         last = max(jobs, key=lambda job: job["start-time"])
         if last["state"] == "FAILED":
-            path = f"{self._url}/jobs/{last['jid']}/exceptions"
-            raise AssertionError(requests.get(path, timeout=DEADLINE_SECONDS).text)
+            raise AssertionError(self._rest.get(f"/jobs/{last['jid']}/exceptions").text)
 
     def _client(self, script: Path, *flags: str) -> None:
         done = subprocess.run(
