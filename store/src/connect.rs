@@ -50,6 +50,16 @@ impl Database {
 
     /// A pool that opens its connections on first use.
     pub(crate) fn pool(&self, connections: u32) -> DatabaseConnection {
+        self.pool_with(connections, "file")
+    }
+
+    /// For statements of bounded size. To undo one that fails, SQLite keeps each page that it changes,
+    /// and in a temporary file that doubles what a commit writes.
+    pub(crate) fn writer(&self) -> DatabaseConnection {
+        self.pool_with(1, "memory")
+    }
+
+    fn pool_with(&self, connections: u32, temp_store: &'static str) -> DatabaseConnection {
         match self {
             Self::Sqlite(path) => {
                 let options = SqliteConnectOptions::new()
@@ -58,6 +68,7 @@ impl Database {
                     .synchronous(SqliteSynchronous::Full)
                     .busy_timeout(LOCK_TIMEOUT)
                     .pragma("cache_size", format!("-{}", PAGE_CACHE_KIB / connections))
+                    .pragma("temp_store", temp_store)
                     .pragma("wal_autocheckpoint", LOG_PAGES.to_string())
                     .statement_cache_capacity(PREPARED_STATEMENTS)
                     .row_buffer_size(ROW_BUFFER)

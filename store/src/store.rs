@@ -91,8 +91,7 @@ impl Store {
     }
 
     fn connect(shared: Arc<Shared>) -> Self {
-        let counted = |connections| {
-            let mut pool = shared.database.pool(connections);
+        let counted = |mut pool: DatabaseConnection| {
             let statements = shared.metrics.statements.clone();
             pool.set_metric_callback(move |done| {
                 statements.inc();
@@ -101,7 +100,8 @@ impl Store {
             });
             pool
         };
-        Self { reader: counted(READ_CONNECTIONS), writer: counted(1), shared }
+        let reader = counted(shared.database.pool(READ_CONNECTIONS));
+        Self { reader, writer: counted(shared.database.writer()), shared }
     }
 
     pub fn reader(&self) -> &DatabaseConnection {
