@@ -26,7 +26,7 @@ pub use json_column::JsonColumn;
 pub use lease::Lease;
 pub use metrics::Metrics;
 pub use recovery::{Filling, Recover, Recovered, Recovery};
-pub use rows::{Row, insert_new_rows, insert_rows, put_row, put_rows, select_in};
+pub use rows::{Row, insert_new_rows, insert_rows, put_row, put_rows, replace_rows, select_in};
 pub use snapshot::Snapshot;
 pub use store::{Observer, Store};
 pub use write::Write;

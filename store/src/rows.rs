@@ -1,8 +1,8 @@
 //! Reads and writes of any number of rows, in statements of bounded size.
 
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, DbErr, EntityTrait, IntoActiveModel, Iterable, ModelTrait,
-    PrimaryKeyToColumn, QueryFilter, Select, Value, sea_query::OnConflict,
+    ColumnTrait, ConnectionTrait, DbErr, EntityTrait, IdenStatic, IntoActiveModel, Iterable,
+    ModelTrait, PrimaryKeyToColumn, QueryFilter, Select, Value, sea_query::OnConflict,
 };
 
 use crate::SQL_BATCH;
@@ -56,10 +56,34 @@ pub async fn put_row<M: Row>(db: &impl ConnectionTrait, row: M) -> Result<(), Db
 
 /// No two of the rows may have one key.
 pub async fn put_rows<M: Row>(db: &impl ConnectionTrait, rows: Vec<M>) -> Result<(), DbErr> {
-    let overwrite = same_key::<M::Entity>()
-        .update_columns(<M::Entity as EntityTrait>::Column::iter())
-        .to_owned();
-    insert(db, rows, Some(overwrite)).await
+    insert(db, rows, Some(overwrite::<M::Entity>(&[]))).await
+}
+
+/// The same for rows that each come with the one that they replace, if any. SQLite rewrites an index
+/// whenever one of its columns is assigned, so these are left out where they stay the same.
+pub async fn replace_rows<M: Row>(
+    db: &impl ConnectionTrait,
+    rows: Vec<(Option<M>, M)>,
+    indexed: &[<M::Entity as EntityTrait>::Column],
+) -> Result<(), DbErr> {
+    let (mut steady, mut moved) = (Vec::new(), Vec::new());
+    for (old, new) in rows {
+        let differs = |old: M| indexed.iter().any(|column| old.get(*column) != new.get(*column));
+        if old.is_some_and(differs) { &mut moved } else { &mut steady }.push(new);
+    }
+    insert(db, steady, Some(overwrite::<M::Entity>(indexed))).await?;
+    put_rows(db, moved).await
+}
+
+/// Assigns every column but these and the key's.
+fn overwrite<E: EntityTrait>(kept: &[E::Column]) -> OnConflict {
+    let key = E::PrimaryKey::iter().map(PrimaryKeyToColumn::into_column);
+    let kept = Vec::from_iter(key.chain(kept.iter().copied()).map(|column| column.as_str()));
+    let assigned = Vec::from_iter(E::Column::iter().filter(|own| !kept.contains(&own.as_str())));
+    match assigned.is_empty() {
+        true => same_key::<E>().do_nothing().to_owned(),
+        false => same_key::<E>().update_columns(assigned).to_owned(),
+    }
 }
 
 fn same_key<E: EntityTrait>() -> OnConflict {

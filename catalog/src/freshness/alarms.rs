@@ -8,7 +8,7 @@ use std::{
 };
 
 use cadastre_model::{AssetId, AttributeKey, Owner, Timestamp};
-use cadastre_store::{Change, SQL_BATCH, Stamp, Write, put_row, put_rows, select_in};
+use cadastre_store::{Change, SQL_BATCH, Stamp, Write, put_row, put_rows, replace_rows, select_in};
 use sea_orm::{
     ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, QueryOrder, QuerySelect,
 };
@@ -103,10 +103,13 @@ impl Standing {
 
 /// Notes the newest update of each asset, unless a newer one is stored.
 pub(crate) async fn note(write: &mut Write<'_>, updates: Vec<(AssetId, Update)>) -> Result<()> {
+    if updates.is_empty() {
+        return Ok(());
+    }
     let ids: Vec<_> = updates.iter().map(|(id, _)| *id).collect();
     let assets = Asset::load_many(write.db(), &ids).await?;
     let survivors: Vec<_> = assets.values().map(|asset| asset.id).collect();
-    let stored: HashMap<_, _> =
+    let mut stored: HashMap<_, _> =
         stored(write, &survivors).await?.into_iter().map(|row| (row.asset_id, row)).collect();
     let mut rows = BTreeMap::<_, update::Model>::new();
     for (id, Update { at, origin, job }) in updates {
@@ -121,7 +124,9 @@ pub(crate) async fn note(write: &mut Write<'_>, updates: Vec<(AssetId, Update)>)
             rows.insert(asset_id, row);
         }
     }
-    settle(write, rows.into_values().collect()).await
+    let rows = with_deadlines(write, rows.into_values().collect()).await?;
+    let pairs = rows.into_iter().map(|row| (stored.remove(&row.asset_id), row)).collect();
+    Ok(replace_rows(write.db(), pairs, &[Column::Armed, Column::DueAt]).await?)
 }
 
 /// An SLA that is broken from the moment it is set is news too.
@@ -167,8 +172,16 @@ async fn stored(write: &Write<'_>, ids: &[AssetId]) -> Result<Vec<update::Model>
     select_in(write.db(), update::Entity::find(), Column::AssetId, ids).await
 }
 
-/// Stores the rows with their deadlines, and announces the recoveries among them.
-async fn settle(write: &mut Write<'_>, mut rows: Vec<update::Model>) -> Result<()> {
+async fn settle(write: &mut Write<'_>, rows: Vec<update::Model>) -> Result<()> {
+    let rows = with_deadlines(write, rows).await?;
+    Ok(put_rows(write.db(), rows).await?)
+}
+
+/// Gives the rows their deadlines, and announces the recoveries among them.
+async fn with_deadlines(
+    write: &mut Write<'_>,
+    mut rows: Vec<update::Model>,
+) -> Result<Vec<update::Model>> {
     let standing = Standing::load(write.db(), &rows).await?;
     for row in &mut rows {
         row.due_at = standing
@@ -181,7 +194,7 @@ async fn settle(write: &mut Write<'_>, mut rows: Vec<update::Model>) -> Result<(
             write.record(&SlaChange::Recovered(standing.notice(&asset, row))).await?;
         }
     }
-    Ok(put_rows(write.db(), rows).await?)
+    Ok(rows)
 }
 
 impl Catalog {

@@ -2,12 +2,12 @@
 //! them in a few statements when it ends.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap},
     hash::Hash,
 };
 
 use cadastre_model::AssetId;
-use cadastre_store::{JsonColumn, Row, put_rows};
+use cadastre_store::{JsonColumn, Row, replace_rows};
 use sea_orm::{
     ColumnTrait, Condition, DatabaseTransaction, DbErr, EntityTrait, ExprTrait, QueryFilter,
 };
@@ -31,7 +31,9 @@ pub(super) struct Books {
 }
 
 pub(super) trait Keyed: Row + Clone + PartialEq {
-    type Key: Clone + Eq + Hash;
+    type Key: Clone + Ord + Hash;
+    /// Besides the key.
+    const INDEXED: &[<Self::Entity as EntityTrait>::Column] = &[];
 
     fn key(&self) -> Self::Key;
     fn among(keys: &[Self::Key]) -> Condition;
@@ -40,12 +42,13 @@ pub(super) trait Keyed: Row + Clone + PartialEq {
 /// The rows of one table that a write has asked for, with `None` for one that does not exist.
 pub(super) struct Book<M: Keyed> {
     rows: HashMap<M::Key, Option<M>>,
-    changed: HashSet<M::Key>,
+    /// What is stored of those that have changed, in the order of their keys' index.
+    replaced: BTreeMap<M::Key, Option<M>>,
 }
 
 impl<M: Keyed> Default for Book<M> {
     fn default() -> Self {
-        Self { rows: HashMap::new(), changed: HashSet::new() }
+        Self { rows: HashMap::new(), replaced: BTreeMap::new() }
     }
 }
 
@@ -74,15 +77,16 @@ impl<M: Keyed> Book<M> {
     pub fn put(&mut self, row: M) {
         let key = row.key();
         if self.rows.get(&key).and_then(Option::as_ref) != Some(&row) {
-            self.changed.insert(key.clone());
-            self.rows.insert(key, Some(row));
+            let before = self.rows.insert(key.clone(), Some(row)).flatten();
+            self.replaced.entry(key).or_insert(before);
         }
     }
 
     /// Stores what has changed and forgets the rest, so that the table can be used directly.
     pub async fn close(&mut self, db: &DatabaseTransaction) -> Result<(), DbErr> {
-        let Self { mut rows, changed } = std::mem::take(self);
-        put_rows(db, changed.iter().filter_map(|key| rows.remove(key)?).collect()).await
+        let Self { mut rows, replaced } = std::mem::take(self);
+        let pairs = replaced.into_iter().filter_map(|(key, old)| Some((old, rows.remove(&key)??)));
+        replace_rows(db, pairs.collect(), M::INDEXED).await
     }
 }
 
@@ -112,6 +116,7 @@ impl Keyed for ledger::Model {
 
 impl Keyed for run::Model {
     type Key = (AssetId, String);
+    const INDEXED: &[run::Column] = &[run::Column::BeganAt];
 
     fn key(&self) -> Self::Key {
         (self.job_id, self.run_id.clone())
