@@ -4,7 +4,6 @@ use cadastre_auth::{Actor, Right};
 use cadastre_model::{Naming, Revision};
 use cadastre_store::{Entry, Store};
 use sea_orm::DatabaseConnection;
-use tokio::sync::Mutex;
 
 use crate::{
     error::Result, families::Signatures, intake::Familiar, lineage::LiveGraph, search::SearchIndex,
@@ -31,7 +30,7 @@ pub struct Catalog {
     pub(crate) graph: LiveGraph,
     pub(crate) index: Arc<SearchIndex>,
     pub(crate) signatures: Signatures,
-    pub(crate) familiar: Arc<Mutex<Familiar>>,
+    pub(crate) familiar: Arc<Familiar>,
 }
 
 impl Catalog {

@@ -1,28 +1,32 @@
 //! Submissions that arrive while one commit is being made durable share the next one, and its
 //! reads, so that neither the disk's nor the database's latency bounds their rate.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::{collections::VecDeque, panic::AssertUnwindSafe};
 
 use cadastre_auth::Actor;
-use cadastre_catalog::{Catalog, CatalogError, Outcome, PendingOutline, Submission};
+use cadastre_catalog::{Catalog, CatalogError, Outcome, PendingOutline, Report, Submission};
 use cadastre_model::{SchemaType, json};
 use cadastre_registry_client::{Error, NewSchema, RegistryClient};
-use futures::{StreamExt, TryStreamExt};
-use tokio::sync::{Mutex, mpsc, oneshot};
+use futures::{FutureExt, StreamExt, TryStreamExt};
+use tokio::sync::{mpsc, oneshot};
 
 use crate::IngestError;
 
-/// Bounds how long bulk work keeps other writers waiting.
-pub(crate) const REPORTS_PER_COMMIT: usize = 100;
+/// More would share more pages, but keep other writers waiting longer.
+const REPORTS_PER_COMMIT: usize = 500;
 const REGISTRATIONS_IN_FLIGHT: usize = 50;
 
+#[derive(Clone)]
 pub(crate) struct Committer {
     catalog: Catalog,
-    registry: RegistryClient,
     /// The intake queue bounds how many there are.
     arrivals: mpsc::UnboundedSender<Waiting>,
-    /// Held from deciding that an outline wins until it is pinned, so that none overtakes another.
-    turn: Mutex<mpsc::UnboundedReceiver<Waiting>>,
+}
+
+/// There is one, so no outline overtakes another between winning and being pinned.
+struct Clerk {
+    catalog: Catalog,
+    registry: RegistryClient,
 }
 
 struct Waiting {
@@ -41,42 +45,54 @@ impl Waiting {
 }
 
 impl Committer {
-    pub fn new(catalog: Catalog, registry: RegistryClient) -> Arc<Self> {
+    pub fn start(catalog: Catalog, registry: RegistryClient) -> Self {
         let (arrivals, queue) = mpsc::unbounded_channel();
-        Arc::new(Self { catalog, registry, arrivals, turn: Mutex::new(queue) })
+        tokio::spawn(Clerk { catalog: catalog.clone(), registry }.serve(queue));
+        Self { catalog, arrivals }
     }
 
     /// Each step is idempotent, so sending the reports again completes whatever failed.
     pub async fn commit(
-        self: &Arc<Self>,
-        submission: Submission,
+        &self,
+        actor: &Actor,
+        reports: Vec<Report>,
         dry_run: bool,
     ) -> Result<Outcome, IngestError> {
+        let submission = Submission::new(actor.clone(), reports, self.catalog.naming());
         let (reply, outcome) = oneshot::channel();
         drop(self.arrivals.send(Waiting { submission, dry_run, alone: dry_run, reply }));
-        // A task of its own, since it may do others' work too.
-        tokio::spawn(Arc::clone(self).take_turn());
         outcome.await.map_err(|_| CatalogError::Internal("the commit was abandoned".into()))?
     }
+}
 
-    async fn take_turn(self: Arc<Self>) {
-        let mut queue = self.turn.lock().await;
-        let mut waiting: VecDeque<_> = std::iter::from_fn(|| queue.try_recv().ok()).collect();
-        while !waiting.is_empty() {
-            self.commit_front(&mut waiting).await;
+impl Clerk {
+    async fn serve(self, mut queue: mpsc::UnboundedReceiver<Waiting>) {
+        while let Some(first) = queue.recv().await {
+            let mut waiting = VecDeque::from([first]);
+            while !waiting.is_empty() {
+                waiting.extend(std::iter::from_fn(|| queue.try_recv().ok()));
+                // A bug fails those who wait now, and not all who come later.
+                if AssertUnwindSafe(self.commit_front(&mut waiting)).catch_unwind().await.is_err() {
+                    waiting.clear();
+                }
+            }
         }
     }
 
     async fn commit_front(&self, waiting: &mut VecDeque<Waiting>) {
-        let (sharing, dry_run) = (sharing(waiting), waiting[0].dry_run);
-        let submissions: Vec<_> = waiting.range(..sharing).map(|one| &one.submission).collect();
+        let submissions = sharing(waiting.iter());
+        let (sharing, next) = (submissions.len(), sharing(waiting.range(submissions.len()..)));
+        if !next.is_empty() {
+            self.catalog.read_ahead(&next);
+        }
+        let dry_run = waiting[0].dry_run;
         match self.catalog.take_in(&submissions, dry_run).await {
             Ok((outcomes, pending)) => {
                 let mut done: Vec<_> = waiting.drain(..outcomes.len()).zip(outcomes).collect();
                 let unpinned = done.pop_if(|_| !dry_run && !pending.is_empty());
                 done.into_iter().for_each(|(one, outcome)| one.answer(Ok(outcome)));
                 if let Some((last, outcome)) = unpinned {
-                    let pinned = self.pin(&last.submission.actor, pending).await;
+                    let pinned = self.pin(last.submission.actor(), pending).await;
                     last.answer(pinned.map(|()| outcome));
                 }
             }
@@ -103,14 +119,14 @@ impl Committer {
     }
 }
 
-/// How many at the front go into one commit.
-fn sharing(waiting: &VecDeque<Waiting>) -> usize {
+/// Those at the front that go into one commit.
+fn sharing<'a>(waiting: impl Iterator<Item = &'a Waiting> + Clone) -> Vec<&'a Submission> {
     let mut reports = 0;
-    let fitting = waiting.iter().take_while(|one| {
-        reports += one.submission.reports.len();
+    let fitting = waiting.clone().take_while(|one| {
+        reports += one.submission.reports().len();
         !one.alone && reports <= REPORTS_PER_COMMIT
     });
-    fitting.count().max(1)
+    waiting.take(fitting.count().max(1)).map(|one| &one.submission).collect()
 }
 
 async fn register(

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use cadastre_auth::{Actor, Right};
-use cadastre_catalog::{Catalog, CatalogError, Outcome, Report, Submission};
+use cadastre_catalog::{Catalog, CatalogError, Outcome, Report};
 use cadastre_lineage::openlineage::Event;
 use cadastre_model::{
     AssetId, AssetObservation, Counts, Failure, IngestBatch, Invalid, Observation, Source, json,
@@ -10,20 +10,17 @@ use cadastre_model::{
 use cadastre_registry_client::RegistryClient;
 use serde_json::value::RawValue;
 
-use crate::{
-    IngestError, Ticket,
-    commit::{Committer, REPORTS_PER_COMMIT},
-    queue::Queue,
-    sql,
-};
+use crate::{IngestError, Ticket, commit::Committer, queue::Queue, sql};
 
 const MAX_BATCH: usize = 10_000;
+/// A submission is never split, so this bounds how long bulk work keeps other writers waiting.
+const REPORTS_PER_SUBMISSION: usize = 100;
 
 #[derive(Clone)]
 pub struct Ingest {
     catalog: Catalog,
     queue: Arc<Queue>,
-    committer: Arc<Committer>,
+    committer: Committer,
 }
 
 /// What became of a batch. All of it is durable by the time this is returned.
@@ -41,7 +38,7 @@ pub struct Taken {
 impl Ingest {
     /// `queue_length` is how many requests may wait.
     pub fn new(catalog: Catalog, registry: RegistryClient, queue_length: usize) -> Self {
-        let committer = Committer::new(catalog.clone(), registry);
+        let committer = Committer::start(catalog.clone(), registry);
         Self { catalog, queue: Arc::new(Queue::new(queue_length)), committer }
     }
 
@@ -93,8 +90,7 @@ impl Ingest {
     ) -> Result<AssetId, IngestError> {
         let report = Report::observation(&Source::api(), Observation::Asset(Box::new(asset)));
         let reports = vec![report.map_err(CatalogError::invalid("input"))?];
-        let outcome =
-            self.committer.commit(Submission { actor: actor.clone(), reports }, false).await?;
+        let outcome = self.committer.commit(actor, reports, false).await?;
         let asset = outcome.assets().next();
         asset.ok_or_else(|| CatalogError::Internal("a declaration named no asset".into()).into())
     }
@@ -121,9 +117,8 @@ impl Ingest {
                 untraced.into_iter().map(|(at, reason)| failure(indexes[at], &reason.0)).collect();
             let (mut outcome, mut reports) = (Outcome::default(), reports.into_iter());
             while reports.len() > 0 {
-                let reports = reports.by_ref().take(REPORTS_PER_COMMIT).collect();
-                let submission = Submission { actor: actor.clone(), reports };
-                outcome.extend(ingest.committer.commit(submission, dry_run).await?);
+                let reports = reports.by_ref().take(REPORTS_PER_SUBMISSION).collect();
+                outcome.extend(ingest.committer.commit(&actor, reports, dry_run).await?);
             }
             taken.counts = outcome.counts();
             Ok(taken)

@@ -32,6 +32,9 @@ struct Stored {
 impl Intake<'_> {
     /// Has the effect of taking each in turn.
     pub(super) async fn assets(&mut self, all: &[&Seen]) -> Result<()> {
+        if all.is_empty() {
+            return Ok(());
+        }
         let mut named = Vec::new();
         for seen in all {
             named.push((self.canonical(seen.kind, &seen.name)?, *seen));

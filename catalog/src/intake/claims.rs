@@ -93,6 +93,9 @@ impl Intake<'_> {
 
     /// Records the changes, and what follows from them.
     pub(crate) async fn set_attributes(&mut self, changes: Vec<AttributeChange>) -> Result<()> {
+        if changes.is_empty() {
+            return Ok(());
+        }
         let holders = |key| {
             changes
                 .iter()

@@ -109,13 +109,13 @@ impl Intake<'_> {
                 return Ok(asset);
             }
         }
-        let asset = self.identify(AssetKind::Dataset, name, source).await?;
+        let asset = self.identify_canonical(AssetKind::Dataset, name, source).await?;
+        if sent.lifecycle != Some(Lifecycle::Created) {
+            return Ok(asset);
+        }
         let is_alias = AssetName::folded(&asset.name.name) != AssetName::folded(&name.name)
             && asset.name.namespace == name.namespace;
-        if sent.lifecycle != Some(Lifecycle::Created)
-            || !is_alias
-            || !self.clocks(asset.id).await?.was_renamed_before(moment)
-        {
+        if !is_alias || !self.clocks(asset.id).await?.was_renamed_before(moment) {
             return Ok(asset);
         }
         let namesake = self.create(AssetKind::Dataset, name.clone(), source).await?;

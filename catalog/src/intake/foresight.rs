@@ -1,13 +1,16 @@
 //! Most events are runs of known jobs, and change nothing in the catalog. All that they will ask
 //! for is read at once, where each would take two dozen statements of its own.
 
-use std::collections::HashMap;
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
-use cadastre_lineage::{EdgeSet, openlineage::Event};
-use cadastre_model::{AssetId, AssetKind, AssetName, Claims};
+use cadastre_lineage::EdgeSet;
+use cadastre_model::{AssetId, AssetName};
 use cadastre_store::Entry;
 
-use super::{Familiar, Intake};
+use super::{Familiar, Intake, familiar::Facts, mentions::Mention};
 use crate::{
     AssetOutline, Attributes,
     asset::names::{self, Match},
@@ -17,7 +20,7 @@ use crate::{
 /// What was read ahead and still holds. Whatever is missing here must be read from the tables.
 #[derive(Default)]
 pub(super) struct Foresight {
-    familiar: Familiar,
+    facts: Facts,
     attributes: HashMap<AssetId, Attributes>,
     outlines: HashMap<AssetId, Option<AssetOutline>>,
     /// How many of the write's changes it has been checked against.
@@ -27,7 +30,7 @@ pub(super) struct Foresight {
 impl Foresight {
     fn forget_changed(&mut self, entries: &[Entry]) {
         for entry in &entries[self.checked..] {
-            self.familiar.forget(entry);
+            self.facts.forget(entry);
             if let Ok(asset) = entry.target.parse() {
                 self.attributes.remove(&asset);
                 self.outlines.remove(&asset);
@@ -38,57 +41,46 @@ impl Foresight {
 }
 
 impl Intake<'_> {
+    /// Must come before the write's first change.
     pub(super) async fn look_ahead(
         &mut self,
-        events: &[&Event],
-        mut familiar: Familiar,
+        mentions: &[&Mention],
+        familiar: &Familiar,
     ) -> Result<()> {
-        familiar.catch_up(&self.write).await?;
-        let jobs = || events.iter().filter_map(|event| event.job.as_ref());
-        let datasets = || events.iter().flat_map(|event| &event.datasets);
-        let folded = |kind, name| Ok(AssetName::folded(&self.canonical(kind, name)?.name));
-        let wanted: Vec<String> = (jobs().map(|job| folded(AssetKind::Job, &job.name)))
-            .chain(datasets().map(|dataset| folded(AssetKind::Dataset, &dataset.name)))
-            .collect::<Result<_>>()?;
+        if mentions.is_empty() {
+            return Ok(());
+        }
         let db = self.write.db();
-        familiar.learn_names(db, &wanted).await?;
-
-        let bearers_of =
-            |name| familiar.named(name).into_iter().flatten().map(|found| found.asset.id);
-        let mut bearers = wanted.iter().map(|name| bearers_of(name));
-        let [mut job_ids, mut timed, mut claimed, mut outlined] = [const { Vec::new() }; 4];
+        familiar.catch_up(&self.write).await?;
+        let facts = familiar.recall(db, self.write.revision(), mentions).await?;
+        let bearers = |wanted: fn(&Mention) -> bool| {
+            let mentions = mentions.iter().filter(|mention| wanted(mention));
+            let ids: BTreeSet<_> = mentions.flat_map(|mention| facts.bearers(mention)).collect();
+            Vec::from_iter(ids)
+        };
         let mut runs = Vec::new();
-        for (job, ids) in jobs().zip(&mut bearers) {
-            for id in ids {
-                job_ids.push(id);
-                runs.extend(job.run.as_ref().map(|run| (id, run.id.clone())));
-                claimed.extend((job.claims != Claims::default()).then_some(id));
+        for job in mentions {
+            if let Some(run) = &job.run_id {
+                runs.extend(facts.bearers(job).map(|id| (id, run.clone())));
             }
         }
-        timed.extend(&claimed);
-        for (dataset, ids) in datasets().zip(bearers) {
-            for id in ids.filter(|_| !dataset.is_only_named()) {
-                timed.push(id);
-                outlined.extend(dataset.schema.is_some().then_some(id));
-                let describes = dataset.schema.is_some() || dataset.claims != Claims::default();
-                claimed.extend(describes.then_some(id));
-            }
-        }
+        self.books.runs.load(db, runs).await?;
+        self.books.ledgers.load(db, bearers(|mention| mention.is_job)).await?;
+        self.books.clocks.load(db, bearers(|mention| mention.needs_clocks)).await?;
 
-        let mut attributes = Attributes::load_many(db, distinct(&mut claimed)).await?;
-        let mut outlines = AssetOutline::load_many(db, distinct(&mut outlined)).await?;
-        familiar.learn_edges(db, distinct(&mut job_ids)).await?;
+        let claimed = bearers(|mention| mention.needs_attributes);
+        let outlined = bearers(|mention| mention.needs_outline);
+        let mut attributes = Attributes::load_many(db, &claimed).await?;
+        let mut outlines = AssetOutline::load_many(db, &outlined).await?;
         self.foresight = Foresight {
+            facts,
             attributes: (claimed.iter())
                 .map(|id| (*id, attributes.remove(id).unwrap_or_default()))
                 .collect(),
             outlines: outlined.iter().map(|id| (*id, outlines.remove(id))).collect(),
-            familiar,
-            checked: self.write.entries().len(),
+            checked: 0,
         };
-        self.books.clocks.load(db, timed).await?;
-        self.books.ledgers.load(db, job_ids).await?;
-        Ok(self.books.runs.load(db, runs).await?)
+        Ok(())
     }
 
     fn foreseen(&mut self) -> &Foresight {
@@ -96,22 +88,13 @@ impl Intake<'_> {
         &self.foresight
     }
 
-    /// What will still hold once the write has been committed.
-    pub(super) fn take_familiar(&mut self) -> Familiar {
-        self.foresight.forget_changed(self.write.entries());
-        std::mem::take(&mut self.foresight.familiar)
-    }
-
-    /// The names in its namespace that equal a canonical one when case is ignored.
-    pub(super) async fn names_like(&mut self, name: &AssetName) -> Result<Vec<Match>> {
-        let Some(anywhere) = self.foreseen().familiar.named(&AssetName::folded(&name.name)) else {
-            return Ok(names::alike(self.db(), Some(&name.namespace), &[&name.name]).await?);
-        };
-        Ok(anywhere
-            .iter()
-            .filter(|found| found.name.namespace == name.namespace)
-            .cloned()
-            .collect())
+    /// The names that equal a canonical one when case is ignored: all in its namespace, and maybe
+    /// some in others.
+    pub(super) async fn names_like(&mut self, name: &AssetName) -> Result<Arc<[Match]>> {
+        match self.foreseen().facts.names.get(&AssetName::folded(&name.name)) {
+            Some(matches) => Ok(Arc::clone(matches)),
+            None => Ok(names::alike(self.db(), Some(&name.namespace), &[&name.name]).await?.into()),
+        }
     }
 
     pub(super) async fn attributes(&mut self, asset: AssetId) -> Result<Attributes> {
@@ -130,12 +113,6 @@ impl Intake<'_> {
 
     /// False may also mean that it is not known.
     pub(super) fn has_just_these_edges(&mut self, job: AssetId, edges: &EdgeSet) -> bool {
-        self.foreseen().familiar.edges_of(job) == Some(edges)
+        self.foreseen().facts.job_edges.get(&job).is_some_and(|known| **known == *edges)
     }
-}
-
-fn distinct(ids: &mut Vec<AssetId>) -> &[AssetId] {
-    ids.sort_unstable();
-    ids.dedup();
-    ids
 }

@@ -23,8 +23,10 @@ impl Intake<'_> {
         name: &AssetName,
         source: &Source,
     ) -> Result<Option<Asset>> {
-        let mut matches = self.names_like(name).await?;
-        matches.retain(|found| found.asset.kind.is_job() == kind.is_job());
+        let alike = self.names_like(name).await?;
+        let mut matches = Vec::from_iter(alike.iter().filter(|found| {
+            found.name.namespace == name.namespace && found.asset.kind.is_job() == kind.is_job()
+        }));
         let rule = if kind.is_job() { CaseRule::Exact } else { name.case_rule() };
         // A source that describes assets knows its own apart: if it calls this one something else,
         // the name is a new asset's, such as a detached partition or a quoted twin.
@@ -38,7 +40,7 @@ impl Intake<'_> {
         if let Some(exact) = matches.iter().find(|found| found.name == *name) {
             return Ok(Some(exact.asset.clone()));
         }
-        let mut candidates = names::distinct(&matches);
+        let mut candidates = names::distinct(matches);
         Ok(if rule != CaseRule::Exact && candidates.len() == 1 { candidates.pop() } else { None })
     }
 
@@ -49,10 +51,18 @@ impl Intake<'_> {
         sent: &AssetName,
         source: &Source,
     ) -> Result<Asset> {
-        let name = self.canonical(kind, sent)?;
+        self.identify_canonical(kind, &self.canonical(kind, sent)?, source).await
+    }
+
+    pub(super) async fn identify_canonical(
+        &mut self,
+        kind: AssetKind,
+        name: &AssetName,
+        source: &Source,
+    ) -> Result<Asset> {
         let kind = if name.is_topic() && !kind.is_job() { AssetKind::Topic } else { kind };
-        let Some(mut asset) = self.existing(kind, &name, source).await? else {
-            return self.create(kind, name, source).await;
+        let Some(mut asset) = self.existing(kind, name, source).await? else {
+            return self.create(kind, name.clone(), source).await;
         };
         if !source.confirms() || *source < asset.source {
             return Ok(asset);
@@ -73,7 +83,7 @@ impl Intake<'_> {
                 self.link_topic(&asset).await?;
             }
         }
-        self.rename(&mut asset, name, source.into()).await?;
+        self.rename(&mut asset, name.clone(), source.into()).await?;
         Ok(asset)
     }
 

@@ -15,6 +15,7 @@ mod familiar;
 mod foresight;
 mod identity;
 mod listings;
+mod mentions;
 mod merge;
 mod observations;
 mod outcome;
@@ -22,7 +23,7 @@ mod outlines;
 mod report;
 mod subjects;
 
-use std::{collections::BTreeMap, mem};
+use std::{collections::BTreeMap, mem, sync::Arc};
 
 use cadastre_auth::Actor;
 use cadastre_model::AssetId;
@@ -38,6 +39,9 @@ pub use self::{
     subjects::SubjectState,
 };
 use crate::{Catalog, Settings, change::CatalogChange, error::Result};
+
+/// Bounds how long a shared commit keeps other writers waiting, as changes cost far more than runs.
+const CHANGES_PER_COMMIT: usize = 500;
 
 /// One write to the catalog, and what it has done so far.
 pub(crate) struct Intake<'a> {
@@ -79,7 +83,7 @@ impl<'a> Intake<'a> {
         Ok(self.write.commit().await?)
     }
 
-    async fn take(&mut self, Submission { actor, reports }: &Submission) -> Result<Outcome> {
+    async fn take(&mut self, Submission { actor, reports, .. }: &Submission) -> Result<Outcome> {
         if actor.name != self.actor.name {
             self.note_updates().await?;
             self.write.act_as(&actor.name);
@@ -109,9 +113,9 @@ impl Catalog {
     /// Takes in submissions in turn and in one transaction, or on a dry run only tells what that
     /// would do.
     ///
-    /// Schemas flow from the registry to the catalog, so it stops after the first submission that
-    /// has new outlines. It hands them back, for the caller to register and then [pin](Self::pin),
-    /// with the outcome of each submission so far.
+    /// It may stop after any submission, and gives the outcome of each so far. Schemas flow from the
+    /// registry to the catalog, so it always stops after one that has new outlines. It hands them
+    /// back, for the caller to register and then [pin](Self::pin).
     pub async fn take_in(
         &self,
         submissions: &[&Submission],
@@ -120,24 +124,30 @@ impl Catalog {
         submissions.iter().try_for_each(|submission| submission.check_rights())?;
         let Some(first) = submissions.first() else { return Ok(Default::default()) };
         let mut intake = Intake::begin(self, &first.actor).await?;
-        let reports = submissions.iter().flat_map(|submission| &submission.reports);
-        let events = Vec::from_iter(reports.filter_map(Report::as_event));
-        // It comes back only with a commit, so it never knows of a change that was undone.
-        let familiar = mem::take(&mut *self.familiar.lock().await);
-        intake.look_ahead(&events, familiar).await?;
+        let mentions = Vec::from_iter(submissions.iter().flat_map(|one| one.mentions.iter()));
+        intake.look_ahead(&mentions, &self.familiar).await?;
         let mut outcomes = Vec::new();
         for submission in submissions {
             outcomes.push(intake.take(submission).await?);
-            if !intake.pending.is_empty() {
+            if !intake.pending.is_empty() || intake.write.entries().len() >= CHANGES_PER_COMMIT {
                 break;
             }
         }
         let pending = mem::take(&mut intake.pending);
         if !dry_run {
-            let familiar = intake.take_familiar();
             intake.commit().await?;
-            *self.familiar.lock().await = familiar;
         }
         Ok((outcomes, pending.into_values().collect()))
+    }
+
+    /// Starts to read what these submissions will need, so that less is read under the write lock.
+    pub fn read_ahead(&self, submissions: &[&Submission]) {
+        let lists = Vec::from_iter(submissions.iter().map(|one| Arc::clone(&one.mentions)));
+        let (store, familiar) = (self.store.clone(), Arc::clone(&self.familiar));
+        tokio::spawn(async move {
+            let mentions = Vec::from_iter(lists.iter().flat_map(|list| list.iter()));
+            // What this fails to read is read in its turn.
+            drop(familiar.recall(store.reader(), store.head(), &mentions).await);
+        });
     }
 }

@@ -1,14 +1,14 @@
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use cadastre_auth::{Actor, Forbidden, Right};
 use cadastre_lineage::openlineage::Event;
 use cadastre_model::{
-    AssetKind, AssetName, AssetObservation, Claims, Input, Invalid, Listing, Observation, Outline,
-    Source, Timestamp, redact,
+    AssetKind, AssetName, AssetObservation, Claims, Input, Invalid, Listing, Naming, Observation,
+    Outline, Source, Timestamp, redact,
 };
 use serde_json::Value;
 
-use super::claims::Extent;
+use super::{claims::Extent, mentions::Mention};
 
 /// The most assets that one report may name, which bounds how long it holds the write lock.
 const MAX_NAMED: usize = 10_000;
@@ -16,13 +16,28 @@ const MAX_NAMED: usize = 10_000;
 const MAX_CLOCK_SKEW: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// The reports of one caller, which are stored together or not at all.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub struct Submission {
-    pub actor: Actor,
-    pub reports: Vec<Report>,
+    pub(super) actor: Actor,
+    pub(super) reports: Vec<Report>,
+    pub(super) mentions: Arc<[Mention]>,
 }
 
 impl Submission {
+    pub fn new(actor: Actor, reports: Vec<Report>, naming: &Naming) -> Self {
+        let events = reports.iter().filter_map(Report::as_event);
+        let mentions = events.flat_map(|event| Mention::all_in(event, naming)).collect();
+        Self { actor, reports, mentions }
+    }
+
+    pub fn actor(&self) -> &Actor {
+        &self.actor
+    }
+
+    pub fn reports(&self) -> &[Report] {
+        &self.reports
+    }
+
     pub(super) fn check_rights(&self) -> Result<(), Forbidden> {
         let declared = |report: &Report| matches!(&report.0, Kind::Asset(seen) if seen.source == Source::api());
         let by_hand = self.reports.iter().all(declared);
@@ -71,7 +86,7 @@ impl Report {
         Ok(Self(Kind::Event(Box::new(event))))
     }
 
-    pub(super) fn as_event(&self) -> Option<&Event> {
+    fn as_event(&self) -> Option<&Event> {
         if let Kind::Event(event) = &self.0 { Some(event) } else { None }
     }
 

@@ -15,7 +15,7 @@ fn run(day: u8, year: u16) -> Result<Report, cadastre_model::Invalid> {
 async fn pruning_keeps_the_newest_runs_whatever_order_they_came_in(db: TestDatabase) {
     let catalog = open(&db).await;
     let reports = [3, 5, 1, 4, 2].map(|day| run(day, 2024).unwrap());
-    let submission = cadastre_catalog::Submission { actor: admin(), reports: reports.to_vec() };
+    let submission = cadastre_catalog::Submission::new(admin(), reports.to_vec(), catalog.naming());
     let outcome = catalog.take_in(&[&submission], false).await.unwrap().0.remove(0);
     let job = outcome.assets().next().unwrap();
     catalog.keep_newest_runs(2).await.unwrap();
