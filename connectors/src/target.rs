@@ -61,8 +61,15 @@ impl Target {
         if parameters.contains('@') && self.url().is_err() {
             return format!("{scheme}://***");
         }
-        let address = address.rsplit_once('@').map_or(address, |(_, address)| address);
-        self.hide_secrets(&format!("{scheme}://{address}"))
+        let (authority, path) = address.split_at(address.find('/').unwrap_or(address.len()));
+        let host = authority.rsplit_once('@').map_or(authority, |(_, host)| host);
+        self.hide_secrets(&match address.rsplit_once('@') {
+            // In `a:1/b@c`, nothing tells a port and a path from a password with a slash.
+            Some((before, after)) if before.contains(':') && before.contains('/') => {
+                format!("{scheme}://***@{after}")
+            }
+            _ => format!("{scheme}://{host}{path}"),
+        })
     }
 
     pub fn is_postgres(&self) -> bool {
@@ -202,6 +209,12 @@ mod tests {
             ("postgres://db/shop?user=app@corp&password=hunter2", "postgres://db/shop"),
             ("postgres://db/shop?password=hun@ter2", "postgres://db/shop"),
             ("postgres://app:hun?ter2@db/shop", "postgres://***"),
+            ("postgres://app:hun/ter2@db/shop", "postgres://***@db/shop"),
+            ("https://app:12/34@api/x.json", "https://***@api/x.json"),
+            ("https://app:p@ss/word@api/x.json", "https://***@api/x.json"),
+            ("https://cdn.example/pkg@1/x.json", "https://cdn.example/pkg@1/x.json"),
+            ("https://key@cdn.example/pkg@1/x.json", "https://cdn.example/pkg@1/x.json"),
+            ("file:///data/a@b/shop.db", "file:///data/a@b/shop.db"),
         ] {
             let settings = Settings {
                 location: location.into(),
