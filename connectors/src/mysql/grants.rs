@@ -6,23 +6,27 @@ pub(super) struct Grants {
     whole: Vec<String>,
     /// The tables that it may read some columns of, quoted as the server does.
     in_part: Vec<String>,
+    /// The databases that MySQL's partial revokes take out of `*.*`. These are not patterns.
+    revoked: Vec<String>,
 }
 
 impl Grants {
     pub fn read(lines: &[String]) -> Self {
         let mut grants = Self::default();
         for line in lines {
-            let Some((rights, rest)) =
-                line.strip_prefix("GRANT ").and_then(|rest| rest.split_once(" ON "))
-            else {
-                continue;
+            let Some((verb, rest)) = line.split_once(' ') else { continue };
+            let Some((rights, rest)) = rest.split_once(" ON ") else { continue };
+            let (preposition, databases) = match verb {
+                "GRANT" => (" TO ", &mut grants.whole),
+                "REVOKE" => (" FROM ", &mut grants.revoked),
+                _ => continue,
             };
-            let object = rest.rsplit_once(" TO ").map_or(rest, |(object, _)| object);
+            let object = rest.rsplit_once(preposition).map_or(rest, |(object, _)| object);
             let reads =
                 rights.split(", ").any(|right| matches!(right, "SELECT" | "ALL PRIVILEGES"));
             match object.strip_suffix(".*") {
-                Some("*") if reads => grants.whole.push("%".into()),
-                Some(name) if reads => grants.whole.push(name.trim_matches('`').replace("``", "`")),
+                Some("*") if reads => databases.push("%".into()),
+                Some(name) if reads => databases.push(name.trim_matches('`').replace("``", "`")),
                 None if !reads && rights.contains('(') => grants.in_part.push(object.into()),
                 _ => {}
             }
@@ -30,13 +34,19 @@ impl Grants {
         grants
     }
 
+    /// Apart from those that are `revoked`.
     pub fn cover_server(&self) -> bool {
         self.whole.iter().any(|pattern| pattern == "%")
+    }
+
+    pub fn revoked(&self) -> &[String] {
+        &self.revoked
     }
 
     pub fn cover(&self, database: &str) -> bool {
         let name: Vec<_> = database.chars().collect();
         self.whole.iter().any(|pattern| is_like(&name, pattern))
+            && !self.revoked.iter().any(|revoked| revoked == database)
     }
 
     pub fn hide_columns_of(&self, database: &str, table: &str) -> bool {
@@ -79,5 +89,21 @@ mod tests {
         let covered = ["shop_eu", "shop_", "shopxeu", "logs", "crm"].map(|name| grants.cover(name));
         assert_eq!(covered, [true, true, false, false, false]);
         assert!(grants.hide_columns_of("crm", "people") && !grants.cover_server());
+    }
+
+    #[test]
+    fn a_partial_revoke_of_select_uncovers_its_database() {
+        let grants = Grants::read(
+            &[
+                "GRANT SELECT, INSERT, DELETE ON *.* TO `r`@`%`",
+                "REVOKE SELECT, INSERT ON `pay_roll`.* FROM `r`@`%`",
+                "REVOKE DELETE ON `shop`.* FROM `r`@`%`",
+            ]
+            .map(String::from),
+        );
+        let covered = ["pay_roll", "payxroll", "shop"].map(|name| grants.cover(name));
+        assert_eq!(covered, [false, true, true]);
+        assert!(grants.cover_server());
+        assert_eq!(grants.revoked(), ["pay_roll"]);
     }
 }

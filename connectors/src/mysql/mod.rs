@@ -79,7 +79,8 @@ pub(crate) async fn crawl(target: &Target) -> Result<Crawl, CrawlError> {
         }
     }
     if options.get_database().is_none() && server.grants.cover_server() {
-        let except = databases.iter().map(|name| prefix_of(name)).collect();
+        let except =
+            databases.iter().chain(server.grants.revoked()).map(|name| prefix_of(name)).collect();
         crawl.listings.push(Listing { except, ..Listing::new(&server.namespace, "") });
     }
     crawl.add_relations("mysql", relations);
