@@ -1,5 +1,6 @@
 """`cadastre crawl clickhouse://`, against Debian's old server and against a current engine."""
 
+from base64 import b64encode
 from contextlib import closing
 
 import pytest
@@ -9,6 +10,7 @@ from harness.crawls import attribute, counts, described, feeds, sources_of
 from harness.mutations import revision
 from harness.postgres import READER_PASSWORD
 from harness.sharing import shared_server
+from harness.website import Reply, Website
 
 SITE = """
     CREATE TABLE $db.visits (
@@ -124,6 +126,13 @@ def test_a_wrong_password_fails_without_being_echoed(server, clickhouse, site):
     assert "DB::Exception" in done.stderr
     assert "not-the-right-one" not in done.stdout + done.stderr
     assert revision(server.gateway) == before
+
+
+def test_a_password_without_a_user_is_the_default_users(server):
+    with closing(Website(lambda _: Reply(401))) as stand_in:
+        server.run("crawl", stand_in.url.replace("http", "clickhouse"), "--option=password=hunter2")
+    [request] = stand_in.requests
+    assert request.headers["authorization"] == f"Basic {b64encode(b'default:hunter2').decode()}"
 
 
 def test_a_database_that_does_not_exist_is_an_error(server, clickhouse):

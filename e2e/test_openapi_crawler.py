@@ -1,6 +1,7 @@
 """`cadastre crawl` of OpenAPI documents, from files and by address."""
 
 import json
+from base64 import b64encode
 from contextlib import closing
 
 import pytest
@@ -341,3 +342,11 @@ def test_documents_are_read_as_people_save_them(server, api, tmp_path, name):
     (tmp_path / name).write_bytes(SAVED[name])
     assert counts(server.crawl(tmp_path / name, "--namespace", api.namespace)) == {"added": 1}
     assert api.under("GET /orders") == ["größe", "on", "no"]
+
+
+def test_a_password_without_a_user_is_sent(server):
+    with closing(Website(lambda _: Reply(401))) as site:
+        server.run("crawl", site.url.replace("://", "://:hunter2@"))
+        server.run("crawl", site.url)
+    sent = [request.headers.get("authorization") for request in site.requests]
+    assert sent == [f"Basic {b64encode(b':hunter2').decode()}", None]

@@ -89,7 +89,7 @@ pub(crate) async fn crawl(target: &Target) -> Result<Crawl, CrawlError> {
 impl Server<'_> {
     async fn ask(&self, statement: String) -> Result<crate::http::Answer, CrawlError> {
         let request = self.http.client.post(self.http.base.clone()).body(statement);
-        self.http.send(self.http.signed(request)).await
+        self.http.send(self.http.signed(request, "default")).await
     }
 
     async fn rows<T: DeserializeOwned>(&self, query: &str) -> Result<Vec<T>, CrawlError> {

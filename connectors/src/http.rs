@@ -28,11 +28,14 @@ impl<'a> Http<'a> {
         Ok(Self { client, base, target })
     }
 
-    /// Adds the target's user and password, if it has them.
-    pub fn signed(&self, request: RequestBuilder) -> RequestBuilder {
+    /// Adds the target's user and password, if it has either. A password alone is `default_user`'s.
+    pub fn signed(&self, request: RequestBuilder, default_user: &str) -> RequestBuilder {
         match self.target.credentials() {
-            (user, _) if user.is_empty() => request,
-            (user, password) => request.basic_auth(user, password),
+            (user, password) if !user.is_empty() => request.basic_auth(user, password),
+            (_, Some(password)) if !password.is_empty() => {
+                request.basic_auth(default_user, Some(password))
+            }
+            _ => request,
         }
     }
 
