@@ -40,7 +40,7 @@ pub struct Reporting {
     /// Print Markdown, for a pull request
     #[arg(long, env = "CADASTRE_MARKDOWN")]
     pub markdown: bool,
-    /// Fail if any asset is affected; with =certain, only if column lineage proves it
+    /// Fail if any asset is affected; with =certain, only if column lineage proves it. A walk that is cut short fails too
     #[arg(long, env = "CADASTRE_FAIL_ON_IMPACT", value_name = "WHICH", num_args = 0..=1, require_equals = true, default_missing_value = "any")]
     fail_on_impact: Option<Threshold>,
 }
@@ -52,11 +52,12 @@ enum Threshold {
 }
 
 impl Reporting {
-    /// An impact that could not be read passes no threshold.
+    /// An impact that could not be read, or not to its end, passes no threshold.
     pub fn passes(&self, impact: Option<&Impact>) -> bool {
         self.fail_on_impact.is_none_or(|threshold| {
             impact.is_some_and(|impact| {
-                !impact.nodes.iter().any(|node| node.certain || threshold == Threshold::Any)
+                !impact.truncated
+                    && !impact.nodes.iter().any(|node| node.certain || threshold == Threshold::Any)
             })
         })
     }
@@ -121,7 +122,7 @@ impl Impact {
                 "Unknown: no lineage is known, so nothing tells who uses {changed}{through}."
             ));
         }
-        if self.nodes.is_empty() {
+        if self.nodes.is_empty() && !self.truncated {
             return document
                 .paragraph(&format!("None: lineage shows that nothing uses {changed}{through}."));
         }
@@ -177,4 +178,22 @@ pub async fn run(
         document.print()?;
     }
     Ok(if reporting.passes(Some(&impact)) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_walk_that_was_cut_short_passes_no_threshold() {
+        let passes = |fail_on_impact, truncated| {
+            let answer = json!({"lineageKnown": true, "truncated": truncated, "nodes": []});
+            let impact = Impact::deserialize(&answer).unwrap();
+            Reporting { markdown: false, fail_on_impact }.passes(Some(&impact))
+        };
+        for threshold in [Some(Threshold::Any), Some(Threshold::Certain)] {
+            assert!(passes(threshold, false) && !passes(threshold, true));
+        }
+        assert!(passes(None, true));
+    }
 }
