@@ -141,3 +141,16 @@ def test_a_file_with_bad_lines_gives_the_rest(server, tmp_path):
     assert "line 2" in done.stderr
     assert "line 4" in done.stderr
     assert all(server.gateway.asset(job) for job in jobs)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_a_misspelt_dry_run_is_refused_and_other_parameters_are_ignored(server, route):
+    api, name = server.gateway, unique("tried")
+    body = body_naming(route, name)
+    for key in ["dry_run", "dryrun", "dry-run", "DryRun"]:
+        refusal = api.post(route, json=body, params={key: "true"})
+        assert (refusal.status_code, error_codes(refusal.json())) == (400, ["BAD_INPUT"])
+        assert "dryRun" in refusal.text
+    assert api.asset(name) is None
+    api.post_ok(f"{route}?api-version=1&run=dry", body)
+    assert api.asset(name)

@@ -3,7 +3,7 @@
 use axum::{
     Json,
     extract::{FromRequest, Query, Request, State},
-    http::StatusCode,
+    http::{StatusCode, Uri},
     response::{IntoResponse, Response},
 };
 use cadastre_auth::Actor;
@@ -35,6 +35,24 @@ struct Options {
     dry_run: bool,
 }
 
+impl Options {
+    /// Producers may add parameters of their own, but a misspelt `dryRun` must not write.
+    fn of(uri: &Uri) -> Result<Self, String> {
+        let Query(given) =
+            Query::<Vec<(String, String)>>::try_from_uri(uri).map_err(|error| error.to_string())?;
+        let is_misspelt = |key: &str| {
+            let letters = key.replace(|mark: char| !mark.is_alphanumeric(), "");
+            key != "dryRun" && letters.eq_ignore_ascii_case("dryRun")
+        };
+        if given.iter().any(|(key, _)| is_misspelt(key)) {
+            return Err("the parameter for a dry run is spelt dryRun".into());
+        }
+        Query::<Self>::try_from_uri(uri)
+            .map(|Query(options)| options)
+            .map_err(|error| error.to_string())
+    }
+}
+
 /// A request that has been authenticated, read, and given a place in the queue.
 struct Admitted<T> {
     actor: Actor,
@@ -52,8 +70,7 @@ impl<T: DeserializeOwned> FromRequest<App> for Admitted<T> {
         let actor =
             app.services.authenticator.bearer(cadastre_http::authorization(&parts.headers)).await;
         let actor = actor.map_err(|error| ApiError::from(error).into_response())?;
-        let Query(Options { dry_run }) =
-            Query::try_from_uri(&parts.uri).map_err(|error| bad_input(error.to_string()))?;
+        let Options { dry_run } = Options::of(&parts.uri).map_err(bad_input)?;
         let bytes = cadastre_http::read_body(&parts.headers, body, MAX_BODY_BYTES).await;
         let bytes =
             bytes.map_err(|error| (error.status(), ApiError::from(error)).into_response())?;
