@@ -116,6 +116,17 @@ def test_only_producers_and_admins_send_lineage_and_crawls(admin, role):
 
 
 @pytest.mark.parametrize(
+    ("route", "role"),
+    [("lineage", "viewer"), ("lineage/batch", "viewer"), ("ingest", "viewer"), ("import", "none")],
+)
+def test_a_body_is_not_opened_for_a_caller_without_the_right(admin, route, role):
+    sent = {"data": b"not gzip" * 1_000_000, "headers": {"Content-Encoding": "gzip"}}
+    api = admin.with_token(token("caller", role))
+    assert api.post(f"/api/v1/{route}", **sent).status_code == 403
+    assert admin.post(f"/api/v1/{route}", **sent).status_code == 400
+
+
+@pytest.mark.parametrize(
     ("name", "groups", "owns"),
     [
         ("owner@example.com", [], True),

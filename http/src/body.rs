@@ -69,6 +69,13 @@ async fn collect(body: Body, limit: usize) -> Result<Vec<u8>, BodyError> {
     if received > limit { Err(BodyError::TooLarge(limit)) } else { Ok(bytes) }
 }
 
+/// Takes a body in and keeps none of it, so that a client that is still sending sees its refusal.
+pub async fn discard_body(body: Body) {
+    let mut chunks = body.into_data_stream();
+    let all = async { while let Some(Ok(_)) = chunks.next().await {} };
+    _ = tokio::time::timeout(READ_TIMEOUT, all).await;
+}
+
 fn unzip(zipped: &[u8], limit: usize) -> Result<Bytes, BodyError> {
     let mut bytes = Vec::new();
     MultiGzDecoder::new(zipped)

@@ -9,7 +9,7 @@ mod operations;
 mod telemetry;
 
 use axum::http::{HeaderMap, header::AUTHORIZATION};
-pub use body::{BodyError, read_body};
+pub use body::{BodyError, discard_body, read_body};
 pub use front::Front;
 pub use local_guard::Exposure;
 pub use operations::{NO_SUCH_ROUTE, Operations, Readiness, Refuse};

@@ -6,7 +6,7 @@ use axum::{
     http::{StatusCode, Uri},
     response::{IntoResponse, Response},
 };
-use cadastre_auth::Actor;
+use cadastre_auth::{Actor, Right};
 use cadastre_ingest::{IngestError, Taken, Ticket};
 use cadastre_model::{IngestBatch, IngestSummary, json};
 use serde::{Deserialize, de::DeserializeOwned};
@@ -14,7 +14,7 @@ use serde_json::{Value, json, value::RawValue};
 use utoipa::IntoParams;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::App;
+use super::{App, body_if_allowed};
 use crate::error::{ApiError, Code, Result};
 
 const MAX_BODY_BYTES: usize = 16 * 1024 * 1024;
@@ -71,6 +71,8 @@ impl<T: DeserializeOwned> FromRequest<App> for Admitted<T> {
             app.services.authenticator.bearer(cadastre_http::authorization(&parts.headers)).await;
         let actor = actor.map_err(|error| ApiError::from(error).into_response())?;
         let Options { dry_run } = Options::of(&parts.uri).map_err(bad_input)?;
+        let body = body_if_allowed(&actor, Right::Produce, body).await;
+        let body = body.map_err(ApiError::into_response)?;
         let bytes = cadastre_http::read_body(&parts.headers, body, MAX_BODY_BYTES).await;
         let bytes =
             bytes.map_err(|error| (error.status(), ApiError::from(error)).into_response())?;

@@ -8,8 +8,9 @@ mod ui;
 
 use std::sync::Arc;
 
-use axum::{Router, extract::FromRequestParts, http::request::Parts};
-use cadastre_auth::Actor;
+use axum::{Router, body::Body, extract::FromRequestParts, http::request::Parts};
+use cadastre_auth::{Actor, Right};
+use cadastre_catalog::CatalogError;
 use cadastre_http::Operations;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -53,4 +54,13 @@ impl FromRequestParts<App> for Caller {
             app.services.authenticator.bearer(cadastre_http::authorization(&parts.headers)).await?,
         ))
     }
+}
+
+/// The service checks the right too, but only once the body is in memory and unzipped.
+async fn body_if_allowed(actor: &Actor, right: Right, body: Body) -> Result<Body, ApiError> {
+    if let Err(forbidden) = actor.require(right) {
+        cadastre_http::discard_body(body).await;
+        return Err(CatalogError::from(forbidden).into());
+    }
+    Ok(body)
 }

@@ -13,7 +13,7 @@ use axum::{
     },
     response::{IntoResponse, Response},
 };
-use cadastre_auth::Actor;
+use cadastre_auth::{Actor, Right};
 use cadastre_catalog::{
     AsOf, AuditFilter, Catalog, Filter, Page,
     sheet::{Export, ImportOptions, Writer},
@@ -23,7 +23,7 @@ use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{App, Caller};
+use super::{App, Caller, body_if_allowed};
 use crate::error::{ApiError, Code, Result};
 
 const MAX_FILE_BYTES: usize = 64 * 1024 * 1024;
@@ -142,6 +142,7 @@ async fn import(
     headers: HeaderMap,
     body: Body,
 ) -> Result<(StatusCode, Json<Value>)> {
+    let body = body_if_allowed(&actor, Right::Read, body).await?;
     let file = cadastre_http::read_body(&headers, body, MAX_FILE_BYTES).await?;
     let options = ImportOptions {
         dry_run: params.one("dryRun")?.unwrap_or_default(),
