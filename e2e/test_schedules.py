@@ -124,10 +124,10 @@ def test_a_schedule_keeps_the_catalog_up_to_date(serve, file):
 def test_a_source_takes_a_namespace_and_patterns(serve, file):
     execute(file, "CREATE TABLE orders_old (id INT)")
     keys = f"""url = "{file}"
-        namespace = "sqlite://${{SITE}}"
+        namespace = "${{NOT_SET:-sqlite}}://${{SITE}}${{EMPTY}}"
         include = ["ord*"]
         exclude = ["*_old"]"""
-    api = serve(keys, env={"SITE": "till"}).gateway
+    api = serve(keys, env={"SITE": "till", "EMPTY": ""}).gateway
     assert (shop(api)["runs"], shop(api)["nextRunAt"]) == ([], None)
     assert counts(run_now(api)) == {"added": 1}
     assert api.assets("namespace name") == [{"namespace": "sqlite://till", "name": "orders"}]

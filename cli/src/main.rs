@@ -7,6 +7,7 @@ mod recover;
 mod serve;
 mod threads;
 mod token;
+mod variables;
 
 use std::{
     io::{self, Write},

@@ -5,13 +5,13 @@ use std::{collections::BTreeMap, num::NonZeroU64, sync::Arc, time::Duration};
 use cadastre_connectors::{Settings, Target, postgres::hook};
 use cadastre_gateway::SourceSettings;
 use cadastre_model::{Invalid, Schedule};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
 use crate::{
     Usage,
     client::delivery::{DEFAULT_RATE, DEFAULT_TIMEOUT_SECONDS},
+    variables::{Expanding, expand},
 };
 
 const MAX_NAME_BYTES: usize = 100;
@@ -51,14 +51,15 @@ impl Source {
     fn new(name: &str, declared: Declaration) -> Result<Self, Invalid> {
         Invalid::check_name("name", name, MAX_NAME_BYTES)?;
         let option = |(key, value): (String, SecretString)| {
-            let value = expand(value.expose_secret(), false).map_err(|error| error.at(&key))?;
+            let value =
+                expand(value.expose_secret(), Expanding::Text).map_err(|error| error.at(&key))?;
             Ok((key, value.into()))
         };
         let target = Target::new(Settings {
-            location: expand(declared.url.expose_secret(), true)
+            location: expand(declared.url.expose_secret(), Expanding::Url)
                 .map_err(|error| error.at("url"))?
                 .into(),
-            namespace: declared.namespace.map(|text| expand(&text, false)).transpose()?,
+            namespace: declared.namespace.map(|text| expand(&text, Expanding::Text)).transpose()?,
             include: declared.include,
             exclude: declared.exclude,
             options: declared.options.into_iter().map(option).collect::<Result<_, Invalid>>()?,
@@ -81,22 +82,4 @@ impl Source {
             rate: declared.rate.unwrap_or(DEFAULT_RATE),
         })
     }
-}
-
-/// Replaces each `${VAR}`. In a URL's user or password, its value is percent-encoded.
-fn expand(template: &str, is_url: bool) -> Result<String, Invalid> {
-    let (mut whole, mut rest) = (String::new(), template);
-    while let Some((before, after)) = rest.split_once("${") {
-        let (name, after) = after.split_once('}').ok_or_else(|| Invalid("a ${ has no }".into()))?;
-        let value =
-            std::env::var(name).map_err(|_| Invalid(format!("the variable {name} is not set")))?;
-        whole.push_str(before);
-        if is_url && whole.contains("://") && after.contains('@') {
-            whole.extend(utf8_percent_encode(&value, NON_ALPHANUMERIC));
-        } else {
-            whole.push_str(&value);
-        }
-        rest = after;
-    }
-    Ok(whole + rest)
 }

@@ -7,6 +7,8 @@ use cadastre_model::{text, yaml};
 use cadastre_registry_client::VersionKey;
 use serde::{Deserialize, Serialize};
 
+use crate::variables::{Expanding, expand};
+
 #[derive(Deserialize)]
 struct File {
     sources: Option<BTreeMap<String, Option<Entry>>>,
@@ -145,21 +147,9 @@ impl Entry {
     }
 }
 
-/// Replaces each `${NAME}` and `${NAME:-default}`. A variable's value is never read as YAML.
+/// A variable's value is never read as YAML.
 fn expanded(key: &str, text: &Option<String>) -> anyhow::Result<Option<String>> {
-    let Some(mut rest) = text.as_deref() else { return Ok(None) };
-    let mut whole = String::new();
-    while let Some((before, open)) = rest.split_once("${") {
-        let (inside, after) =
-            open.split_once('}').with_context(|| format!("{key}: a ${{ is never closed"))?;
-        let (name, default) = inside
-            .split_once(":-")
-            .map_or((inside, None), |(name, default)| (name, Some(default.to_owned())));
-        let value = std::env::var(name).ok().filter(|value| !value.is_empty()).or(default);
-        whole += before;
-        whole +=
-            &value.with_context(|| format!("{key}: the environment variable {name} is not set"))?;
-        rest = after;
-    }
-    Ok(Some((whole + rest).trim().to_owned()))
+    let Some(text) = text else { return Ok(None) };
+    let whole = expand(text, Expanding::Required).with_context(|| key.to_owned())?;
+    Ok(Some(whole.trim().to_owned()))
 }
