@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
+use cadastre_notify::NotifyError;
 use rdkafka::{
     ClientConfig, Message, Offset, TopicPartitionList,
     config::RDKafkaLogLevel,
@@ -41,13 +42,8 @@ pub fn newest(
         .set("enable.partition.eof", "true")
         .set("auto.offset.reset", "earliest")
         .set("allow.auto.create.topics", "false");
-    let consumer: BaseConsumer = config.create().map_err(|error| match error {
-        // Its own message would show the value, which may be a password.
-        KafkaError::ClientConfig(_, reason, key, _) => {
-            anyhow::anyhow!("--kafka-option {key}: {reason}")
-        }
-        other => other.into(),
-    })?;
+    // Kafka's own error would show a setting's value, which may be a password.
+    let consumer: BaseConsumer = config.create().map_err(NotifyError::from)?;
     let metadata = consumer
         .fetch_metadata(Some(topic), TIMEOUT)
         .with_context(|| format!("cannot reach Kafka at {brokers}"))?;
