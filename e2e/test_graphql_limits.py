@@ -155,3 +155,22 @@ def test_an_object_whose_fields_are_all_skipped_is_empty(api):
     assert api.query("{ revision @skip(if: true) }") == {}
     data = api.query("{ registries caller { name @skip(if: true) } }")
     assert data == {"registries": ["default"], "caller": {}}
+
+
+def test_an_emptied_object_is_told_from_a_null_and_from_a_failure(api):
+    answer = api.graphql("""{
+        there: asset(name: "t0") { ...Nothing }
+        absent: asset(name: "no such asset") { ...Nothing }
+        assets(first: 1) { nodes { ... @include(if: false) { id } } }
+        twice: asset(name: "t0") { ...Nothing }
+        twice: asset(name: "t0") { name }
+        failed: asset(name: "t0") { ... { upstream(depth: -1) { truncated } } } }
+        fragment Nothing on Asset { id @skip(if: true) }""")
+    assert error_codes(answer) == ["BAD_INPUT"]
+    assert answer["data"] == {
+        "there": {},
+        "absent": None,
+        "assets": {"nodes": [{}]},
+        "twice": {"name": "t0"},
+        "failed": {"upstream": None},
+    }

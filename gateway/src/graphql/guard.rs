@@ -8,7 +8,7 @@ use async_graphql::{
     parser::types::{ExecutableDocument, OperationType, Selection, SelectionSet},
 };
 
-use super::shape::{FieldTypes, Shape};
+use super::shape::{FieldTypes, Shape, add_fillers};
 use crate::error::{ApiError, Code};
 
 const MAX_QUERY_BYTES: usize = 100_000;
@@ -53,7 +53,7 @@ pub(super) fn admit(request: &mut Request, types: &FieldTypes) -> Result<Admitte
         ));
     }
     check_brackets(&request.query)?;
-    let document = async_graphql::parser::parse_query(&request.query)
+    let mut document = async_graphql::parser::parse_query(&request.query)
         .map_err(|error| Box::new(error.into()))?;
 
     let mut expansion = Expansion {
@@ -109,6 +109,10 @@ pub(super) fn admit(request: &mut Request, types: &FieldTypes) -> Result<Admitte
     for fragment in document.fragments.values() {
         expansion.introspected = 0;
         expansion.expand(&fragment.node.selection_set, "", 1, &mut Shape::default())?;
+    }
+    // Only a directive can skip a field.
+    if request.query.contains('@') {
+        add_fillers(&mut document);
     }
     request.set_parsed_query(document);
     Ok(chosen)

@@ -13,7 +13,7 @@ use cadastre_auth::Actor;
 use cadastre_catalog::Catalog;
 use cadastre_notify::webhook::Webhooks;
 
-use super::{batching::Spawner, loaders::Backends};
+use super::{batching::Spawner, loaders::Backends, shape::FILLER};
 use crate::{
     Services,
     error::{ApiError, Code, Result},
@@ -137,7 +137,8 @@ impl Resolving for Context<'_> {
 
     fn afford<T>(&self, items: Vec<T>) -> Result<Vec<T>> {
         fn size(field: SelectionField<'_>) -> usize {
-            1 + field.selection_set().map(size).sum::<usize>()
+            let asked = field.selection_set().filter(|inner| inner.alias() != Some(FILLER));
+            1 + asked.map(size).sum::<usize>()
         }
         spend(self, items.len() * size(self.field())).map(|()| items)
     }

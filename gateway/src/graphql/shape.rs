@@ -2,15 +2,21 @@
 //!
 //! The library gives keys in the order in which their resolvers finished, and drops the key of one
 //! that failed. Clients expect the order of the query, and a null, which a non-null field passes
-//! on to its parent.
+//! on to its parent. It also gives null for an object whose fields were all skipped.
 
 use std::collections::HashMap;
 
 use async_graphql::{
-    Name, PathSegment, Response, Value,
+    Name, PathSegment, Positioned, Response, Value,
     indexmap::IndexMap,
-    parser::types::{BaseType, Type, TypeKind, TypeSystemDefinition},
+    parser::types::{
+        BaseType, DocumentOperations, ExecutableDocument, Field, Selection, SelectionSet, Type,
+        TypeKind, TypeSystemDefinition,
+    },
 };
+
+/// A key that no query can spell.
+pub(super) const FILLER: &str = "(filler)";
 
 /// The type of each field of each object type.
 pub(super) struct FieldTypes(HashMap<Name, HashMap<Name, Type>>);
@@ -48,25 +54,25 @@ impl Shape {
         for error in response.errors.iter().filter(|error| !error.path.is_empty()) {
             mark_failed(&mut response.data, &error.path);
         }
-        let has_errors = response.is_err();
-        if !has_errors && response.data == Value::Null {
+        if response.is_ok() && response.data == Value::Null {
             response.data = Value::Object(IndexMap::new());
         }
-        self.object(&mut response.data, has_errors);
+        self.object(&mut response.data);
     }
 
-    fn object(&self, value: &mut Value, has_errors: bool) {
+    fn object(&self, value: &mut Value) {
         let Value::Object(members) = value else { return };
         // Most objects are in order already, and then need no key hashed.
         let in_order = members.keys().eq(self.0.keys());
         if !in_order {
+            members.retain(|key, _| key.as_str() != FILLER);
             members.sort_by_cached_key(|key, _| self.0.get_index_of(key));
         }
         let mut whole = true;
         for (place, (key, member)) in members.iter_mut().enumerate() {
             if let Some((of, inner)) = if in_order { Some(&self.0[place]) } else { self.0.get(key) }
             {
-                whole &= inner.value(member, of.as_ref(), has_errors);
+                whole &= inner.value(member, of.as_ref());
             }
         }
         if !whole {
@@ -75,7 +81,7 @@ impl Shape {
     }
 
     /// False if the value is null where its type allows none.
-    fn value(&self, value: &mut Value, of: Option<&Type>, has_errors: bool) -> bool {
+    fn value(&self, value: &mut Value, of: Option<&Type>) -> bool {
         match value {
             // Without a selection it is a scalar, whose inside is none of our business.
             _ if self.0.is_empty() => {}
@@ -83,17 +89,57 @@ impl Shape {
                 let item_type = of.and_then(|of| {
                     if let BaseType::List(item) = &of.base { Some(&**item) } else { None }
                 });
-                if !items.iter_mut().all(|item| self.value(item, item_type, has_errors)) {
+                if !items.iter_mut().all(|item| self.value(item, item_type)) {
                     *value = Value::Null;
                 }
             }
-            // The library gives null for an object whose fields were all skipped.
-            Value::Null if !has_errors && of.is_some_and(|of| !of.nullable) => {
-                *value = Value::Object(IndexMap::new());
-            }
-            _ => self.object(value, has_errors),
+            _ => self.object(value),
         }
         *value != Value::Null || of.is_none_or(|of| of.nullable)
+    }
+}
+
+/// Gives a field to each object that might be left with none, so that it can be told from a null.
+/// [`Shape::conform`] takes them out of the answer.
+pub(super) fn add_fillers(document: &mut ExecutableDocument) {
+    match &mut document.operations {
+        DocumentOperations::Single(only) => fill_below(&mut only.node.selection_set.node),
+        DocumentOperations::Multiple(operations) => {
+            for operation in operations.values_mut() {
+                fill_below(&mut operation.node.selection_set.node);
+            }
+        }
+    }
+    for fragment in document.fragments.values_mut() {
+        fill_below(&mut fragment.node.selection_set.node);
+    }
+}
+
+fn fill_below(set: &mut SelectionSet) {
+    for selection in &mut set.items {
+        match &mut selection.node {
+            Selection::Field(field) => fill(&mut field.node.selection_set.node),
+            Selection::InlineFragment(inline) => fill_below(&mut inline.node.selection_set.node),
+            Selection::FragmentSpread(_) => {}
+        }
+    }
+}
+
+fn fill(set: &mut SelectionSet) {
+    fill_below(set);
+    let Some(at) = set.items.first().map(|first| first.pos) else { return };
+    let has_sure_field = set.items.iter().any(|selection| {
+        matches!(&selection.node, Selection::Field(field) if field.node.directives.is_empty())
+    });
+    if !has_sure_field {
+        let filler = Field {
+            alias: Some(Positioned::new(Name::new(FILLER), at)),
+            name: Positioned::new(Name::new("__typename"), at),
+            arguments: Vec::new(),
+            directives: Vec::new(),
+            selection_set: Positioned::new(SelectionSet::default(), at),
+        };
+        set.items.push(Positioned::new(Selection::Field(Positioned::new(filler, at)), at));
     }
 }
 
