@@ -174,3 +174,10 @@ def test_an_emptied_object_is_told_from_a_null_and_from_a_failure(api):
         "twice": {"name": "t0"},
         "failed": {"upstream": None},
     }
+
+
+def test_skip_and_include_take_a_variables_default(api):
+    document = """query($on: Boolean = true) {
+        skipped: __typename @skip(if: $on) included: __typename @include(if: $on) }"""
+    assert list(api.query(document)) == ["included"]
+    assert list(api.query(document, on=False)) == ["skipped"]

@@ -4,7 +4,7 @@
 //! spread each other twice take its validation exponential time.
 
 use async_graphql::{
-    Name, Pos, Positioned, Request, ServerError,
+    Name, Pos, Positioned, Request, ServerError, Value,
     parser::types::{ExecutableDocument, OperationType, Selection, SelectionSet},
 };
 
@@ -90,6 +90,13 @@ pub(super) fn admit(request: &mut Request, types: &FieldTypes) -> Result<Admitte
                     "a subscription selects one field".into(),
                     operation.pos,
                 ));
+            }
+            // The library's `@skip` and `@include` overlook a variable's default.
+            for Positioned { node: variable, .. } in &operation.node.variable_definitions {
+                if let Some(default @ Value::Boolean(_)) = variable.default_value() {
+                    let name = variable.name.node.clone();
+                    request.variables.entry(name).or_insert_with(|| default.clone());
+                }
             }
             chosen = Admitted { shape, is_subscription };
         }
