@@ -140,6 +140,23 @@ def test_lifting_an_sla_ends_its_breach(shop):
     assert freshness(shop, "orders") == {"status": "UNKNOWN"}
 
 
+def test_an_asset_that_comes_back_late_is_a_breach(api, shop):
+    orders = shop.table("orders", updatedAt=ago(minutes=5))
+    shop.drop("orders")
+    api.update(orders, slaFreshnessMinutes=1)
+    assert alarms(shop, "orders") == []
+    shop.table("orders")
+    assert alarms(shop, "orders") == ["breached"]
+
+
+def test_a_breach_passes_to_the_survivor_of_a_merge(api, shop):
+    shop.run("load", outputs="copy", time=ago(hours=5))
+    shop.edit("copy", slaFreshnessMinutes=60)
+    assert alarms(shop, "copy") == ["breached"]
+    mutate(api, "mergeAssets", **{"from": shop.id("copy"), "into": shop.id("orders")})
+    assert alarms(shop, "orders") == ["breached"]
+
+
 def test_time_alone_breaches_once_across_replicas_and_a_restart(servers, postgres):
     flags = ("--database-url", postgres.create_database().url)
     one, other = servers.start(*flags), servers.start(*flags)

@@ -7,7 +7,7 @@ use super::{AssetRef, Cause};
 use crate::{
     AsOf,
     asset::names,
-    lock,
+    freshness, lock,
     tables::{asset, asset_history, audit, name},
 };
 
@@ -55,6 +55,9 @@ impl Applier<'_> {
     pub async fn set_removed(&self, removed: bool, cause: &Cause) -> Result<(), DbErr> {
         let removed_at = removed.then_some(self.stamp.at);
         self.store(asset::Model { removed_at, ..self.row().await? }).await?;
+        if !removed {
+            freshness::arm(self.db, self.asset.id).await?;
+        }
         self.audit("removed", Some(&!removed), &removed, cause).await
     }
 

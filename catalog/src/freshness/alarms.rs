@@ -11,6 +11,7 @@ use cadastre_model::{AssetId, AttributeKey, Owner, Timestamp};
 use cadastre_store::{Change, SQL_BATCH, Stamp, Write, put_row, put_rows, replace_rows, select_in};
 use sea_orm::{
     ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, QueryOrder, QuerySelect,
+    sea_query::Expr,
 };
 use serde::{Deserialize, Serialize};
 
@@ -139,6 +140,14 @@ pub(crate) async fn follow_slas(write: &mut Write<'_>, ids: &[AssetId]) -> Resul
     settle(write, rows).await
 }
 
+/// An asset that comes back late is news: its deadline passed in silence while it was removed.
+pub(crate) async fn arm(db: &DatabaseTransaction, id: AssetId) -> Result<(), DbErr> {
+    let timed = update::Entity::update_many()
+        .filter(Column::AssetId.eq(id))
+        .filter(Column::DueAt.is_not_null());
+    timed.col_expr(Column::Armed, Expr::value(true)).exec(db).await.map(drop)
+}
+
 /// After a merge the newer update counts, and only the survivor can be late.
 pub(crate) async fn carry(write: &mut Write<'_>, gone: &Asset, kept: AssetId) -> Result<()> {
     let rows = stored(write, &[gone.id, kept]).await?;
@@ -149,10 +158,13 @@ pub(crate) async fn carry(write: &mut Write<'_>, gone: &Asset, kept: AssetId) ->
         write.record(&SlaChange::Recovered(standing.notice(gone, row))).await?;
     }
     update::Entity::delete_by_id(gone.id).exec(write.db()).await?;
-    let newest = rows
-        .into_iter()
-        .max_by_key(|row| row.updated_at)
-        .map(|row| update::Model { asset_id: kept, ..row });
+    // A breach that has ended only for the one that goes is announced again, for the survivor.
+    let armed = standing.breached.contains(&gone.id) || rows.iter().any(|row| row.armed);
+    let newest = rows.into_iter().max_by_key(|row| row.updated_at).map(|row| update::Model {
+        asset_id: kept,
+        armed,
+        ..row
+    });
     settle(write, Vec::from_iter(newest)).await
 }
 
@@ -199,7 +211,7 @@ async fn with_deadlines(
 
 impl Catalog {
     /// Announces the SLAs that have been breached since this was last called.
-    pub async fn announce_breaches(&self) -> Result<()> {
+    pub(crate) async fn announce_breaches(&self) -> Result<()> {
         let overdue = |now: Timestamp| {
             update::Entity::find()
                 .filter(Column::Armed.eq(true))

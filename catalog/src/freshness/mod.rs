@@ -11,7 +11,7 @@ use cadastre_model::{AssetId, Origin, Timestamp};
 use cadastre_store::select_in;
 use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter};
 
-pub(crate) use self::alarms::{SlaChange, carry, follow_slas, note, rearm};
+pub(crate) use self::alarms::{SlaChange, arm, carry, follow_slas, note, rearm};
 use crate::{AsOf, Asset, Attributes, Catalog, CatalogError, Page, error::Result, tables::update};
 
 /// How far back to look for a job's last run that has ended.
