@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, collections::HashMap};
 
-use cadastre_auth::Actor;
+use cadastre_auth::{Actor, Right};
 use cadastre_model::{AssetId, AttributeKey, FieldPath, Origin, Owner, Timestamp};
 use cadastre_store::select_in;
 use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter};
@@ -149,6 +149,13 @@ impl Attributes {
 
     pub(crate) fn is_owned_by(&self, actor: &Actor) -> bool {
         actor.is_among(&self.owners())
+    }
+
+    pub(crate) fn require_owner_or(&self, actor: &Actor, right: Right) -> Result<()> {
+        if !self.is_owned_by(actor) {
+            actor.require(right)?;
+        }
+        Ok(())
     }
 }
 

@@ -100,10 +100,7 @@ impl<'a> Editor<'a> {
     }
 
     pub fn authorize(&self, asset: &Asset) -> Result<()> {
-        if !self.stored(asset).is_owned_by(self.actor) {
-            self.actor.require(Right::Govern)?;
-        }
-        Ok(())
+        self.stored(asset).require_owner_or(self.actor, Right::Govern)
     }
 
     /// The path under which a field's notes are kept. That is the spelling they already have, if

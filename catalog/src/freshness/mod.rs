@@ -134,9 +134,7 @@ impl Catalog {
         let at = at.map(Timestamp::check_past).transpose().map_err(CatalogError::invalid("at"))?;
         let mut write = self.store.write(&actor.name).await?;
         let asset = Asset::load(write.db(), id).await?;
-        if !Attributes::load(write.db(), asset.id).await?.is_owned_by(actor) {
-            actor.require(Right::Operate)?;
-        }
+        Attributes::load(write.db(), asset.id).await?.require_owner_or(actor, Right::Operate)?;
         let update = Update { at: at.unwrap_or(write.at()), origin: Origin::Person, job: None };
         note(&mut write, vec![(asset.id, update)]).await?;
         write.commit().await?;

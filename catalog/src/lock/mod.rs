@@ -101,9 +101,7 @@ impl Catalog {
         }
         let mut write = self.store.write(&actor.name).await?;
         let asset = Asset::load(write.db(), asset).await?;
-        if !Attributes::load(write.db(), asset.id).await?.is_owned_by(actor) {
-            actor.require(Right::Operate)?;
-        }
+        Attributes::load(write.db(), asset.id).await?.require_owner_or(actor, Right::Operate)?;
         if queued().filter(Column::AssetId.eq(asset.id)).all(write.db()).await?.len() >= MAX_QUEUE {
             return Err(CatalogError::TooLarge(format!(
                 "an asset's queue may hold {MAX_QUEUE} requests"
