@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{
     facets::{Facets, free_text},
-    schema::field_path,
+    schema::Paths,
     wire,
 };
 
@@ -80,10 +80,11 @@ impl<'a, 'b> Reader<'a, 'b> {
         }
         self.claims.fields.entry(AttributeKey::Tags).or_default();
         self.facets.checked("tags", |sent: wire::Tags| {
+            let paths = schema.map(Paths::of).unwrap_or_default();
             let mut by_field = BTreeMap::<FieldPath, Vec<String>>::new();
             for tag in sent.tags.iter().flatten() {
                 if let Some(field) = &tag.field {
-                    by_field.entry(field_path(field, schema)?).or_default().push(tag.text());
+                    by_field.entry(paths.read(field)?).or_default().push(tag.text());
                 }
             }
             by_field.into_iter().try_for_each(|(field, tags)| {

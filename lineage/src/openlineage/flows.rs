@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use cadastre_model::{AssetName, ColumnLink, FieldPath, Influence, Input, Invalid, Transformation};
 
-use super::{Dataset, Node, facets::Facets, schema::field_path, wire};
+use super::{Dataset, Node, facets::Facets, schema::Paths, wire};
 use crate::Flow;
 
 /// Of inputs and outputs that no facet describes. An event names few assets and implies many pairs.
@@ -15,7 +15,7 @@ type Feed = (Node, Option<ColumnLink>);
 
 /// What a dataset event says that its dataset is made from.
 pub(super) fn definition(facets: &mut Facets, datasets: &[Dataset]) -> Option<Vec<Input>> {
-    let reader = Reader { job: None, datasets };
+    let reader = Reader::new(None, datasets);
     let target = Node::Dataset(datasets.first()?.name.clone());
     let feeds = ["lineage", "columnLineage"].into_iter().find_map(|key| {
         let deleted = facets.is_deleted(key).then(Vec::new);
@@ -37,7 +37,7 @@ pub(super) fn of_job(
     warnings: &mut Vec<String>,
 ) -> Vec<Flow<Node>> {
     let job = Node::Job(AssetName::new(&sent.namespace, &sent.name));
-    let reader = Reader { job: Some(&job), datasets };
+    let reader = Reader::new(Some(&job), datasets);
     let entries = Facets::new("job", sent, warnings).checked("lineage", |facet: wire::Entries| {
         let entry = |sources: &wire::Sources| {
             let target = reader.node(&sources.target)?;
@@ -133,10 +133,20 @@ fn table_flows(
 
 struct Reader<'a> {
     job: Option<&'a Node>,
-    datasets: &'a [Dataset],
+    paths: BTreeMap<&'a AssetName, Paths<'a>>,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn new(job: Option<&'a Node>, datasets: &'a [Dataset]) -> Self {
+        let mut paths = BTreeMap::new();
+        for dataset in datasets {
+            if let Some(schema) = &dataset.schema {
+                paths.entry(&dataset.name).or_insert_with(|| Paths::of(schema));
+            }
+        }
+        Self { job, paths }
+    }
+
     fn node(&self, end: &wire::End) -> Result<Node, Invalid> {
         let is_job = end.r#type.as_deref() == Some("JOB");
         let Some((namespace, name)) = end.namespace.as_ref().zip(end.name.as_ref()) else {
@@ -150,9 +160,11 @@ impl Reader<'_> {
     }
 
     fn path(&self, node: &Node, written: &str) -> Result<FieldPath, Invalid> {
-        let is_node =
-            |dataset: &&Dataset| matches!(node, Node::Dataset(name) if *name == dataset.name);
-        field_path(written, self.datasets.iter().filter(is_node).find_map(|d| d.schema.as_ref()))
+        let known = match node {
+            Node::Dataset(name) => self.paths.get(name),
+            Node::Job(_) => None,
+        };
+        known.unwrap_or(&Paths::default()).read(written)
     }
 
     fn feeds(&self, target: &Node, sent: &wire::Sources) -> Result<Vec<Feed>, Invalid> {

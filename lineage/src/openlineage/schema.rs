@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use cadastre_model::{Field, FieldPath, Invalid, Outline};
 use indexmap::IndexMap;
 
@@ -64,12 +66,21 @@ fn is_wrapper(name: &str, parent_type: &str) -> bool {
 }
 
 /// Other facets write `a.b` both for a nested field and for a column with a dot in its name. Only
-/// the dataset's schema can tell which is meant.
-pub(super) fn field_path(written: &str, schema: Option<&Outline>) -> Result<FieldPath, Invalid> {
-    let column = FieldPath::under(None, written)?;
-    let is_column = || schema.is_some_and(|schema| schema.fields.iter().any(|f| f.path == column));
-    if !written.contains(['.', '`']) || is_column() {
-        return Ok(column);
+/// the dataset's schema can tell which is meant, so this holds its paths that need quotes.
+#[derive(Default)]
+pub(super) struct Paths<'a>(HashSet<&'a FieldPath>);
+
+impl<'a> Paths<'a> {
+    pub fn of(schema: &'a Outline) -> Self {
+        let all = schema.fields.iter().map(|field| &field.path);
+        Self(all.filter(|path| path.as_str().contains('`')).collect())
     }
-    Ok(written.replace("._element", "").parse().unwrap_or(column))
+
+    pub fn read(&self, written: &str) -> Result<FieldPath, Invalid> {
+        let column = FieldPath::under(None, written)?;
+        if !written.contains(['.', '`']) || self.0.contains(&column) {
+            return Ok(column);
+        }
+        Ok(written.replace("._element", "").parse().unwrap_or(column))
+    }
 }

@@ -74,6 +74,16 @@ fn arrays_and_maps_add_nothing_to_a_path() {
 }
 
 #[test]
+fn a_dot_nests_unless_that_dataset_has_such_a_column() {
+    let source = |name: &str| json!({"namespace": "db", "name": name, "field": "a.b"});
+    let flat = dataset("flat", json!({"schema": {"fields": [{"name": "a.b"}]}}));
+    let sources = json!({"inputFields": [source("flat"), source("nested")]});
+    let out = dataset("out", json!({"columnLineage": {"fields": {"x": sources}}}));
+    let found = flows(&event(json!({}), &[flat, dataset("nested", json!({}))], &[out]));
+    assert_eq!(found[..2], ["flat.`a.b` > out.x", "nested.a.b > out.x"]);
+}
+
+#[test]
 fn an_empty_schema_says_nothing_and_a_broken_facet_costs_only_itself() {
     let event = output(json!({
         "schema": {"fields": []},
