@@ -322,3 +322,12 @@ def test_an_import_needs_the_right_to_each_asset_that_it_changes(api, ns):
     for stranger, status in [(None, 401), (token("stranger", "unknown"), 403)]:
         assert api.with_token(stranger).get("/api/v1/export").status_code == status
         assert send(api.with_token(stranger), data).status_code == status
+
+
+def test_the_rows_of_two_assets_may_alternate(api, ns):
+    for name in ("a", "b"):
+        fields = [{"path": path, "type": "text", "description": name + path} for path in "xy"]
+        observe(api, table(ns, name, schema={"fields": fields}))
+    rows = [[ns, name, path, "New."] for path in "xy" for name in "ab"]
+    reply = imported(api, sheet(["namespace", "name", "field", "description"], *rows))
+    assert [change["before"] for change in reply["changes"]] == ["ax", "bx", "ay", "by"]

@@ -20,6 +20,8 @@ pub(crate) struct Editor<'a> {
     attributes: HashMap<AssetId, Attributes>,
     none: Attributes,
     outlines: HashMap<AssetId, AssetOutline>,
+    /// How people's notes spell each field, by [`Self::field_key`].
+    noted: HashMap<(AssetId, FieldPath), FieldPath>,
     glossary: Glossary,
     pub definitions: HashMap<AttributeKey, KeyDefinition>,
     replacements: HashMap<AssetId, Asset>,
@@ -36,6 +38,7 @@ impl<'a> Editor<'a> {
             attributes: Attributes::load_many(db, ids).await?,
             none: Attributes::default(),
             outlines: HashMap::new(),
+            noted: HashMap::new(),
             glossary: Glossary::default(),
             definitions: KeyDefinition::load_all(db).await?,
             replacements: HashMap::new(),
@@ -63,7 +66,20 @@ impl<'a> Editor<'a> {
 
     pub async fn load_fields(&mut self, db: &impl ConnectionTrait, ids: &[AssetId]) -> Result<()> {
         self.outlines = AssetOutline::load_many(db, ids).await?;
+        for (id, stored) in &self.attributes {
+            let notes = stored.all().iter().filter(|value| value.origin == Origin::Person);
+            for path in notes.flat_map(|value| &value.field) {
+                let key = self.field_key(*id, path);
+                self.noted.entry(key).or_insert_with(|| path.clone());
+            }
+        }
         Ok(())
+    }
+
+    /// The same for all the spellings of one field.
+    fn field_key(&self, asset: AssetId, path: &FieldPath) -> (AssetId, FieldPath) {
+        let heeds_case = self.outlines.get(&asset).is_some_and(|known| known.case_sensitive);
+        (asset, if heeds_case { path.clone() } else { path.to_lowercase() })
     }
 
     pub async fn load_glossary(&mut self, db: &impl ConnectionTrait) -> Result<()> {
@@ -106,18 +122,8 @@ impl<'a> Editor<'a> {
     /// The path under which a field's notes are kept. That is the spelling they already have, if
     /// the source has since changed the field's case or dropped it.
     pub fn annotated_path(&self, asset: &Asset, path: &FieldPath) -> Result<FieldPath> {
-        let known = self.outline(asset);
-        let ignores_case = known.is_none_or(|known| !known.case_sensitive);
-        let mut noted = self
-            .stored(asset)
-            .all()
-            .iter()
-            .filter(|value| value.origin == Origin::Person)
-            .flat_map(|value| &value.field);
-        let folded = path.to_lowercase();
-        let noted =
-            noted.find(|noted| *noted == path || (ignores_case && noted.to_lowercase() == folded));
-        let found = noted.or_else(|| Some(&known?.outline.find(path)?.path));
+        let noted = self.noted.get(&self.field_key(asset.id, path));
+        let found = noted.or_else(|| Some(&self.outline(asset)?.outline.find(path)?.path));
         found.cloned().ok_or_else(|| {
             CatalogError::bad("field", format!("{} has no field {path}", asset.name.name))
         })

@@ -27,8 +27,8 @@ type Place = (AssetId, Option<FieldPath>, AttributeKey);
 
 struct Planner<'a> {
     editor: Editor<'a>,
-    /// For the asset of the row before: each field's values, with those of its schema.
-    fields: (Option<AssetId>, HashMap<FieldPath, Attributes>),
+    /// For the assets met so far: each field's values, with those of its schema.
+    fields: HashMap<AssetId, HashMap<FieldPath, Attributes>>,
     /// What each place has been asked to show, and in which row.
     asked: HashMap<Place, (usize, Option<Value>)>,
     import: Import,
@@ -89,7 +89,7 @@ pub(super) async fn make(
 
     let mut planner = Planner {
         editor,
-        fields: (None, HashMap::new()),
+        fields: HashMap::new(),
         asked: HashMap::new(),
         import,
         changes: Vec::new(),
@@ -267,21 +267,14 @@ impl Planner<'_> {
         key: &AttributeKey,
     ) -> (Option<Value>, Option<Value>) {
         let (stored, known) = (self.editor.stored(asset), self.editor.outline(asset));
-        if let Some(known) = known.filter(|_| field.is_some() && self.fields.0 != Some(asset.id)) {
-            self.fields = (
-                Some(asset.id),
-                known
-                    .outline
-                    .fields
-                    .iter()
-                    .map(|field| field.path.clone())
-                    .zip(known.field_attributes(stored))
-                    .collect(),
-            );
+        let mut listed = None;
+        if let Some((path, known)) = field.zip(known) {
+            let fields = &*self.fields.entry(asset.id).or_insert_with(|| {
+                let paths = known.outline.fields.iter().map(|field| field.path.clone());
+                paths.zip(known.field_attributes(stored)).collect()
+            });
+            listed = fields.get(path).or_else(|| fields.get(&known.outline.find(path)?.path));
         }
-        let listed = field.zip(known).and_then(|(path, known)| {
-            self.fields.1.get(path).or_else(|| self.fields.1.get(&known.outline.find(path)?.path))
-        });
         let values =
             listed.map_or_else(|| stored.values(field, key), |values| values.values(None, key));
         let from_source = values.iter().find(|value| value.origin != Origin::Person);
