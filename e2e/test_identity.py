@@ -131,6 +131,16 @@ def test_a_name_known_only_from_lineage_joins_its_table(api, how):
     assert replica.read(name, "id description") == {"id": real, "description": "By the old id."}
 
 
+def test_the_longest_ending_fits_best_and_then_the_nearest(api, shop):
+    name, other = unique("users"), Estate(api)
+    far = other.table(f"crm.eu.{name}")
+    other.table(f"crm.us.{name}")
+    near = shop.table(f"shop.us.{name}")
+    shop.run("export", f"eu.{name} us.{name}")
+    found = matches(shop, "unconfirmedAssets")
+    assert (found[f"eu.{name}"], found[f"us.{name}"]) == (far, near)
+
+
 def test_files_that_share_only_a_format_are_not_alike(api, shop):
     name = f"{unique('sales')}.csv"
     api.ingest(table(shop.namespace, f"lake/{name}", kind="FILESET"), source="files")

@@ -27,48 +27,8 @@ pub struct Likeness {
 impl Catalog {
     /// The datasets that lineage names and no source has confirmed, in the order of lists.
     pub async fn unconfirmed(&self, actor: &Actor) -> Result<Vec<Likeness>> {
-        let mut assets = self.passing(self.reader(actor)?, &Filter::default()).await?;
-        assets.retain(|asset| !matches!(asset.kind, AssetKind::Job | AssetKind::Schema));
-        let (confirmed, mentioned): (Vec<_>, Vec<_>) =
-            assets.into_iter().partition(|asset| asset.source.confirms());
-        let mut by_ending = HashMap::<_, Vec<_>>::new();
-        for asset in &confirmed {
-            let parts = parts_from_end(&asset.name);
-            by_ending
-                .entry(parts.get(extensions(&parts)).cloned())
-                .or_default()
-                .push((asset, parts));
-        }
-        let likenesses = mentioned.into_iter().map(|asset| {
-            let own = parts_from_end(&asset.name);
-            let skipped = extensions(&own);
-            let mut fits: Vec<_> = by_ending
-                .get(&own.get(skipped).cloned())
-                .into_iter()
-                .flatten()
-                .filter_map(|(other, parts)| {
-                    let shared = own.iter().zip(parts).take_while(|(a, b)| a == b).count();
-                    let same_system = system(&other.name) == system(&asset.name);
-                    // A table is often named after the topic or the file that it is loaded from.
-                    (shared > skipped + usize::from(!same_system)).then_some((
-                        (shared, other.name.namespace == asset.name.namespace, same_system),
-                        *other,
-                    ))
-                })
-                .collect();
-            fits.sort_by_key(|(fit, _)| Reverse(*fit));
-            let likely = fits.first().map(|(best, other)| {
-                let ending =
-                    own[..best.0].iter().rev().map(String::as_str).collect::<Vec<_>>().join(".");
-                let rivals = match fits.iter().filter(|(fit, _)| fit == best).count() - 1 {
-                    0 => String::new(),
-                    count => format!(" {count} more fit as well."),
-                };
-                ((*other).clone(), format!("Both names end in {ending}.{rivals}"))
-            });
-            Likeness { asset, likely }
-        });
-        Ok(likenesses.collect())
+        let assets = self.passing(self.reader(actor)?, &Filter::default()).await?;
+        Ok(tokio::task::spawn_blocking(move || namesakes(assets)).await?)
     }
 
     /// The removed assets beside which one with much the same fields appeared, in the order of lists.
@@ -94,6 +54,56 @@ impl Catalog {
         }
         Ok(found)
     }
+}
+
+/// How close to an asset another one lies.
+#[derive(PartialEq, Eq, Hash)]
+enum Place<'a> {
+    Namespace(&'a str),
+    System(Option<&'a str>),
+    Anywhere,
+}
+
+/// What two assets may have in common: the last parts of their names, and a place.
+type Trait<'a> = (&'a [String], Place<'a>);
+
+/// The most telling first.
+fn traits<'a>(asset: &'a Asset, parts: &'a [String]) -> impl Iterator<Item = Trait<'a>> {
+    let shortest = extensions(parts) + 1;
+    (shortest..=parts.len()).rev().flat_map(move |length| {
+        let near = [Place::Namespace(&asset.name.namespace), Place::System(system(&asset.name))];
+        // A table is often named after the topic or the file that it is loaded from.
+        let far = (length > shortest).then_some(Place::Anywhere);
+        near.into_iter().chain(far).map(move |place| (&parts[..length], place))
+    })
+}
+
+fn namesakes(assets: Vec<Asset>) -> Vec<Likeness> {
+    let (confirmed, mentioned): (Vec<_>, Vec<_>) = assets
+        .into_iter()
+        .filter(|asset| !matches!(asset.kind, AssetKind::Job | AssetKind::Schema))
+        .map(|asset| (parts_from_end(&asset.name), asset))
+        .partition(|(_, asset)| asset.source.confirms());
+    let wanted = mentioned.iter().flat_map(|(parts, asset)| traits(asset, parts));
+    let mut holders: HashMap<Trait, Vec<&Asset>> = wanted.map(|key| (key, Vec::new())).collect();
+    for (parts, asset) in &confirmed {
+        for key in traits(asset, parts) {
+            holders.entry(key).and_modify(|others| others.push(asset));
+        }
+    }
+    let likenesses = mentioned.iter().map(|(parts, asset)| {
+        let likely = traits(asset, parts).find_map(|key| {
+            let (first, rivals) = holders.get(&key)?.split_first()?;
+            let ending = Vec::from_iter(key.0.iter().rev().map(String::as_str)).join(".");
+            let rivals = match rivals.len() {
+                0 => String::new(),
+                count => format!(" {count} more fit as well."),
+            };
+            Some(((*first).clone(), format!("Both names end in {ending}.{rivals}")))
+        });
+        Likeness { asset: asset.clone(), likely }
+    });
+    likenesses.collect()
 }
 
 fn successors(
