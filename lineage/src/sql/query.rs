@@ -1,10 +1,12 @@
 //! Queries: CTEs, set operations and the clauses of a `SELECT`.
 
+use std::ops::ControlFlow;
+
 use cadastre_model::Invalid;
 use sqlparser::ast::{
-    Cte, Distinct, ExcludeSelectItem, Expr, GroupByExpr, OrderByKind, Query, RenameSelectItem,
-    Select, SelectItem, SelectItemQualifiedWildcardKind as Qualifier, SetExpr, SetOperator,
-    SetQuantifier, Value, Values, WildcardAdditionalOptions, With,
+    Cte, Distinct, ExcludeSelectItem, Expr, GroupByExpr, ObjectName, OrderByKind, Query,
+    RenameSelectItem, Select, SelectItem, SelectItemQualifiedWildcardKind as Qualifier, SetExpr,
+    SetOperator, SetQuantifier, Value, Values, WildcardAdditionalOptions, With, visit_relations,
 };
 
 use super::{
@@ -58,25 +60,26 @@ impl Tracer<'_> {
         outcome
     }
 
-    fn cte(&mut self, cte: &Cte, may_recur: bool, outer: Option<&Scope>) -> Traced {
+    fn cte(&mut self, cte: &Cte, is_marked: bool, outer: Option<&Scope>) -> Traced {
         let renamed = |mut relation: Relation| {
             relation.rename(cte.alias.columns.iter().map(|column| column.name.value.clone()));
             relation
         };
-        let (SetExpr::SetOperation { left: anchor, .. }, true) = (&*cte.query.body, may_recur)
-        else {
+        let (name, body) = (&cte.alias.name.value, &*cte.query.body);
+        let recurs = later_terms_read(body, name) && (is_marked || self.sees_itself(name));
+        let (SetExpr::SetOperation { left: anchor, .. }, true) = (body, recurs) else {
             return self.query(&cte.query, outer).map(renamed);
         };
         let mut known = renamed(self.set(anchor, outer)?);
         for _ in 0..MAX_ROUNDS {
-            self.named.push((cte.alias.name.value.clone(), known.clone()));
+            self.named.push((name.clone(), known.clone()));
             let next = renamed(self.query(&cte.query, outer)?);
             self.named.pop();
             if std::mem::replace(&mut known, next) == known {
-                break;
+                return Ok(known);
             }
         }
-        Ok(known)
+        Err(Invalid(format!("the recursion of {name:.200} moves values through too many columns")))
     }
 
     fn set(&mut self, mut body: &SetExpr, outer: Option<&Scope>) -> Traced {
@@ -291,6 +294,24 @@ impl Tracer<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether a union reads a table of this name, after its first term.
+fn later_terms_read(mut body: &SetExpr, name: &str) -> bool {
+    while let SetExpr::SetOperation { left, right, .. } = body {
+        let search = visit_relations(&**right, |table: &ObjectName| {
+            if same_name(&parts(table).join("."), name) {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        });
+        if search.is_break() {
+            return true;
+        }
+        body = left;
+    }
+    false
 }
 
 /// What an expression without an alias is called, where dialects agree.

@@ -19,6 +19,8 @@ pub(super) struct Tracer<'a> {
     resolve: Resolve<'a>,
     /// Whether the dialect writes `date_trunc(t, day)`.
     pub units_last: bool,
+    /// Whether a CTE sees itself without `RECURSIVE`, even where a table has its name.
+    always_recurs: bool,
     tables: Vec<Table>,
     /// The CTEs in scope, and before them the temporary tables of earlier statements.
     pub named: Vec<(String, Relation)>,
@@ -34,6 +36,9 @@ impl<'a> Tracer<'a> {
         Self {
             resolve,
             units_last: sql.dialect.eq_ignore_ascii_case("bigquery"),
+            always_recurs: ["mssql", "oracle", "sqlite", "sqlserver"]
+                .iter()
+                .any(|dialect| sql.dialect.eq_ignore_ascii_case(dialect)),
             tables: Vec::new(),
             named: Vec::new(),
             mentioned: BTreeSet::new(),
@@ -114,6 +119,12 @@ impl<'a> Tracer<'a> {
 
     pub fn knows(&self, name: &[String]) -> bool {
         (self.resolve)(name).is_some()
+    }
+
+    /// Whether a CTE's own name means the CTE inside it, though `RECURSIVE` is not written.
+    pub fn sees_itself(&self, cte: &str) -> bool {
+        let is_outer = self.named.iter().any(|(own, _)| same_name(own, cte));
+        self.always_recurs || !(is_outer || self.knows(&[cte.to_owned()]))
     }
 
     /// Lets later statements read through a table that is no input. Its writes add up.

@@ -93,6 +93,33 @@ fn a_recursive_cte_reaches_what_moves_between_its_columns() {
 }
 
 #[test]
+fn a_cte_recurs_without_the_keyword_unless_it_means_a_table() {
+    let text = |name: &str| {
+        format!(
+            "WITH {name}(id, boss) AS (SELECT id, buyer FROM orders UNION ALL SELECT boss, id FROM {name})
+             SELECT id FROM {name}"
+        )
+    };
+    check("v", &text("r"), "orders.buyer>id orders.id>id");
+    let shadowing = text("people");
+    check("v", &shadowing, "orders.buyer orders.id>id people.boss>id people.id");
+    let definition = Sql { text: &shadowing, dialect: "sqlite" }.define(&table("v"), &resolve);
+    assert_eq!(edges(&definition.inputs), "orders.buyer>id orders.id>id");
+}
+
+#[test]
+fn a_recursion_that_is_not_followed_to_its_end_falls_back() {
+    let blanks: String = (1..12).map(|n| format!(", 0 AS c{n}")).collect();
+    let shifted: String = (0..11).map(|n| format!(", c{n}")).collect();
+    let body = format!("SELECT id AS c0{blanks} FROM people UNION ALL SELECT 0{shifted} FROM r");
+    check_fallback(
+        &format!("WITH RECURSIVE r AS ({body}) SELECT c11 FROM r"),
+        "recursion",
+        "people",
+    );
+}
+
+#[test]
 fn conditions_and_windows_bear_on_one_column() {
     check(
         "v",
