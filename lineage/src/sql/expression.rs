@@ -178,7 +178,7 @@ impl Reader<'_, '_> {
     }
 
     fn window(&mut self, window: &WindowType, role: Role) -> Result<(), Invalid> {
-        let name = match window {
+        let mut name = match window {
             WindowType::NamedWindow(name) => Some(name),
             WindowType::WindowSpec(WindowSpec { window_name, partition_by, order_by, .. }) => {
                 let keys = partition_by.iter().chain(order_by.iter().map(|key| &key.expr));
@@ -186,14 +186,23 @@ impl Reader<'_, '_> {
                 window_name.as_ref()
             }
         };
-        for NamedWindowDefinition(own, definition) in self.scope.windows {
-            if let NamedWindowExpr::WindowSpec(keys) = definition
-                && name.is_some_and(|name| same_name(&name.value, &own.value))
-            {
-                // Without the windows, so that one that names itself ends.
-                let scope = Scope::inside(Some(self.scope));
-                self.found.extend(self.tracer.origins(keys, role.around(Role::Window), &scope)?);
-            }
+        let windows = self.scope.windows;
+        // One may build on another. So many steps reach them all, and end a circle.
+        for _ in 0..windows.len() {
+            let Some(wanted) = name else { break };
+            self.tracer.spend(windows.len())?;
+            let found = windows.iter().find(|own| same_name(&own.0.value, &wanted.value));
+            name = match found {
+                Some(NamedWindowDefinition(_, NamedWindowExpr::WindowSpec(keys))) => {
+                    // Without the windows, so that one that is used in its own keys ends.
+                    let scope = Scope::inside(Some(self.scope));
+                    let origins = self.tracer.origins(keys, role.around(Role::Window), &scope)?;
+                    self.found.extend(origins);
+                    keys.window_name.as_ref()
+                }
+                Some(NamedWindowDefinition(_, NamedWindowExpr::NamedWindow(other))) => Some(other),
+                None => None,
+            };
         }
         Ok(())
     }

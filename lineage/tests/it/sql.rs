@@ -134,6 +134,15 @@ fn conditions_and_windows_bear_on_one_column() {
 }
 
 #[test]
+fn a_window_has_the_keys_of_those_that_it_builds_on() {
+    for first in ["PARTITION BY boss", "w2 PARTITION BY boss"] {
+        let windows = format!("w1 AS ({first}), w2 AS (w1 ORDER BY id), w3 AS w2");
+        let text = format!("SELECT rank() OVER w3 AS r FROM people WINDOW {windows}");
+        check("v", &text, "people.boss>r:WINDOW people.id>r:WINDOW");
+    }
+}
+
+#[test]
 fn units_and_unnested_items_are_not_columns() {
     check("v", "SELECT dateadd(month, 1, x) AS d FROM raw", "raw.x>d:TRANSFORMATION");
     check(
