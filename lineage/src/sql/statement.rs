@@ -1,17 +1,21 @@
 //! What each kind of statement writes.
 
+use std::ops::ControlFlow;
+
 use cadastre_model::Invalid;
 use sqlparser::ast::{
-    AlterTableOperation, Assignment, AssignmentTarget, Expr, Insert, Merge, MergeAction,
-    MergeInsertKind, MergeUpdateKind, Query, RenameTableNameKind as Renamed, SetExpr, Statement,
-    TableFactor, TableObject, Update, UpdateTableFromKind,
+    AlterTableOperation, Assignment, AssignmentTarget, DoUpdate, Expr, Insert, Merge, MergeAction,
+    MergeInsertKind, MergeUpdateKind, OnConflict, OnConflictAction, OnInsert, Query,
+    RenameTableNameKind as Renamed, SetExpr, Statement, TableFactor, TableObject, Update,
+    UpdateTableFromKind, visit_expressions,
 };
 
 use super::{
-    relation::{Column, Origins, Relation, Role},
-    scope::Scope,
+    relation::{Column, Origins, Relation, Role, Unlisted, same_name},
+    scope::{Binding, Scope},
     tracer::{Tracer, last_part, parts},
-    written::{Pairing, Written, unknown_columns},
+    words,
+    written::{OFFERED, Pairing, Written, unknown_columns},
 };
 
 impl Tracer<'_> {
@@ -24,13 +28,15 @@ impl Tracer<'_> {
             Statement::Merge(merge) => self.merge(merge).map(Some),
             Statement::CreateView(view) => {
                 let names = view.columns.iter().map(|column| column.name.value.clone()).collect();
-                self.filled(parts(&view.name), names, &view.query, Pairing::ByName)
+                self.filled(parts(&view.name), names, &view.query, Pairing::ByName).map(Some)
             }
             Statement::CreateTable(table) => {
                 let names: Vec<_> =
                     table.columns.iter().map(|column| column.name.value.clone()).collect();
                 if let Some(query) = &table.query {
-                    return self.filled(parts(&table.name), names, query, Pairing::ByName);
+                    return self
+                        .filled(parts(&table.name), names, query, Pairing::ByName)
+                        .map(Some);
                 }
                 let columns =
                     names.into_iter().map(|name| Column { name, origins: Origins::new() });
@@ -79,7 +85,51 @@ impl Tracer<'_> {
             return Ok(None);
         };
         let pairing = if insert.by_name { Pairing::ByName } else { Pairing::ByPosition };
-        self.filled(parts(name), insert.columns.iter().map(last_part).collect(), query, pairing)
+        let names = insert.columns.iter().map(last_part).collect();
+        let mut written = self.filled(parts(name), names, query, pairing)?;
+        match &insert.on {
+            Some(OnInsert::OnConflict(OnConflict {
+                action: OnConflictAction::DoUpdate(update),
+                ..
+            })) => {
+                let alias = insert.table_alias.as_ref().map(|own| vec![own.alias.value.clone()]);
+                let relation = self.relation(&parts(name))?;
+                let target = Binding { name: alias.unwrap_or_else(|| parts(name)), relation };
+                self.upsert(update, target, &mut written)?;
+            }
+            Some(OnInsert::DuplicateKeyUpdate(all)) if all.iter().any(reads_another_column) => {
+                return Err(Invalid(
+                    "ON DUPLICATE KEY UPDATE from another column is not traced".into(),
+                ));
+            }
+            _ => {}
+        }
+        Ok(Some(written))
+    }
+
+    fn upsert(
+        &mut self,
+        update: &DoUpdate,
+        target: Binding,
+        written: &mut Written,
+    ) -> Result<(), Invalid> {
+        let relation =
+            Relation { unlisted: [Unlisted::Table(OFFERED)].into(), ..Relation::default() };
+        // Further out, since a bare name is the target's.
+        let offered = Binding { name: vec!["excluded".into()], relation };
+        let outer = Scope { bindings: vec![offered], ..Scope::default() };
+        let scope = Scope { bindings: vec![target], ..Scope::inside(Some(&outer)) };
+        let conditions = self.origins(&update.selection, Role::Filter, &scope)?;
+        written.assigned = self.assign(&update.assignments, &scope)?;
+
+        // Placing looks each of these up in the new rows, and copies what it finds.
+        let row = &written.relation;
+        let names = conditions.len()
+            + written.assigned.iter().map(|column| column.origins.len()).sum::<usize>();
+        let widest = row.columns.iter().map(|column| column.origins.len()).max().unwrap_or(0);
+        self.spend(row.cost_of_finding(names) + names * widest)?;
+        written.relation.conditions.extend(conditions);
+        Ok(())
     }
 
     fn filled(
@@ -88,7 +138,7 @@ impl Tracer<'_> {
         names: Vec<String>,
         query: &Query,
         unless_named: Pairing,
-    ) -> Result<Option<Written>, Invalid> {
+    ) -> Result<Written, Invalid> {
         let mut relation = self.query(query, None)?;
         let pairing = if names.len() == relation.columns.len() && !names.is_empty() {
             relation.rename(names);
@@ -99,7 +149,7 @@ impl Tracer<'_> {
         } else {
             return Err(unknown_columns());
         };
-        Ok(Some(Written::new(Some(target), relation, pairing)))
+        Ok(Written::new(Some(target), relation, pairing))
     }
 
     fn update(&mut self, update: &Update) -> Result<Written, Invalid> {
@@ -197,6 +247,24 @@ impl Tracer<'_> {
         }
         Ok(columns)
     }
+}
+
+/// One that does not, like `b = b + VALUES(b)`, adds nothing to what is inserted.
+fn reads_another_column(Assignment { target, value }: &Assignment) -> bool {
+    let AssignmentTarget::ColumnName(own) = target else { return true };
+    let own = last_part(own);
+    let search = visit_expressions(value, |part: &Expr| {
+        let column = match part {
+            Expr::Identifier(name) if !words::is_no_column(&name.value) => Some(name),
+            Expr::CompoundIdentifier(names) => names.last(),
+            _ => None,
+        };
+        match column {
+            Some(name) if !same_name(&name.value, &own) => ControlFlow::Break(()),
+            _ => ControlFlow::Continue(()),
+        }
+    });
+    search.is_break()
 }
 
 fn name_of(factor: &TableFactor) -> Option<Vec<String>> {

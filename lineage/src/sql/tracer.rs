@@ -9,7 +9,7 @@ use super::{
     Resolve, Sql, Table,
     relation::{Column, Origin, Origins, Relation, Role, Unlisted, same_name},
     scope::Scope,
-    written::{Pairing, Written, unknown_columns},
+    written::{OFFERED, Pairing, Written, unknown_columns},
 };
 
 /// In columns copied. `SELECT *, *` in each of 30 CTEs would otherwise make a billion.
@@ -53,7 +53,8 @@ impl<'a> Tracer<'a> {
     }
 
     pub fn mention(&mut self, origins: &Origins) -> Result<(), Invalid> {
-        self.mentioned.extend(origins.iter().map(|origin| (origin.table, origin.column.clone())));
+        let stored = origins.iter().filter(|origin| origin.table != OFFERED);
+        self.mentioned.extend(stored.map(|origin| (origin.table, origin.column.clone())));
         self.spend(origins.len())
     }
 

@@ -2,7 +2,11 @@
 
 use cadastre_model::Invalid;
 
-use super::relation::{Column, Relation, Unlisted, same_name};
+use super::relation::{Column, Origins, Relation, Unlisted, in_role, same_name};
+
+/// In place of a table's number: the row that an upsert offers. Its columns have no names until
+/// they are placed.
+pub(super) const OFFERED: usize = usize::MAX;
 
 #[derive(Clone)]
 pub(super) struct Written {
@@ -30,7 +34,7 @@ impl Written {
 
     /// The result under the names that a target has, which may be only some of its own.
     pub fn placed(self, names: &[String], is_complete: bool) -> Result<Relation, Invalid> {
-        let Self { mut relation, pairing, assigned, .. } = self;
+        let Self { mut relation, pairing, mut assigned, .. } = self;
         let spelled = |name: &str| {
             names
                 .iter()
@@ -65,6 +69,12 @@ impl Written {
             relation.rename(names.to_vec());
         }
 
+        for column in &mut assigned {
+            column.origins = through_offered(std::mem::take(&mut column.origins), &relation);
+        }
+        let conditions = std::mem::take(&mut relation.conditions);
+        relation.conditions = through_offered(conditions, &relation);
+
         let missing: Vec<_> = names.iter().filter(|name| relation.listed(name).is_none()).collect();
         if relation.unlisted.contains(&Unlisted::Ambiguous) && !missing.is_empty() {
             return Err(unknown_columns());
@@ -80,6 +90,16 @@ impl Written {
         }
         Ok(relation)
     }
+}
+
+/// With each column of the offered row replaced by what it is made of.
+fn through_offered(origins: Origins, row: &Relation) -> Origins {
+    let (offered, mut all): (Origins, Origins) =
+        origins.into_iter().partition(|origin| origin.table == OFFERED);
+    for origin in offered {
+        all.extend(in_role(row.column(&origin.column).unwrap_or_default(), origin.role));
+    }
+    all
 }
 
 pub(super) fn unknown_columns() -> Invalid {

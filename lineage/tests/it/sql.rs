@@ -221,6 +221,24 @@ fn statements_write_their_targets() {
 }
 
 #[test]
+fn an_upsert_reads_the_row_that_it_offers() {
+    for columns in ["", "(a, b)"] {
+        check_writes(
+            &format!(
+                "INSERT INTO out {columns} SELECT id, name FROM people WHERE true ON CONFLICT (a)
+                 DO UPDATE SET b = b || excluded.a WHERE excluded.b <> out.b"
+            ),
+            "people.id>a people.id>b:TRANSFORMATION people.name:FILTER people.name>b",
+        );
+    }
+    let mysql = |set: &str| {
+        format!("INSERT INTO out (a) SELECT id FROM people ON DUPLICATE KEY UPDATE {set}")
+    };
+    check_writes(&mysql("a = VALUES(a), b = now()"), "people.id>a");
+    check_fallback(&mysql("b = VALUES(a)"), "ON DUPLICATE KEY", "people");
+}
+
+#[test]
 fn a_column_named_like_a_unit_is_a_column_in_any_other_place() {
     for call in
         ["date_add(day, 1)", "dateadd('day', 1, day)", "dateadd(dd, 1, day)", "datediff(day, 1)"]
