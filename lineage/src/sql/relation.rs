@@ -99,6 +99,11 @@ impl Relation {
         named(|a, b| a == b).or_else(|| named(same_name))
     }
 
+    pub fn lists(&self, name: &str) -> bool {
+        self.columns.iter().any(|column| column.name == name)
+            || self.columns.iter().any(|column| same_name(&column.name, name))
+    }
+
     /// What a column of this name would be, if it is there without being listed.
     pub fn assumed(&self, name: &str) -> Option<Origins> {
         let origins = self.unlisted.iter().flat_map(|unlisted| match unlisted {
@@ -164,6 +169,11 @@ impl Relation {
     pub fn cost_of_finding(&self, names: usize) -> usize {
         let seen: usize = self.columns.iter().map(|column| column.origins.len().max(1)).sum();
         names * seen / SEEN_PER_COPY + names * self.arguments()
+    }
+
+    /// The same, for telling only whether it lists them, and assuming those that it does not.
+    pub fn cost_of_placing(&self, names: usize) -> usize {
+        names * self.columns.len() / SEEN_PER_COPY + names * self.arguments()
     }
 
     pub fn cost_of_uniting(&self, other: &Self, by_name: bool) -> usize {

@@ -139,7 +139,7 @@ impl<'a> Tracer<'a> {
             Some(place) => {
                 let mut held = std::mem::take(&mut self.named[place].1);
                 let names: Vec<_> = held.columns.iter().map(|column| column.name.clone()).collect();
-                self.spend(written.relation.cost_of_finding(names.len()))?;
+                self.spend(written.relation.cost_of_placing(names.len()))?;
                 self.unite(&mut held, written.placed(&names, true)?, true)?;
                 self.named[place].1 = held;
             }
@@ -158,7 +158,7 @@ impl<'a> Tracer<'a> {
 
     /// The edges into `output`, when it is what has been written.
     pub fn inputs(&mut self, written: Written, output: &Table) -> Result<Vec<Input>, Invalid> {
-        self.spend(written.relation.cost_of_finding(output.columns.len()))?;
+        self.spend(written.relation.cost_of_placing(output.columns.len()))?;
         let result = written.placed(&output.columns, output.is_complete)?;
         let reads_unknown = result.unlisted.iter().any(|rest| matches!(rest, Unlisted::Table(_)));
         if reads_unknown && result.whole_row().is_empty() {

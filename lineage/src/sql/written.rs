@@ -75,7 +75,7 @@ impl Written {
         let conditions = std::mem::take(&mut relation.conditions);
         relation.conditions = through_offered(conditions, &relation);
 
-        let missing: Vec<_> = names.iter().filter(|name| relation.listed(name).is_none()).collect();
+        let missing: Vec<_> = names.iter().filter(|name| !relation.lists(name)).collect();
         if relation.unlisted.contains(&Unlisted::Ambiguous) && !missing.is_empty() {
             return Err(unknown_columns());
         }

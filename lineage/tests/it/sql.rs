@@ -202,6 +202,24 @@ fn short_sql_that_searches_wide_results_is_refused() {
 }
 
 #[test]
+fn a_table_of_two_thousand_columns_is_traced() {
+    let columns: Vec<_> = (0..2000).map(|n| format!("c{n}")).collect();
+    let wide = |name: &str| table(&format!("{name}: {}", columns.join(" ")));
+    let all = columns.join(", ");
+    let ctes = format!(
+        "WITH a AS (SELECT {all} FROM t), b AS (SELECT {all} FROM a), c AS (SELECT * FROM b),
+              d AS (SELECT {all} FROM c) SELECT {all} FROM d"
+    );
+    let months = Vec::from_iter((0..24).map(|n| format!("SELECT * FROM t{n}"))).join(" UNION ALL ");
+    for (text, tables) in [(&ctes, 1), (&months, 24)] {
+        let definition =
+            Sql { text, dialect: "" }.define(&wide("v"), &|name: &[String]| Some(wide(&name[0])));
+        let links = Vec::from_iter(definition.inputs.iter().map(|input| input.columns.len()));
+        assert_eq!((definition.untraced, links), (None, vec![2000; tables]));
+    }
+}
+
+#[test]
 fn statements_write_their_targets() {
     check_writes("INSERT INTO out SELECT name, id FROM people", "people.id>b people.name>a");
     check_writes("INSERT INTO out (b) SELECT name FROM people", "people.name>b");
