@@ -3,6 +3,7 @@
 use std::{borrow::Cow, sync::LazyLock};
 
 use regex::Regex;
+use serde_json::Value;
 
 const SECRET_WORDS: &str = "password|passwd|pwd|secret|token|credentials?|signature|\
                             (?:api|access|secret|private|account)[_.-]?key(?:[_.-]?id)?";
@@ -36,6 +37,23 @@ pub fn text(text: &str) -> Cow<'_, str> {
         }
     }
     text
+}
+
+/// Takes them out of every string in a value.
+pub fn json(value: Value) -> Value {
+    json_with(value, |string| text(string).into_owned())
+}
+
+/// The same, for a caller whose `hide` does more to a string than [`text`] does.
+pub fn json_with(value: Value, hide: fn(&str) -> String) -> Value {
+    match value {
+        Value::String(string) => hide(&string).into(),
+        Value::Array(items) => items.into_iter().map(|item| json_with(item, hide)).collect(),
+        Value::Object(members) => {
+            members.into_iter().map(|(key, value)| (key, json_with(value, hide))).collect()
+        }
+        other => other,
+    }
 }
 
 #[cfg(test)]

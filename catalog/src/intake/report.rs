@@ -6,7 +6,6 @@ use cadastre_model::{
     AssetKind, AssetName, AssetObservation, Claims, Input, Invalid, Listing, Naming, Observation,
     Outline, Source, Timestamp, redact,
 };
-use serde_json::Value;
 
 use super::{claims::Extent, mentions::Mention};
 
@@ -147,11 +146,11 @@ impl Seen {
 
         let mut claims = Claims::default();
         for (key, value) in attributes {
-            claims.set(key, Some(redacted(value)).filter(|value| !value.is_null()))?;
+            claims.set(key, Some(redact::json(value)).filter(|value| !value.is_null()))?;
         }
         for (field, values) in field_attributes {
             for (key, value) in values {
-                claims.set_on_field(field.clone(), key, redacted(value))?;
+                claims.set_on_field(field.clone(), key, redact::json(value))?;
             }
         }
         let extent = match (partial, sql_unknown) {
@@ -175,16 +174,4 @@ fn check_named(count: usize) -> Result<(), Invalid> {
         return Err(Invalid(format!("it names {count} assets; the limit is {MAX_NAMED}")));
     }
     Ok(())
-}
-
-/// A view's SQL or a comment can hold a connection string, and the changelog is for ever.
-fn redacted(value: Value) -> Value {
-    match value {
-        Value::String(text) => redact::text(&text).into(),
-        Value::Array(items) => items.into_iter().map(redacted).collect(),
-        Value::Object(members) => {
-            members.into_iter().map(|(key, value)| (key, redacted(value))).collect()
-        }
-        other => other,
-    }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cadastre_model::{AttributeKey, Claims, FieldPath, Outline, Owner, json};
+use cadastre_model::{AttributeKey, Claims, FieldPath, Outline, Owner, json, redact};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -70,6 +70,7 @@ impl<'a, 'b> Reader<'a, 'b> {
         if self.facets.is_deleted(facet) {
             self.claims.asset.insert(key, None);
         } else {
+            let masked = |value| redact::json_with(value, free_text);
             self.facets.checked(facet, |sent| self.claims.set(key, value(sent).map(masked)));
         }
     }
@@ -100,17 +101,6 @@ fn custom(key: &str) -> AttributeKey {
 
 fn prose(text: &str) -> Option<Value> {
     (!text.trim().is_empty()).then(|| text.into())
-}
-
-fn masked(value: Value) -> Value {
-    match value {
-        Value::String(text) => free_text(&text).into(),
-        Value::Array(items) => items.into_iter().map(masked).collect(),
-        Value::Object(members) => {
-            Value::Object(members.into_iter().map(|(key, value)| (key, masked(value))).collect())
-        }
-        other => other,
-    }
 }
 
 fn list(items: impl IntoIterator<Item = String>) -> Option<Value> {
