@@ -122,6 +122,12 @@ fn unreachable(error: sqlx::Error) -> StoreError {
     DbErr::Conn(RuntimeErr::SqlxError(error.into())).into()
 }
 
+/// Without one, each pool would have a database of its own.
+fn names_a_file(path: &str) -> bool {
+    let file = path.trim_start_matches('/');
+    !(file.is_empty() || file.starts_with('?') || file.contains(":memory:"))
+}
+
 impl FromStr for Database {
     type Err = StoreError;
 
@@ -130,8 +136,7 @@ impl FromStr for Database {
             Some(("postgres" | "postgresql", _)) => {
                 url.parse().map(|options| Self::Postgres(Box::new(options))).map_err(unreachable)
             }
-            // Each pool would have a memory database of its own.
-            Some(("sqlite", path)) if !path.contains(":memory:") => {
+            Some(("sqlite", path)) if names_a_file(path) => {
                 let options: SqliteConnectOptions = url.parse().map_err(unreachable)?;
                 Ok(Self::Sqlite(options.get_filename().to_owned()))
             }

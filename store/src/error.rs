@@ -7,7 +7,7 @@ pub enum StoreError {
     Unavailable(String),
     #[error("the database failed: {0}")]
     Failed(String),
-    #[error("a database URL starts with postgres:// or sqlite:")]
+    #[error("a database URL starts with postgres:// or sqlite:, and for SQLite names a file")]
     UnsupportedUrl,
     #[error(
         "this store was written by a newer release of Cadastre (it has the migration {0}); \

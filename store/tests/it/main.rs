@@ -1,7 +1,7 @@
 #![allow(clippy::unwrap_used)]
 
 use cadastre_model::Revision;
-use cadastre_store::{Change, Entry, Stamp, Store, StoreError};
+use cadastre_store::{Change, Database, Entry, Stamp, Store, StoreError};
 use cadastre_testdb::{TestDatabase, on_both_databases};
 use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, DbErr, Statement};
 use serde::{Deserialize, Serialize};
@@ -174,6 +174,13 @@ async fn sqlite_plans_for_a_large_store_from_the_start() {
         let first_step = store.reader().query_one_raw(explain).await.unwrap().unwrap();
         let step: String = first_step.try_get_by("detail").unwrap();
         assert!(step.contains(index), "{query}: {step}");
+    }
+}
+
+#[test]
+fn a_sqlite_url_must_name_a_file() {
+    for url in ["sqlite:", "sqlite://", "sqlite://?mode=rwc", "sqlite::memory:"] {
+        assert!(matches!(url.parse::<Database>(), Err(StoreError::UnsupportedUrl)), "{url}");
     }
 }
 
