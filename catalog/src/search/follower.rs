@@ -137,7 +137,8 @@ impl Catalog {
     }
 
     async fn add(&self, mut folder: IndexFolder, ids: &[AssetId]) -> Result<IndexFolder, Failure> {
-        let batches: Vec<_> = ids.chunks(ASSETS_PER_BATCH).map(|ids| self.documents(ids)).collect();
+        let chunks = ids.chunks(ASSETS_PER_BATCH);
+        let batches = Vec::from_iter(chunks.map(|ids| self.clone().documents(ids.to_vec())));
         let mut batches = futures::stream::iter(batches).buffered(BATCHES_IN_FLIGHT);
         while let Some(documents) = batches.try_next().await? {
             folder = blocking(move || folder.add(documents).map(|()| folder)).await?;
@@ -145,8 +146,10 @@ impl Catalog {
         Ok(folder)
     }
 
-    async fn documents(&self, ids: &[AssetId]) -> Result<Vec<TantivyDocument>, Failure> {
-        let profiles = self.profiles(ids).await?;
+    async fn documents(self, ids: Vec<AssetId>) -> Result<Vec<TantivyDocument>, Failure> {
+        // In a task of its own, the reading goes on while the index takes in an earlier batch.
+        let reading = tokio::spawn(async move { self.profiles(&ids).await });
+        let profiles = reading.await.map_err(|error| Failure::Index(error.to_string()))??;
         blocking(move || Ok(profiles.iter().map(Profile::document).collect())).await
     }
 
