@@ -9,10 +9,10 @@ from websockets.exceptions import ConnectionClosed
 
 from harness.events import dataset, run_event
 from harness.messages import publish
-from harness.schemas import avro, avro_record, field, json_schema, proto, proto_file
+from harness.schemas import avro, avro_enum, avro_record, field, json_schema, proto, proto_file
 from harness.sockets import open_socket
 from harness.tokens import ADMIN
-from limits.table import TABLE, row
+from limits.table import TABLE, limit, row
 from limits.trial import Refusal, aliases, names
 
 JSON = {"Content-Type": "application/json"}
@@ -270,3 +270,11 @@ def test_one_more_is_refused(trial, start):
     assert set(refusal.codes) <= set(re.findall(r"\w+", stated.past)), refusal
     assert WORDING.get(start, str(stated.limit)) in refusal.message
     assert len(refusal.message) < 2000, "the input is not sent back"
+
+
+def test_a_type_used_many_times_is_not_copied_for_each(trial):
+    """A copy for each use would pass the cap on memory. Those made are too much for one schema."""
+    shared = avro_enum("Shared", "x" * (64 * limit("Consolidation: Names") // 25))
+    schema = avro(field("first", shared), *(field(name, "Shared") for name in names(1000)))
+    refusal = plan(trial, [publish(trial.registry, schema)["subject"] for _ in range(2)])
+    assert str(limit("Registry: A schema")) in refusal.message

@@ -11,6 +11,7 @@ TRIED = [
     *test_commands.FAILURES,
     *test_commands.CUT,
     "Tokens: A provider's",
+    "Consolidation: Names",
     *test_slow.SLOW,
     *test_slow.COUNTS,
 ]

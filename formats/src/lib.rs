@@ -15,6 +15,7 @@ mod shape;
 mod table;
 mod validator;
 mod violation;
+mod weight;
 pub mod wire;
 
 pub use avro::Container;

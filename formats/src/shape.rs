@@ -6,6 +6,8 @@ use cadastre_model::Outline;
 use serde_json::Value;
 
 const MAX_DEPTH: usize = 24;
+/// Each use of a type gets its own copy of the names, symbols, docs and defaults.
+const MAX_COPIED_WEIGHT: usize = 250_000;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Shape {
@@ -138,11 +140,20 @@ impl fmt::Display for Shape {
 pub(crate) struct Descent<T> {
     open: Vec<T>,
     steps: usize,
+    copied: usize,
 }
 
 impl<T: PartialEq> Descent<T> {
     pub fn new() -> Self {
-        Self { open: Vec::new(), steps: 0 }
+        Self { open: Vec::new(), steps: 0, copied: 0 }
+    }
+
+    /// Whether there is room for a copy. Once there is none, nothing more is weighed.
+    pub fn may_copy(&mut self, weight: impl FnOnce() -> usize) -> bool {
+        if self.copied <= MAX_COPIED_WEIGHT {
+            self.copied += weight();
+        }
+        self.copied <= MAX_COPIED_WEIGHT
     }
 
     /// `None` where the walk must stop. `width` is how many fields the type has.

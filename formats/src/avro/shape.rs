@@ -1,9 +1,12 @@
 use serde_json::Value;
 
-use super::model::{Body, Primitive, Properties, Schema, Type};
-use crate::shape::{
-    Declared, Descent, Part, Shape, Slot,
-    TimeUnit::{Micros, Millis, Nanos},
+use super::model::{Body, Field, Named, Primitive, Properties, Schema, Type};
+use crate::{
+    shape::{
+        Declared, Descent, Part, Shape, Slot,
+        TimeUnit::{Micros, Millis, Nanos},
+    },
+    weight,
 };
 
 /// A record is known by its fields, and a list or a map by what it holds.
@@ -19,6 +22,11 @@ fn slot(schema: &Schema, of: &Type, walk: &mut Walk) -> Slot {
     let (Some(only), None) = (branches.next(), branches.next()) else {
         return Shape::Irregular.slot(nullable);
     };
+    if let Type::Named(id) = only
+        && !walk.may_copy(|| copied_weight(&schema[*id]))
+    {
+        return Shape::Irregular.slot(nullable);
+    }
     let mut items = |of: &Type| {
         walk.inside(std::ptr::from_ref(of).cast(), 0, |walk| Box::new(slot(schema, of, walk)))
     };
@@ -57,6 +65,19 @@ fn slot(schema: &Schema, of: &Type, walk: &mut Walk) -> Slot {
     let (in_union, null_first) = (matches!(of, Type::Union(_)), of.branches()[0].is_null());
     let declared = Some(Declared { name, size, in_union, null_first, fallback });
     Slot { shape: shape.unwrap_or(Shape::Irregular), nullable, declared }
+}
+
+fn copied_weight(named: &Named) -> usize {
+    let of_field = |field: &Field| {
+        weight::of_texts([&field.name].into_iter().chain(&field.aliases).chain(&field.doc))
+            + field.default.as_ref().map_or(0, weight::of_value)
+    };
+    let body: usize = match &named.body {
+        Body::Record { fields, .. } => fields.iter().map(of_field).sum(),
+        Body::Enum { symbols, default } => weight::of_texts(symbols.iter().chain(default)),
+        Body::Fixed { .. } => 0,
+    };
+    weight::of_texts([&named.name.namespace, &named.name.short]) + body
 }
 
 /// A logical type on the wrong primitive is ignored, as the specification says.

@@ -1,7 +1,10 @@
 use serde_json::Value;
 
 use super::model::{Combiner, Kind, NodeId, ObjectRules, Rest, Schema};
-use crate::shape::{Descent, Part, Shape, Slot};
+use crate::{
+    shape::{Descent, Part, Shape, Slot},
+    weight,
+};
 
 type Walk = Descent<NodeId>;
 
@@ -15,8 +18,8 @@ fn slot(schema: &Schema, id: NodeId, walk: &mut Walk) -> Slot {
         Kind::String(_) => Shape::String.required(),
         Kind::Number(rules) if rules.integer => Shape::Long.required(),
         Kind::Number(_) => Shape::Double.required(),
-        Kind::Enum(values) => choice(values),
-        Kind::Const(value) => choice(std::slice::from_ref(value)),
+        Kind::Enum(values) => choice(values, walk),
+        Kind::Const(value) => choice(std::slice::from_ref(value), walk),
         Kind::Object(rules) => object(schema, rules, walk).required(),
         Kind::Array(rules) if let (Some(items), []) = (rules.items, rules.tuple.as_slice()) => {
             Shape::Array(slot(schema, items, walk).into()).required()
@@ -41,10 +44,15 @@ fn slot(schema: &Schema, id: NodeId, walk: &mut Walk) -> Slot {
 }
 
 fn object(schema: &Schema, rules: &ObjectRules, walk: &mut Walk) -> Shape {
+    let copied = || {
+        let docs = rules.properties.values().filter_map(|id| schema[*id].description.as_ref());
+        weight::of_texts(rules.properties.keys().chain(docs))
+    };
     match (rules.properties.is_empty(), rules.additional.beside(rules.unevaluated)) {
         _ if !rules.patterns.is_empty() => Shape::Irregular,
         (true, Rest::Matching(values)) => Shape::Map(slot(schema, values, walk).into()),
         (true, Rest::Allowed) | (false, Rest::Matching(_)) => Shape::Irregular,
+        _ if !walk.may_copy(copied) => Shape::Irregular,
         _ => {
             let parts = rules.properties.iter().map(|(name, id)| {
                 let Slot { shape, nullable, .. } = slot(schema, *id, walk);
@@ -60,7 +68,10 @@ fn object(schema: &Schema, rules: &ObjectRules, walk: &mut Walk) -> Shape {
     }
 }
 
-fn choice(values: &[Value]) -> Slot {
+fn choice(values: &[Value], walk: &mut Walk) -> Slot {
+    if !walk.may_copy(|| values.iter().map(weight::of_value).sum()) {
+        return Shape::Irregular.slot(true);
+    }
     let given = || values.iter().filter(|value| !value.is_null());
     let symbols: Option<_> = given().map(|value| value.as_str().map(str::to_owned)).collect();
     let shape = match symbols {

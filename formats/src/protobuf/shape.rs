@@ -1,7 +1,10 @@
 use prost_reflect::{FieldDescriptor, Kind, MessageDescriptor};
 
 use super::{Schema, flatten::main_message};
-use crate::shape::{Descent, Part, Shape, TimeUnit};
+use crate::{
+    shape::{Descent, Part, Shape, TimeUnit},
+    weight,
+};
 
 type Walk = Descent<MessageDescriptor>;
 
@@ -26,6 +29,9 @@ fn message(of: &MessageDescriptor, walk: &mut Walk) -> Shape {
             return wrapped.map_or(Shape::Irregular, |value| kind(&value.kind(), walk));
         }
         None => {}
+    }
+    if !walk.may_copy(|| of.fields().map(|field| weight::of_text(field.name())).sum()) {
+        return Shape::Irregular;
     }
     let parts = walk.inside(of.clone(), of.fields().len(), |walk| {
         let parts = of.fields().map(|field| {
@@ -58,6 +64,9 @@ fn kind(of: &Kind, walk: &mut Walk) -> Shape {
         Kind::String => Shape::String,
         Kind::Bytes => Shape::Bytes,
         Kind::Enum(choice) => {
+            if !walk.may_copy(|| choice.values().map(|value| weight::of_text(value.name())).sum()) {
+                return Shape::Irregular;
+            }
             Shape::Enum(choice.values().map(|value| value.name().into()).collect())
         }
         Kind::Message(inner) => message(inner, walk),

@@ -7,6 +7,7 @@ mod json_schema;
 mod messages;
 mod mutation;
 mod protobuf;
+mod shape;
 
 use cadastre_formats::{Import, Schema};
 use cadastre_model::SchemaType;
