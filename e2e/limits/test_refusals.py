@@ -1,6 +1,7 @@
 """The limits past which a server refuses."""
 
 import json
+import math
 import re
 from datetime import UTC, datetime, timedelta
 
@@ -135,6 +136,13 @@ def with_rules(t, count, **more):
     return t.register(avro() | {"ruleSet": {"domainRules": rules}})
 
 
+def wide_unions(t, steps):
+    """Each branch of one is sought among all those of the other."""
+    branches = [{"type": "fixed", "name": name, "size": 1} for name in names(math.isqrt(steps) + 1)]
+    subject = publish(t.registry, avro(field("any", branches)))["subject"]
+    return t.register(avro(field("any", [*branches, "null"])), subject)
+
+
 def plan(t, subjects):
     document = "query($i: ConsolidationInput!) { consolidationPlan(input: $i) { __typename } }"
     return t.ask(document, i={"subjects": subjects, "name": "Whole"})
@@ -243,6 +251,7 @@ PAST = {
         proto_file("message M {" * n + "}" * n)
     ),
     "Registry: All schemas": referred_bytes,
+    "Registry: Steps": wide_unions,
     "Consolidation: Members": lambda t, n: plan(t, names(n)),
     "Consolidation: Top-level fields": plan_fields,
 }

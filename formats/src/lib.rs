@@ -4,6 +4,7 @@
 //! No I/O: whatever a schema imports is handed in beside it.
 
 mod avro;
+mod budget;
 mod diff;
 mod flatten;
 mod json_schema;

@@ -1,7 +1,7 @@
 use cadastre_model::{Direction, FieldPath};
 use serde_json::Value;
 
-use crate::{avro, protobuf};
+use crate::{avro, protobuf, weight};
 
 /// One way in which a reader fails on, or mistakes, what a writer produces.
 #[derive(Debug, Clone, PartialEq)]
@@ -36,6 +36,11 @@ impl Problem {
         Self { rule, message: sentence(&message), fix: sentence(&fix), names, lead: Lead::None }
     }
 
+    pub(crate) fn weight(&self) -> usize {
+        let route = if let Lead::Avro(route) = &self.lead { route.len() } else { 0 };
+        weight::of_texts(self.names.iter().chain([&self.message, &self.fix])) + route
+    }
+
     /// The field concerned; `None` for the schema as a whole.
     pub fn path(&self) -> Option<FieldPath> {
         self.names
@@ -66,6 +71,8 @@ pub enum Unchecked {
     TooDeep(usize),
     #[error("the schemas have more than {0} pairs of types to compare")]
     TooWide(usize),
+    #[error("the schemas take more than {0} steps to compare")]
+    TooLong(usize),
 }
 
 /// What a comparison finds.

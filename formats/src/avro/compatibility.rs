@@ -9,7 +9,9 @@ use super::{
 };
 use crate::{
     Problem, Unchecked,
+    budget::{Budget, MAX_PAIRS},
     problem::{Findings, Lead, Voice, listed},
+    weight,
 };
 
 /// Past this many, more problems teach nothing and only cost memory.
@@ -20,8 +22,8 @@ pub(crate) fn compare(
     writer: &Schema,
     voice: Voice,
 ) -> Result<Findings, Unchecked> {
-    let (pairs, names, route, warnings) = Default::default();
-    let mut check = Check { reader, writer, voice, pairs, names, route, warnings };
+    let (pairs, names, route, warnings, budget) = Default::default();
+    let mut check = Check { reader, writer, voice, pairs, names, route, warnings, budget };
     let problems = check.any_type(&reader.root, &writer.root)?;
     Ok(Findings { problems, warnings: check.warnings })
 }
@@ -38,6 +40,7 @@ struct Check<'a> {
     names: Vec<&'a str>,
     route: Vec<Step>,
     warnings: Vec<Problem>,
+    budget: Budget,
 }
 
 impl<'a> Check<'a> {
@@ -52,6 +55,12 @@ impl<'a> Check<'a> {
     }
 
     fn any_type(&mut self, reader: &'a Type, writer: &'a Type) -> Found {
+        let problems = self.kinds(reader, writer)?;
+        self.budget.read(1 + problems.first().map_or(0, Problem::weight))?;
+        Ok(problems)
+    }
+
+    fn kinds(&mut self, reader: &'a Type, writer: &'a Type) -> Found {
         match (reader, writer) {
             (_, Type::Union(branches)) => {
                 let mut problems = Vec::new();
@@ -93,6 +102,12 @@ impl<'a> Check<'a> {
     }
 
     fn any_branch(&mut self, branches: &'a [Type], writer: &'a Type) -> Found {
+        let names = |branch: &Type| match branch {
+            Type::Named(id) => 1 + self.reader[*id].aliases.len(),
+            _ => 1,
+        };
+        let count = branches.iter().map(names).sum();
+        self.budget.skim(count)?;
         let mut candidates: Vec<_> = branches
             .iter()
             .filter(|branch| corresponds((self.reader, branch), (self.writer, writer)))
@@ -118,6 +133,10 @@ impl<'a> Check<'a> {
         if let Some(first) = self.pairs.get(&(reader, writer)) {
             return Ok(first.iter().cloned().collect());
         }
+        if self.pairs.len() == MAX_PAIRS {
+            return Err(Unchecked::TooWide(MAX_PAIRS));
+        }
+        self.budget.read(read_weight(&self.reader[reader]) + read_weight(&self.writer[writer]))?;
         self.pairs.insert((reader, writer), None);
         let problems = self.named(&self.reader[reader], &self.writer[writer])?;
         self.pairs.insert((reader, writer), problems.first().cloned());
@@ -298,6 +317,17 @@ impl<'a> Check<'a> {
             ..Problem::new(rule, &self.names, message, fix)
         }
     }
+}
+
+/// What comparing a type reads of it, without the types inside.
+fn read_weight(named: &Named) -> usize {
+    let of_field = |field: &Field| weight::of_text(&field.name) + weight::of_texts(&field.aliases);
+    let body: usize = match &named.body {
+        Body::Record { fields, .. } => fields.iter().map(of_field).sum(),
+        Body::Enum { symbols, .. } => weight::of_texts(symbols),
+        Body::Fixed { .. } => 0,
+    };
+    weight::of_texts([&named.name.namespace, &named.name.short]) + named.aliases.len() + body
 }
 
 /// A type that is used in several places gives its problem once.

@@ -5,6 +5,9 @@ use serde_json::{Map, Number, Value};
 
 use super::documents::Document;
 
+/// How many nodes are looked at to name a type.
+const MAX_NAMED_NODES: usize = 64;
+
 /// Nodes live in one list and refer to each other by position, so `$ref` cycles need no care.
 #[derive(Debug)]
 pub(crate) struct Schema {
@@ -170,7 +173,8 @@ impl Schema {
     }
 
     pub fn type_names(&self, id: NodeId) -> Vec<String> {
-        self.names_within(id, &mut 64)
+        let mut budget = MAX_NAMED_NODES;
+        self.names_within(id, &mut budget)
     }
 
     /// `budget` counts the nodes that may still be looked at, since references can loop.
@@ -199,11 +203,17 @@ impl Schema {
             },
             Kind::Ref { target, .. } => return self.names_within(*target, budget),
             Kind::Combined(Combiner::AllOf, members) => {
-                let mut each = members.iter().map(|member| self.names_within(*member, budget));
+                let mut each = members
+                    .iter()
+                    .take(MAX_NAMED_NODES)
+                    .map(|member| self.names_within(*member, budget));
                 return each.find(|names| names != &["any"]).unwrap_or_else(|| vec!["any".into()]);
             }
             Kind::Combined(_, members) => {
-                let all = members.iter().flat_map(|member| self.names_within(*member, budget));
+                let all = members
+                    .iter()
+                    .take(MAX_NAMED_NODES)
+                    .flat_map(|member| self.names_within(*member, budget));
                 return all.collect::<indexmap::IndexSet<_>>().into_iter().collect();
             }
         };

@@ -1,4 +1,4 @@
-use cadastre_formats::Schema;
+use cadastre_formats::{Schema, Unchecked};
 use cadastre_model::{Direction::Backward, Outline, SchemaType::Avro};
 use serde_json::{Value, json};
 
@@ -133,4 +133,14 @@ fn resolution_follows_names_promotions_and_defaults() {
 
     let optional = |of| holding(json!(["null", record("In", json!([{"name": "x", "type": of}]))]));
     assert_eq!(rules(&optional("string"), &optional("int")), ["TYPE_MISMATCH f.x"]);
+}
+
+#[test]
+fn branches_of_one_short_name_are_paired_only_up_to_the_limit() {
+    let union = |size: usize| {
+        let branch = |n: usize| json!({"type": "fixed", "name": format!("n{n}.F"), "size": size});
+        parse(&(0..710).map(branch).collect())
+    };
+    assert_eq!(union(1).compare(&union(1), Backward).unwrap().problems, []);
+    assert_eq!(union(1).compare(&union(2), Backward).unwrap_err(), Unchecked::TooWide(500_000));
 }

@@ -1,4 +1,4 @@
-use cadastre_formats::Schema;
+use cadastre_formats::{Schema, Unchecked};
 use cadastre_model::{Direction::Backward, SchemaType::Json};
 use serde_json::json;
 
@@ -69,4 +69,16 @@ fn every_alternative_can_move_aside_on_a_small_stack() {
     let compare = move || new.compare(&old, Backward).unwrap().problems.len();
     let thread = std::thread::Builder::new().stack_size(192 * 1024).spawn(compare).unwrap();
     assert_eq!(thread.join().unwrap(), 0);
+}
+
+#[test]
+fn a_long_search_for_partners_is_given_up() {
+    let any_of = |count: usize| {
+        let members: Vec<_> =
+            (0..count).map(|n| json!({"type": "string", "title": n.to_string()})).collect();
+        Schema::parse(Json, &json!({"anyOf": members}).to_string(), &[]).unwrap()
+    };
+    let (fewer, more) = (any_of(20_000), any_of(20_001));
+    assert_eq!(more.compare(&fewer, Backward).unwrap().problems, []);
+    assert_eq!(fewer.compare(&more, Backward).unwrap_err(), Unchecked::TooLong(100_000_000));
 }

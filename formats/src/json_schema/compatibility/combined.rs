@@ -3,6 +3,7 @@
 use super::{Check, Found};
 use crate::{
     Problem, Unchecked,
+    budget::MAX_PAIRS,
     json_schema::model::{
         Combiner::{self, AllOf, AnyOf, OneOf},
         Kind, NodeId,
@@ -123,8 +124,10 @@ impl Check<'_> {
         written: &[NodeId],
     ) -> Result<Vec<Option<usize>>, Unchecked> {
         let mut partners = vec![None; wanted.len()];
+        // For each, the last member whose search tried it.
+        let mut tried_for = vec![None; wanted.len()];
         for member in 0..written.len() {
-            self.place(member, (wanted, written), &mut partners)?;
+            self.place(member, (wanted, written), &mut partners, &mut tried_for)?;
         }
         Ok(partners)
     }
@@ -136,9 +139,9 @@ impl Check<'_> {
         member: usize,
         (wanted, written): (&[NodeId], &[NodeId]),
         partners: &mut [Option<usize>],
+        tried_for: &mut [Option<usize>],
     ) -> Result<(), Unchecked> {
         let count = wanted.len();
-        let mut tried = vec![false; count];
         // Each seeker but the last has claimed the partner of the next.
         let (mut seekers, mut claimed) = (vec![(member, 0..2 * count)], Vec::<usize>::new());
         while let Some((seeker, attempts)) = seekers.last_mut() {
@@ -147,15 +150,16 @@ impl Check<'_> {
                 claimed.pop();
                 continue;
             };
+            self.budget.skim(1)?;
             // Members mostly keep their positions, so the search starts at the same one, among the free.
             let (candidate, may_displace) = ((*seeker + attempt) % count, attempt >= count);
-            if tried[candidate]
+            if tried_for[candidate] == Some(member)
                 || partners[candidate].is_some() != may_displace
                 || !self.takes(wanted[candidate], written[*seeker])?
             {
                 continue;
             }
-            tried[candidate] = true;
+            tried_for[candidate] = Some(member);
             claimed.push(candidate);
             let Some(holder) = partners[candidate] else { break };
             seekers.push((holder, 0..2 * count));
@@ -168,8 +172,8 @@ impl Check<'_> {
 
     fn takes(&mut self, wanted: NodeId, written: NodeId) -> Result<bool, Unchecked> {
         self.steps += 1;
-        if self.steps > super::MAX_PAIRS {
-            return Err(Unchecked::TooWide(super::MAX_PAIRS));
+        if self.steps > MAX_PAIRS {
+            return Err(Unchecked::TooWide(MAX_PAIRS));
         }
         Ok(self.nodes(wanted, written)?.is_empty())
     }

@@ -48,6 +48,9 @@ const ITEM: Part = Part {
 
 impl<'a> Check<'a> {
     pub(super) fn objects(&mut self, wanted: &'a ObjectRules, written: &'a ObjectRules) -> Found {
+        // A name that only one side lists is held against each pattern of the other.
+        self.budget.read(wanted.properties.len() * written.patterns.len())?;
+        self.budget.read(written.properties.len() * wanted.patterns.len())?;
         let mut problems = self.bounds(scalars::PROPERTIES, &wanted.count, &written.count);
         problems.extend(self.others(
             ADDITIONAL_PROPERTIES,

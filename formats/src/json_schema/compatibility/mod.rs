@@ -13,11 +13,12 @@ use super::{
 };
 use crate::{
     Problem, Unchecked,
+    budget::{Budget, MAX_PAIRS},
     problem::{Findings, Voice},
+    weight,
 };
 
 const MAX_OPEN_PAIRS: usize = 400;
-const MAX_PAIRS: usize = 500_000;
 const MAX_PROBLEMS: usize = 200;
 /// What the rules do not look at.
 const UNCOMPARED: [&str; 7] =
@@ -38,6 +39,7 @@ pub(crate) fn compare(
         passed,
         open: 0,
         steps: 0,
+        budget: Budget::default(),
         names,
         warnings,
         patterns,
@@ -70,6 +72,7 @@ struct Check<'a> {
     passed: Vec<Pair>,
     open: usize,
     steps: usize,
+    budget: Budget,
     names: Vec<&'a str>,
     warnings: Vec<Problem>,
     patterns: Patterns,
@@ -78,6 +81,12 @@ struct Check<'a> {
 impl<'a> Check<'a> {
     fn nodes(&mut self, reader: NodeId, writer: NodeId) -> Found {
         let pair = (self.negated, self.reader.target(reader), self.writer.target(writer));
+        let problems = self.remembered(pair)?;
+        self.budget.read(1 + problems.first().map_or(0, Problem::weight))?;
+        Ok(problems)
+    }
+
+    fn remembered(&mut self, pair: Pair) -> Found {
         match self.pairs.get_mut(&pair) {
             Some(State::Open { leaned_on }) => *leaned_on = true,
             Some(State::Passed) => {}
@@ -98,6 +107,7 @@ impl<'a> Check<'a> {
         } else if self.steps > MAX_PAIRS {
             return Err(Unchecked::TooWide(MAX_PAIRS));
         }
+        self.budget.read(read_weight(&self.reader[reader]) + read_weight(&self.writer[writer]))?;
         let (passed, warnings) = (self.passed.len(), self.warnings.len());
         self.pairs.insert(pair, State::Open { leaned_on: false });
         let mut problems = self.kinds(reader, writer)?;
@@ -271,4 +281,24 @@ impl<'a> Check<'a> {
         };
         self.problem(rule, message, fix)
     }
+}
+
+/// What comparing a node reads of it, without the nodes inside.
+fn read_weight(node: &Node) -> usize {
+    let kind: usize = match &node.kind {
+        Kind::Enum(values) => values.iter().map(weight::of_value).sum(),
+        Kind::Const(value) => weight::of_value(value),
+        Kind::String(rules) => weight::of_texts(&rules.pattern),
+        Kind::Array(rules) => rules.tuple.len(),
+        Kind::Combined(_, members) => members.len(),
+        Kind::Object(rules) => weight::of_texts(
+            (rules.properties.keys().chain(&rules.required))
+                .chain(rules.dependent_schemas.keys())
+                .chain(rules.dependent_names.keys())
+                .chain(rules.dependent_names.values().flatten()),
+        ),
+        _ => 0,
+    };
+    let uncompared = UNCOMPARED.into_iter().filter_map(|keyword| node.constraints.get(keyword));
+    kind + uncompared.map(weight::of_value).sum::<usize>()
 }
