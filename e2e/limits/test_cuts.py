@@ -133,6 +133,23 @@ def explained_paths(t, count):
     return 2 ** next(filter(is_explained, [levels, levels - 1]))
 
 
+def explained_ways(t, count):
+    """Each definition has twice the ways of the last. Gives the most that are explained."""
+    refs = [{"$ref": f"#/definitions/d{bit}"} for bit in range(count.bit_length())]
+    doubled = {
+        f"d{bit + 1}": {"anyOf": [ref, ref | {"title": "Again"}]}
+        for bit, ref in enumerate(refs[:-1])
+    }
+    definitions = {"d0": {"type": "integer"}, **doubled}
+
+    def is_explained(ways):
+        summed = [ref for bit, ref in enumerate(refs) if ways >> bit & 1]
+        schema = json_schema({"definitions": definitions, "anyOf": summed})
+        return "too deeply" not in t.validate(schema, b"true").message
+
+    return next(filter(is_explained, [count, count - 1]))
+
+
 # Each of these offers so many, and tells how many were kept.
 CUT = {
     "GraphQL: Items on a page": page_items,
@@ -149,6 +166,7 @@ CUT = {
     "Validation: JSON that gets": explained_bytes,
     "Validation: Invalid messages": explained_messages,
     "Validation: [Paths": explained_paths,
+    "Validation: [Ways": explained_ways,
     "Webhooks: Affected": affected_assets,
 }
 
