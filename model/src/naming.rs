@@ -46,8 +46,8 @@ impl AssetName {
     }
 
     pub fn check(&self) -> Result<(), Invalid> {
-        Invalid::check_name("namespace", &self.namespace, MAX_NAMESPACE_BYTES)?;
-        Invalid::check_name("name", &self.name, Self::MAX_NAME_BYTES)
+        checked_normal_namespace(&self.namespace)?;
+        check_name(&self.name)
     }
 
     /// The name without its letter case, cut to fit an index as lower case can be longer.
@@ -145,10 +145,7 @@ impl FromStr for NamespaceAlias {
         let (from, to) = text
             .split_once('=')
             .ok_or_else(|| Invalid("an alias is written FROM=TO, with two namespaces".into()))?;
-        for namespace in [from, to] {
-            Invalid::check_name("namespace", namespace, MAX_NAMESPACE_BYTES)?;
-        }
-        Ok(Self { from: normal_namespace(from), to: normal_namespace(to) })
+        Ok(Self { from: checked_normal_namespace(from)?, to: checked_normal_namespace(to)? })
     }
 }
 
@@ -185,7 +182,10 @@ impl Naming {
     }
 
     pub fn namespace(&self, namespace: &str) -> String {
-        let normal = normal_namespace(namespace);
+        self.behind_alias(normal_namespace(namespace))
+    }
+
+    fn behind_alias(&self, normal: String) -> String {
         self.aliases.get(&normal).cloned().unwrap_or(normal)
     }
 
@@ -195,14 +195,13 @@ impl Naming {
     }
 
     pub fn checked_namespace(&self, namespace: &str) -> Result<String, Invalid> {
-        Invalid::check_name("namespace", namespace, MAX_NAMESPACE_BYTES)?;
-        Ok(self.namespace(namespace))
+        Ok(self.behind_alias(checked_normal_namespace(namespace)?))
     }
 
     /// The canonical form of an asset's name. Applying it twice changes nothing more.
     pub fn canonical(&self, kind: AssetKind, sent: &AssetName) -> Result<AssetName, Invalid> {
-        sent.check()?;
-        let namespace = self.namespace(&sent.namespace);
+        let namespace = self.checked_namespace(&sent.namespace)?;
+        check_name(&sent.name)?;
         let name = match System::of(&namespace).names {
             _ if kind.is_job() => None,
             Names::Sql(_) => Self::unquoted(&sent.name),
@@ -210,7 +209,9 @@ impl Naming {
             Names::Path => Some(Self::whole(kind, sent.name.trim_end_matches('/'))),
             Names::Opaque => None,
         };
-        let name = name.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| sent.name.clone());
+        // Trimming can leave nothing, and quoting too much. Such a name stays as it was sent.
+        let name =
+            name.filter(|name| check_name(name).is_ok()).unwrap_or_else(|| sent.name.clone());
         Ok(AssetName { namespace, name })
     }
 
@@ -256,6 +257,18 @@ impl Naming {
         }
         Some(AssetName::join_sql(&parts.iter().map(String::as_str).collect::<Vec<_>>()))
     }
+}
+
+fn check_name(name: &str) -> Result<(), Invalid> {
+    Invalid::check_name("name", name, AssetName::MAX_NAME_BYTES)
+}
+
+/// The limit holds for the normal form too, which default ports make longer.
+fn checked_normal_namespace(namespace: &str) -> Result<String, Invalid> {
+    Invalid::check_name("namespace", namespace, MAX_NAMESPACE_BYTES)?;
+    let normal = normal_namespace(namespace);
+    Invalid::check_name("namespace in its full form", &normal, MAX_NAMESPACE_BYTES)?;
+    Ok(normal)
 }
 
 /// Lower-cases scheme and host, adds the default port, and drops credentials and parameters.
@@ -357,6 +370,19 @@ mod tests {
         ] {
             assert_eq!(canonical(namespace, sent).name, expected);
         }
+    }
+
+    #[test]
+    fn a_canonical_name_is_within_the_limits() {
+        let namespace = |bytes: usize| format!("{:h<bytes$}", "postgres://");
+        assert_eq!(canonical(&namespace(507), "t").namespace.len(), MAX_NAMESPACE_BYTES);
+        let over = AssetName::new(namespace(508), "t");
+        let refusal = over.check().unwrap_err();
+        assert_eq!(refusal.0, "the namespace in its full form is 513 bytes long; the limit is 512");
+        assert_eq!(Naming::default().canonical(AssetKind::Table, &over), Err(refusal));
+
+        let quotes = format!("[a.{}]", "\"".repeat(1000));
+        assert_eq!(canonical("mssql://db", &quotes).name, quotes);
     }
 
     #[test]
