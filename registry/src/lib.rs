@@ -23,6 +23,7 @@ mod references;
 mod register;
 mod registry;
 mod rest;
+mod retag;
 mod settings;
 mod standing;
 mod subject;

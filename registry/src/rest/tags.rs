@@ -14,9 +14,10 @@ use super::{
     wire::VersionReply,
 };
 use crate::{
-    Content, Metadata, Proposal,
-    content::{Layered, RuleSet, VERSION_PROPERTY, or_empty},
+    Content, Metadata,
+    content::{RuleSet, or_empty},
     proposal::TagEdit,
+    retag::Retagging,
 };
 
 pub(super) fn routes() -> OpenApiRouter<App> {
@@ -83,23 +84,14 @@ async fn retag(
     rendering: Rendering,
     Body(body): Body<TagsBody>,
 ) -> Reply<VersionReply> {
-    let base = call.registry.version(&call.actor, &call.subject()?, call.version()?, false).await?;
-    let Content { schema_type, references, mut metadata, rule_set, schema } = base.content;
-    metadata.iter_mut().for_each(|old| drop(old.properties.remove(VERSION_PROPERTY)));
-    let mut rule_set =
-        RuleSet::stack([body.rule_set.or(rule_set).as_ref(), body.rules_to_merge.as_ref(), None]);
-    rule_set.iter_mut().for_each(|rules| rules.remove(&body.rules_to_remove));
-    let proposal = Proposal {
-        schema: base.submitted_text.unwrap_or(schema),
-        schema_type,
-        references,
-        metadata: Metadata::stack([metadata.as_ref(), body.metadata.as_ref(), None]),
-        rule_set,
+    let edit = Retagging {
         tags: SchemaTags::edit(body.tags_to_add, body.tags_to_remove),
-        version: body.new_version,
-        ..Proposal::default()
+        new_version: body.new_version,
+        metadata: body.metadata,
+        rule_set: body.rule_set,
+        rules_to_merge: body.rules_to_merge,
+        rules_to_remove: body.rules_to_remove,
     };
-    rendering
-        .reply(&call, call.registry.register(&call.actor, &base.subject, &proposal).await?)
-        .await
+    let version = call.registry.retag(&call.actor, &call.subject()?, call.version()?, edit).await?;
+    rendering.reply(&call, version).await
 }

@@ -1,0 +1,52 @@
+//! Registering a version again, with other tags, metadata or rules.
+
+use cadastre_auth::Actor;
+
+use crate::{
+    Content, Metadata, Proposal, Registry, Selector, Subject, Version,
+    content::{Layered, RuleSet, VERSION_PROPERTY},
+    error::Result,
+    proposal::TagEdit,
+};
+
+pub(crate) struct Retagging {
+    pub tags: TagEdit,
+    pub new_version: Option<i32>,
+    /// Laid over the version's own.
+    pub metadata: Option<Metadata>,
+    /// Takes the place of the version's own, before any rules are merged or removed.
+    pub rule_set: Option<RuleSet>,
+    pub rules_to_merge: Option<RuleSet>,
+    pub rules_to_remove: Vec<String>,
+}
+
+impl Registry {
+    pub(crate) async fn retag(
+        &self,
+        actor: &Actor,
+        subject: &Subject,
+        selector: Selector,
+        edit: Retagging,
+    ) -> Result<Version> {
+        let base = self.version(actor, subject, selector, false).await?;
+        let Content { schema_type, references, mut metadata, rule_set, schema } = base.content;
+        metadata.iter_mut().for_each(|old| drop(old.properties.remove(VERSION_PROPERTY)));
+        let mut rule_set = RuleSet::stack([
+            edit.rule_set.or(rule_set).as_ref(),
+            edit.rules_to_merge.as_ref(),
+            None,
+        ]);
+        rule_set.iter_mut().for_each(|rules| rules.remove(&edit.rules_to_remove));
+        let proposal = Proposal {
+            schema: base.submitted_text.unwrap_or(schema),
+            schema_type,
+            references,
+            metadata: Metadata::stack([metadata.as_ref(), edit.metadata.as_ref(), None]),
+            rule_set,
+            tags: edit.tags,
+            version: edit.new_version,
+            ..Proposal::default()
+        };
+        self.register(actor, &base.subject, &proposal).await
+    }
+}
