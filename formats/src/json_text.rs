@@ -1,6 +1,9 @@
 //! Reading the JSON of a schema, and pointing at a place in its text.
 
-use cadastre_model::Invalid;
+use cadastre_model::{
+    Invalid,
+    json::{outside_strings, too_deep_at},
+};
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
@@ -71,17 +74,9 @@ fn offset_of(text: &str, pointer: &str) -> usize {
 
 /// Parses JSON that nests up to `max_depth` levels, which may be more than serde_json allows.
 pub(crate) fn parse(text: &str, max_depth: usize) -> Result<Value, Invalid> {
-    let mut depth = 0_usize;
-    for (offset, byte) in outside_strings(text) {
-        match byte {
-            b'[' | b'{' if depth == max_depth => {
-                let place = position(text, offset);
-                return Err(Invalid(format!("nesting passes the limit of {max_depth} at {place}")));
-            }
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
+    if let Some(offset) = too_deep_at(text, max_depth) {
+        let place = position(text, offset);
+        return Err(Invalid(format!("nesting passes the limit of {max_depth} at {place}")));
     }
     let mut reader = serde_json::Deserializer::from_str(text);
     reader.disable_recursion_limit();
@@ -98,16 +93,6 @@ pub(crate) fn parse(text: &str, max_depth: usize) -> Result<Value, Invalid> {
             ))
         },
     )
-}
-
-fn outside_strings(text: &str) -> impl Iterator<Item = (usize, u8)> {
-    let (mut in_string, mut escaped) = (false, false);
-    text.bytes().enumerate().filter(move |&(_, byte)| {
-        let was_in_string = in_string;
-        in_string ^= byte == b'"' && !escaped;
-        escaped = was_in_string && byte == b'\\' && !escaped;
-        !was_in_string && !in_string
-    })
 }
 
 /// The text with its comments blanked out, so that every position stays where it was.

@@ -1,8 +1,6 @@
 //! A server without authentication must not be usable by a web page that its user happens to
 //! visit, whether directly (a foreign `Origin`) or by DNS rebinding (a foreign `Host`).
 
-use std::net::IpAddr;
-
 use axum::{
     extract::Request,
     http::{
@@ -25,10 +23,8 @@ pub enum Exposure {
 impl Exposure {
     /// Whether a name or address always means this machine.
     pub fn is_loopback(host: &str) -> bool {
-        let host = host.trim_matches(['[', ']']).to_ascii_lowercase();
-        host == "localhost"
-            || host.ends_with(".localhost")
-            || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+        // Browsers keep the names under `localhost` on this machine too.
+        cadastre_model::host::is_loopback(host) || host.to_ascii_lowercase().ends_with(".localhost")
     }
 
     pub(crate) fn refusal_of(self, request: &Request) -> Option<&'static str> {

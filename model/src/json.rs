@@ -33,21 +33,36 @@ pub fn trusted<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
 
 /// Reads a document that may nest deeper than [`parse`] allows, up to `max_depth`.
 pub fn bounded<T: DeserializeOwned>(bytes: &[u8], max_depth: usize) -> Result<T, Invalid> {
-    let (mut depth, mut in_string, mut rest) = (0_usize, false, bytes.iter());
-    while let Some(byte) = rest.next() {
-        match (byte, in_string) {
-            (b'\\', true) => _ = rest.next(),
-            (b'"', _) => in_string = !in_string,
-            (b'[' | b'{', false) if depth == max_depth => {
-                return Err(Invalid(format!("nesting passes the limit of {max_depth}")));
-            }
-            (b'[' | b'{', false) => depth += 1,
-            (b']' | b'}', false) => depth = depth.saturating_sub(1),
+    let text = str::from_utf8(bytes).map_err(|error| Invalid(error.to_string()))?;
+    if too_deep_at(text, max_depth).is_some() {
+        return Err(Invalid(format!("nesting passes the limit of {max_depth}")));
+    }
+    trusted(text).map_err(|error| Invalid(error.to_string()))
+}
+
+/// The offset of the first bracket that nests deeper than `max_depth`.
+pub fn too_deep_at(text: &str, max_depth: usize) -> Option<usize> {
+    let mut depth = 0_usize;
+    for (offset, byte) in outside_strings(text) {
+        match byte {
+            b'[' | b'{' if depth == max_depth => return Some(offset),
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
             _ => {}
         }
     }
-    let text = str::from_utf8(bytes).map_err(|error| Invalid(error.to_string()))?;
-    trusted(text).map_err(|error| Invalid(error.to_string()))
+    None
+}
+
+/// Each byte that is no part of a string, with its offset.
+pub fn outside_strings(text: &str) -> impl Iterator<Item = (usize, u8)> {
+    let (mut in_string, mut escaped) = (false, false);
+    text.bytes().enumerate().filter(move |&(_, byte)| {
+        let was_in_string = in_string;
+        in_string ^= byte == b'"' && !escaped;
+        escaped = was_in_string && byte == b'\\' && !escaped;
+        !was_in_string && !in_string
+    })
 }
 
 /// Converts a value, naming the path of a fault.

@@ -6,6 +6,7 @@ mod claims;
 mod crawl;
 mod digest;
 mod field_path;
+pub mod host;
 mod invalid;
 pub mod json;
 mod naming;

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
-use url::{Host, Url};
+use cadastre_model::host;
+use url::Url;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -10,13 +11,7 @@ pub fn http_client(server: &Url) -> reqwest::Result<reqwest::Client> {
     let mut builder = reqwest::Client::builder()
         .connect_timeout(CONNECT_TIMEOUT)
         .redirect(reqwest::redirect::Policy::none());
-    let is_local = match server.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    };
-    if is_local {
+    if server.host_str().is_some_and(host::is_loopback) {
         builder = builder.no_proxy();
     }
     if server.scheme() == "http" {

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use cadastre_model::{Invalid, json};
+use cadastre_model::{Invalid, host, json};
 use jsonwebtoken::{
     AlgorithmFamily, DecodingKey, Header, Validation,
     jwk::{Jwk, PublicKeyUse},
@@ -15,7 +15,7 @@ use jsonwebtoken::{
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use tokio::{sync::Mutex, time::Instant};
-use url::{Host, Url};
+use url::Url;
 
 pub use self::claims::{ClaimMapping, RoleGrant};
 use crate::{Actor, TokenError};
@@ -199,12 +199,7 @@ impl Provider {
 
 /// Keys that came in the clear over a network could be anyone's.
 fn trusted_url(text: &str) -> Result<Url, Invalid> {
-    let is_loopback = |url: &Url| match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    };
+    let is_loopback = |url: &Url| url.host_str().is_some_and(host::is_loopback);
     let url = Url::parse(text)
         .ok()
         .filter(|url| url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url)));
