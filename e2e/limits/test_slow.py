@@ -33,14 +33,22 @@ def lasting(seconds):
 
 
 def unsent_body(t, seconds):
-    address = urlsplit(t.api.url)
-    with socket.create_connection((address.hostname, address.port), 2 * seconds) as connection:
+    def begin(url):
+        address = urlsplit(url)
+        connection = socket.create_connection((address.hostname, address.port), 2 * seconds)
         connection.sendall(
-            f"POST /graphql HTTP/1.1\r\nHost: {address.netloc}\r\nAuthorization: Bearer {ADMIN}\r\n"
+            f"POST {address.path} HTTP/1.1\r\nHost: {address.netloc}\r\n"
+            f"Authorization: Bearer {ADMIN}\r\n"
             "Content-Type: application/json\r\nContent-Length: 2\r\n\r\n{".encode()
         )
-        with lasting(seconds):
-            assert connection.recv(100).startswith(b"HTTP/1.1 408")
+        return connection
+
+    urls = [t.api.url + path for path in ["/graphql", "/api/v1/import", "/api/v1/lineage"]]
+    urls += [t.registry.url + path for path in ["/subjects/unsent/versions", "/validate"]]
+    with ExitStack() as stack, lasting(seconds):
+        connections = {url: stack.enter_context(begin(url)) for url in urls}
+        for url, connection in connections.items():
+            assert connection.recv(100).startswith(b"HTTP/1.1 408"), url
 
 
 def long_poll(t, seconds):

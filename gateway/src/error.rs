@@ -1,5 +1,6 @@
 //! Every failure, as one of a few stable codes. Clients branch on those, so wording can improve.
 
+use axum::http::StatusCode;
 use cadastre_auth::{LedgerError, Unauthenticated};
 use cadastre_catalog::CatalogError;
 use cadastre_http::BodyError;
@@ -29,13 +30,15 @@ pub(crate) struct ApiError {
     pub message: String,
     /// What goes beside the code in a GraphQL error's extensions.
     pub detail: Option<(&'static str, Value)>,
+    /// The HTTP status, where it is not the code's usual one.
+    pub status: Option<StatusCode>,
 }
 
 pub(crate) type Result<T, E = ApiError> = std::result::Result<T, E>;
 
 impl ApiError {
     pub fn new(code: Code, message: impl ToString) -> Self {
-        Self { code, message: message.to_string(), detail: None }
+        Self { code, message: message.to_string(), detail: None, status: None }
     }
 
     /// For `map_err`: blames the argument `input`.
@@ -159,10 +162,9 @@ impl From<LedgerError> for ApiError {
 
 impl From<BodyError> for ApiError {
     fn from(error: BodyError) -> Self {
-        Self::new(
-            if matches!(error, BodyError::TooLarge(_)) { Code::TooLarge } else { Code::BadInput },
-            error,
-        )
+        let code =
+            if matches!(error, BodyError::TooLarge(_)) { Code::TooLarge } else { Code::BadInput };
+        Self { status: Some(error.status()), ..Self::new(code, &error) }
     }
 }
 

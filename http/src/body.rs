@@ -21,6 +21,8 @@ pub enum BodyError {
     TooLarge(usize),
     #[error("the request body cannot be read: {0}")]
     Unreadable(String),
+    #[error("the request body did not arrive within {} seconds", READ_TIMEOUT.as_secs())]
+    TimedOut,
     #[error("the Content-Encoding is not supported: send gzip or none")]
     UnsupportedEncoding,
 }
@@ -30,6 +32,7 @@ impl BodyError {
         match self {
             Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
             Self::Unreadable(_) => StatusCode::BAD_REQUEST,
+            Self::TimedOut => StatusCode::REQUEST_TIMEOUT,
             Self::UnsupportedEncoding => StatusCode::UNSUPPORTED_MEDIA_TYPE,
         }
     }
@@ -44,7 +47,7 @@ pub async fn read_body(headers: &HeaderMap, body: Body, limit: usize) -> Result<
     }
     let bytes = tokio::time::timeout(READ_TIMEOUT, collect(body, limit))
         .await
-        .map_err(|_| BodyError::Unreadable("it did not arrive in time".into()))??;
+        .map_err(|_| BodyError::TimedOut)??;
     match header(CONTENT_ENCODING).map(str::to_ascii_lowercase).as_deref() {
         None | Some("identity") => Ok(bytes.into()),
         Some("gzip" | "x-gzip") => tokio::task::spawn_blocking(move || unzip(&bytes, limit))

@@ -74,8 +74,7 @@ impl<T: DeserializeOwned> FromRequest<App> for Admitted<T> {
         let body = body_if_allowed(&actor, Right::Produce, body).await;
         let body = body.map_err(ApiError::into_response)?;
         let bytes = cadastre_http::read_body(&parts.headers, body, MAX_BODY_BYTES).await;
-        let bytes =
-            bytes.map_err(|error| (error.status(), ApiError::from(error)).into_response())?;
+        let bytes = bytes.map_err(|error| ApiError::from(error).into_response())?;
         let ticket =
             app.services.ingest.admit(&actor, bytes.len()).map_err(|error| match error {
                 // OpenLineage's clients retry a 503 and drop the event on a 429; crawlers expect the 429.
