@@ -287,3 +287,13 @@ def test_a_type_used_many_times_is_not_copied_for_each(trial):
     schema = avro(field("first", shared), *(field(name, "Shared") for name in names(1000)))
     refusal = plan(trial, [publish(trial.registry, schema)["subject"] for _ in range(2)])
     assert str(limit("Registry: A schema")) in refusal.message
+
+
+def test_a_refusal_quotes_only_the_start_of_long_input(trial):
+    long = "x" * 5000
+    for refusal in [
+        trial.mutate("runSource", name=long),
+        trial.post(f"/api/v1/import?dryRun={long}", data=b""),
+        trial.post(f"/api/v1/import?{long}=1", data=b""),
+    ]:
+        assert refusal.message.endswith(f'"{long[:60]}"...')

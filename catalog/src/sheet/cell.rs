@@ -41,11 +41,6 @@ pub(super) fn tidy(text: &str) -> String {
     text.trim().replace("\r\n", "\n")
 }
 
-/// The start of a cell, for a message. `{:.60?}` would not cut it.
-pub(super) fn quoted(text: &str) -> String {
-    format!("{:?}", format!("{text:.60}"))
-}
-
 /// A list is its items with semicolons between them, unless that could be misread.
 pub(super) fn show(value: &Value) -> String {
     let is_plain = |item: &&str| {
@@ -118,7 +113,7 @@ fn boolean(text: &str) -> Option<Value> {
 
 /// Takes a decimal point or a decimal comma, and grouped thousands where they cannot be either.
 fn number(text: &str) -> Result<Value, Invalid> {
-    let not_a_number = || Invalid(format!("{} is not a number", quoted(text)));
+    let not_a_number = || Invalid(format!("{} is not a number", Invalid::quote(text)));
     if text.contains(['e', 'E']) {
         let parsed: f64 = text.replace(',', ".").parse().map_err(|_| not_a_number())?;
         return parsed

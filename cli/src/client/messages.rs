@@ -97,8 +97,8 @@ impl Target {
         let container = Container::open(bytes)?;
         let codec: apache_avro::Codec = container.codec.parse().map_err(|_| {
             anyhow!(
-                "its codec {:.40?} is none of null, deflate, snappy and zstandard",
-                container.codec
+                "its codec {} is none of null, deflate, snappy and zstandard",
+                Invalid::quote(&container.codec)
             )
         })?;
         let decompress = |block: &mut Vec<u8>| {

@@ -1,6 +1,7 @@
 use std::str::FromStr;
 
 use async_graphql::ID;
+use cadastre_model::Invalid;
 
 use crate::error::{ApiError, Code, Result};
 
@@ -9,7 +10,7 @@ pub(super) fn parse_id<T: FromStr>(what: &str, id: &ID) -> Result<T> {
     id.parse().map_err(|_| {
         ApiError::new(
             Code::NotFound,
-            format!("there is no {what} with the id {:.60?}", id.as_str()),
+            format!("there is no {what} with the id {}", Invalid::quote(id.as_str())),
         )
     })
 }

@@ -18,7 +18,7 @@ use cadastre_catalog::{
     AsOf, AuditFilter, Catalog, Filter, Page,
     sheet::{Export, ImportOptions, Writer},
 };
-use cadastre_model::{AssetId, Revision, json};
+use cadastre_model::{AssetId, Invalid, Revision, json};
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 use utoipa_axum::{router::OpenApiRouter, routes};
@@ -65,7 +65,7 @@ impl Params {
         let parse = |(_, text): (String, String)| {
             text.parse()
                 .or_else(|_| text.to_uppercase().parse())
-                .map_err(|_| ApiError::bad(name, format!("it cannot be {text:.60?}")))
+                .map_err(|_| ApiError::bad(name, format!("it cannot be {}", Invalid::quote(&text))))
         };
         self.0.extract_if(.., |(key, _)| key == name).map(parse).collect()
     }
@@ -76,7 +76,10 @@ impl Params {
 
     fn finish(self) -> Result<()> {
         self.0.first().map_or(Ok(()), |(key, _)| {
-            Err(ApiError::new(Code::BadInput, format!("this route has no parameter {key:.60?}")))
+            Err(ApiError::new(
+                Code::BadInput,
+                format!("this route has no parameter {}", Invalid::quote(key)),
+            ))
         })
     }
 }

@@ -41,7 +41,8 @@ impl FromStr for Allowed {
                 Ok(Self::Name(name.trim_end_matches('.').into()))
             }
             _ => Err(Invalid(format!(
-                "{text:.80?} is not a host name, an address or a range like 10.0.0.0/8; leave out any scheme and port"
+                "{} is not a host name, an address or a range like 10.0.0.0/8; leave out any scheme and port",
+                Invalid::quote(text)
             ))),
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, hash_map::Entry};
 
 use cadastre_auth::Actor;
-use cadastre_model::{AssetId, AssetKind, AttributeKey, FieldPath, Naming, Origin};
+use cadastre_model::{AssetId, AssetKind, AttributeKey, FieldPath, Invalid, Naming, Origin};
 use sea_orm::ConnectionTrait;
 use serde_json::Value;
 
@@ -141,7 +141,7 @@ impl Columns {
             .ok_or_else(|| blame(Column::Name, "it is blank".into()))?;
         let kind = self.text(row, &Column::Kind).map(|kind| {
             kind.to_uppercase().parse::<AssetKind>().map_err(|_| {
-                blame(Column::Kind, format!("{} is no kind of asset", cell::quoted(kind)))
+                blame(Column::Kind, format!("{} is no kind of asset", Invalid::quote(kind)))
             })
         });
         Ok(Lookup {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, bail};
-use cadastre_model::{text, yaml};
+use cadastre_model::{Invalid, text, yaml};
 use cadastre_registry_client::VersionKey;
 use serde::{Deserialize, Serialize};
 
@@ -119,7 +119,10 @@ impl Entry {
             .filter(|text| !text.eq_ignore_ascii_case("latest"));
         let number = |text: String| {
             text.parse().ok().filter(|number| *number > 0).with_context(|| {
-                format!("schema_version is {text:.40?}: give a number from 1, or latest")
+                format!(
+                    "schema_version is {}: give a number from 1, or latest",
+                    Invalid::quote(&text)
+                )
             })
         };
         let key = VersionKey {
@@ -141,7 +144,8 @@ impl Entry {
                 | "info",
             ) => Ok(Severity::Warning),
             Some(other) => bail!(
-                "the severity {other:.40?} is none of critical, error, high, medium, warning, low and info"
+                "the severity {} is none of critical, error, high, medium, warning, low and info",
+                Invalid::quote(other)
             ),
         }
     }

@@ -1,5 +1,6 @@
 use async_graphql::{Context, InputObject, Object, SimpleObject};
 use cadastre_catalog::SourceRunTrigger;
+use cadastre_model::Invalid;
 
 use crate::{
     error::{ApiError, Code, Result},
@@ -19,7 +20,10 @@ impl Crawls {
     ) -> Result<SourceRunPayload> {
         let RunSourceInput { name, confirm_removals } = input;
         if ctx.backends().services.sources.iter().all(|source| source.name != name) {
-            return Err(ApiError::new(Code::NotFound, format!("no source is named {name:.100?}")));
+            return Err(ApiError::new(
+                Code::NotFound,
+                format!("no source is named {}", Invalid::quote(&name)),
+            ));
         }
         let run = ctx.catalog().request_source_run(
             ctx.actor(),

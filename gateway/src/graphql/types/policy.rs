@@ -2,7 +2,7 @@ use std::collections::HashMap;
 
 use async_graphql::{Context, SimpleObject};
 use cadastre_catalog::{Cursor, Filter, Rule};
-use cadastre_model::AssetName;
+use cadastre_model::{AssetName, Invalid};
 use strum::VariantNames;
 
 use super::asset::Asset;
@@ -62,7 +62,7 @@ impl PolicyViolationConnection {
         let unknown = |name: &String| {
             ApiError::bad(
                 "rules",
-                format!("{name:.60?} is not one of {}", Rule::VARIANTS.join(", ")),
+                format!("{} is not one of {}", Invalid::quote(name), Rule::VARIANTS.join(", ")),
             )
         };
         let rules = rules
