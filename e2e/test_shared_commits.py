@@ -78,6 +78,35 @@ def test_batches_on_two_servers_give_what_their_events_give_in_turn(servers, sto
         wait_for(lambda api=replica: facts(api) == facts(in_turn), "the same catalog")
 
 
+def test_more_batches_than_a_commit_takes_leave_every_run_whole_and_in_order(servers, store_flags):
+    """Runs end in the reverse order of their starts, and many an end arrives before its start."""
+    api, jobs, runs = servers.start(*store_flags).gateway, range(60), range(12)
+    events = [
+        run_event(
+            f"job{job}",
+            [dataset(f"in{job}")],
+            [dataset(f"out{job}")],
+            state=state,
+            time=f"2025-01-01T12:{minute:02}:00Z",
+            run_id=str(uuid.UUID(int=run)),
+        )
+        for job in jobs
+        for run in runs
+        for state, minute in [("START", run), ("COMPLETE", 59 - run)]
+    ]
+    Random(1).shuffle(events)
+    batches = [events[at : at + 90] for at in range(0, len(events), 90)]
+    with ThreadPoolExecutor(len(batches)) as pool:
+        list(pool.map(lambda batch: api.emit(*batch), batches))
+
+    asked = "name runs { nodes { runId state } } upstream { nodes { asset { name } } }"
+    newest_first = [{"runId": str(uuid.UUID(int=run)), "state": "COMPLETE"} for run in runs[::-1]]
+    assert {
+        job["name"]: (job["runs"]["nodes"], job["upstream"]["nodes"])
+        for job in api.assets(asked, kinds=["JOB"])
+    } == {f"job{job}": (newest_first, [{"asset": {"name": f"in{job}"}}]) for job in jobs}
+
+
 def test_each_caller_keeps_its_own_name_and_rights(secured_server, api):
     def report(caller):
         mine = secured_server.gateway.with_token(token(caller, roles[caller]))

@@ -184,3 +184,44 @@ async fn read_edges(
     }
     Ok(read.into_iter().map(|(job, edges)| (job, Arc::new(EdgeSet::from_iter(edges)))).collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use cadastre_auth::{Actor, Role};
+    use cadastre_lineage::openlineage::Event;
+    use cadastre_model::Naming;
+    use cadastre_store::Store;
+    use cadastre_testdb::TestDatabase;
+    use serde_json::json;
+
+    use super::*;
+    use crate::{Catalog, Report, Settings, Submission};
+
+    #[tokio::test]
+    async fn what_may_have_been_read_before_a_change_is_not_kept() {
+        let db = TestDatabase::sqlite();
+        let store = Store::open(db.url().parse().unwrap()).await.unwrap();
+        let (naming, data_dir) = (Naming::default(), db.folder().into());
+        let settings = Settings { naming, edge_retirement: Duration::ZERO, data_dir };
+        let catalog = Catalog::open(store.clone(), settings).await.unwrap();
+        let event = Event::from_json(json!({
+            "eventType": "START", "eventTime": "2025-01-01T00:00:00Z",
+            "run": {"runId": "1"}, "job": {"namespace": "cron", "name": "nightly"},
+        }));
+        let reports = vec![Report::event(event.unwrap()).unwrap()];
+        let submission = Submission::new(Actor::new("ada", Role::Admin), reports, catalog.naming());
+        let before = store.head();
+        catalog.take_in(&[&submission], false).await.unwrap();
+
+        let (familiar, mentions) = (Familiar::default(), Vec::from_iter(&*submission.mentions));
+        familiar.catch_up(&store.write("ada").await.unwrap()).await.unwrap();
+        for (read_at, kept) in [(before, 0), (store.head(), 1)] {
+            let facts = familiar.recall(store.reader(), read_at, &mentions).await.unwrap();
+            assert_eq!(facts.bearers(mentions[0]).count(), 1);
+            let known = &familiar.memory().facts;
+            assert_eq!((known.names.len(), known.job_edges.len()), (kept, kept));
+        }
+    }
+}
