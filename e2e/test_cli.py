@@ -12,6 +12,7 @@ import pytest
 
 from harness.catalog import table
 from harness.command import binary, cadastre, environment
+from harness.events import run_event
 from harness.polling import DEADLINE_SECONDS, wait_for
 from harness.sharing import shared_server
 from harness.website import Website, json_reply
@@ -175,18 +176,55 @@ def test_query_prints_the_answer_and_fails_on_any_error(server, tmp_path):
     assert "nothing" in json.loads(failed.stdout)["errors"][0]["message"]
 
 
-def test_a_failure_does_not_pass_because_nobody_reads_its_report(server):
+def test_a_failure_does_not_pass_because_nobody_reads_its_report(server, unread):
+    done = subprocess.run(
+        [binary(), "query", "{ nothing }", "--url", server.gateway.url],
+        env=environment(),
+        stdout=unread,
+        stderr=subprocess.PIPE,
+        timeout=DEADLINE_SECONDS,
+    )
+    assert (done.returncode, done.stderr) == (1, b"")
+
+
+@pytest.fixture
+def unread():
+    """A pipe whose reader has left."""
     reader, writer = os.pipe()
     os.close(reader)
-    with os.fdopen(writer, "wb") as closed:
+    with os.fdopen(writer, "wb") as pipe:
+        yield pipe
+
+
+def test_work_goes_on_when_nobody_reads_standard_error(servers, unread, tmp_path):
+    file, url = tmp_path / "events.json", servers.start().gateway.url
+    file.write_text(json.dumps(run_event("load")))
+    for source, status, start in [(file, 0, b"1 event"), (tmp_path / "missing.json", 1, b"")]:
         done = subprocess.run(
-            [binary(), "query", "{ nothing }", "--url", server.gateway.url],
+            [binary(), "crawl", source, "--url", url],
             env=environment(),
-            stdout=closed,
-            stderr=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=unread,
             timeout=DEADLINE_SECONDS,
         )
-    assert (done.returncode, done.stderr) == (1, b"")
+        assert done.returncode == status
+        assert done.stdout.startswith(start)
+
+
+def test_the_server_runs_when_nobody_reads_its_log(unread, tmp_path):
+    with subprocess.Popen(
+        [binary(), "serve", *FREE_PORTS],
+        env=environment(),
+        cwd=tmp_path,
+        stdout=subprocess.PIPE,
+        stderr=unread,
+    ) as process:
+        try:
+            assert process.stdout
+            assert process.stdout.readline().startswith(b"Cadastre is ready")
+        finally:
+            process.terminate()
+        assert process.wait(DEADLINE_SECONDS) == 0
 
 
 def test_search_prints_hits_or_why_there_are_none(server):

@@ -1,5 +1,8 @@
 //! The `cadastre` command: configuration, wiring and the client commands.
 
+// Those macros panic when the reader has left. Use `tell`, or write to `io::stdout()`.
+#![warn(clippy::print_stderr, clippy::print_stdout)]
+
 mod client;
 mod demo;
 mod examples;
@@ -102,6 +105,11 @@ enum Command {
 #[error("{0}")]
 struct Usage(String);
 
+/// Writes a line to standard error. The work goes on if nobody reads it.
+fn tell(line: &str) {
+    _ = writeln!(io::stderr(), "{line}");
+}
+
 fn command() -> clap::Command {
     examples::add(with_lenient_switches(Cli::command()), "")
 }
@@ -169,7 +177,7 @@ fn main() -> ExitCode {
         {
             return ExitCode::FAILURE;
         }
-        eprintln!("cadastre: {}", cadastre_model::redact::text(&format!("{error:#}")));
+        tell(&format!("cadastre: {}", cadastre_model::redact::text(&format!("{error:#}"))));
         if error.is::<Usage>() { ExitCode::from(2) } else { ExitCode::FAILURE }
     })
 }

@@ -14,7 +14,7 @@ use super::{
     delivery::{DEFAULT_RATE, DEFAULT_TIMEOUT_SECONDS, Delivery, Terms},
     printable,
 };
-use crate::Usage;
+use crate::{Usage, tell};
 
 /// More would bury the counts. `--json` has them all.
 const WARNINGS_SHOWN: usize = 20;
@@ -109,11 +109,11 @@ fn print_text(tally: &Tally, events: Option<usize>, dry_run: bool) -> io::Result
     let (warnings, more) = tally.warnings.split_at(tally.warnings.len().min(WARNINGS_SHOWN));
     for (label, items) in [("warning", warnings), ("unreadable", &tally.unreadable)] {
         for Problem { name, reason } in items {
-            eprintln!("{}", printable(&format!("{label}: {name}: {reason}")));
+            tell(&printable(&format!("{label}: {name}: {reason}")));
         }
     }
     if !more.is_empty() {
-        eprintln!("There are {} more warnings; --json lists them all.", more.len());
+        tell(&format!("There are {} more warnings; --json lists them all.", more.len()));
     }
     let Counts { added, changed, unchanged, removed, held } = tally.counts;
     let events = events.map(|count| format!("{count} events. ")).unwrap_or_default();

@@ -11,7 +11,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::Usage;
+use crate::{Usage, tell};
 
 const TIMEOUT: Duration = Duration::from_secs(300);
 const RETRIES: u32 = 8;
@@ -127,7 +127,7 @@ impl Gateway {
         let mut answer = self.graphql(query, variables).await?;
         match first_error(&answer) {
             Some(reason) if answer["data"][name].is_null() => bail!(reason),
-            Some(reason) => eprintln!("warning: {reason}"),
+            Some(reason) => tell(&format!("warning: {reason}")),
             None => {}
         }
         Ok(answer["data"][name].take())

@@ -12,6 +12,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Connection, counted, document::Document, gateway::refusal, printable, read_input};
+use crate::tell;
 
 #[derive(clap::Args)]
 #[command(
@@ -119,7 +120,7 @@ impl Reply {
                     .zip(column.as_ref())
                     .map(|(row, column)| format!("row {row}, column {column}: "))
                     .unwrap_or_default();
-                eprintln!("{}", printable(&format!("{label}: {place}{message}")));
+                tell(&printable(&format!("{label}: {place}{message}")));
             }
         }
         let assets = counted(

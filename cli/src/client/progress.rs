@@ -1,5 +1,7 @@
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::tell;
+
 /// The most lines that one piece of work adds to a log.
 const LOG_LINES: u64 = 50;
 
@@ -22,7 +24,7 @@ impl Progress {
         self.bar.inc(more);
         let step = |done: u64| done * LOG_LINES / total;
         if self.bar.is_hidden() && step(before + more) > step(before) {
-            eprintln!("{} {}/{total}", self.verb, before + more);
+            tell(&format!("{} {}/{total}", self.verb, before + more));
         }
     }
 }

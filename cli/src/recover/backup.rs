@@ -9,7 +9,7 @@ use cadastre_backup::Taken;
 use cadastre_store::Database;
 use serde_json::json;
 
-use crate::{Usage, serve::StoreOptions};
+use crate::{Usage, serve::StoreOptions, tell};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -46,7 +46,11 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
             header.revision
         )
     };
-    if is_piped { writeln!(io::stderr(), "{result}") } else { writeln!(io::stdout(), "{result}") }?;
+    if is_piped {
+        tell(&result);
+    } else {
+        writeln!(io::stdout(), "{result}")?;
+    }
     Ok(ExitCode::SUCCESS)
 }
 

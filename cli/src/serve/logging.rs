@@ -26,6 +26,8 @@ pub fn start(level: &str, format: Option<LogFormat>) -> Result<(), Usage> {
     let logs = tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_writer(io::stderr)
+        // It would report a closed standard error there, and panic.
+        .log_internal_errors(false)
         .with_ansi(terminal);
     match format.unwrap_or(if terminal { LogFormat::Text } else { LogFormat::Json }) {
         LogFormat::Text => logs.with_target(false).init(),

@@ -9,7 +9,10 @@ use anyhow::{Context, bail};
 use cadastre_model::text;
 
 use super::folder;
-use crate::client::{Connection, counted, printable};
+use crate::{
+    client::{Connection, counted, printable},
+    tell,
+};
 
 const MAX_LINE_BYTES: u64 = 16 * 1024 * 1024;
 
@@ -55,7 +58,7 @@ pub fn run(Options { dir, subject, file, .. }: &Options) -> anyhow::Result<ExitC
             match (!event.trim_ascii().is_empty()).then(|| adapter.apply(event)) {
                 Some(Ok(record)) => writeln!(output, "{record}")?,
                 Some(Err(error)) => {
-                    eprintln!("{name} line {number}: {}", printable(&error.0));
+                    tell(&format!("{name} line {number}: {}", printable(&error.0)));
                     refused += 1;
                 }
                 None => {}

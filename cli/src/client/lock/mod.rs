@@ -12,6 +12,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use self::child::{Child, Signals};
 use super::{Connection, Gateway, printable};
+use crate::tell;
 
 const FIELDS: &str =
     "lock { id state fencingToken lockVersion asset { lockQueue { holder state } } }";
@@ -76,7 +77,7 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
         timeout_at(Instant::now() + RELEASE_PATIENCE, lease.call("releaseLock")).await,
         Ok(Ok(_))
     ) {
-        eprintln!("warning: the lock could not be released, and will expire");
+        tell("warning: the lock could not be released, and will expire");
     }
     outcome
 }
@@ -150,13 +151,10 @@ impl Lease {
                 .flatten()
                 .filter(|other| other["state"] == "GRANTED");
             let holders: Vec<_> = holders.filter_map(|other| other["holder"].as_str()).collect();
-            eprintln!(
-                "{}",
-                printable(&format!(
-                    "Waiting for the lock on {name}, held by {}.",
-                    holders.join(", ")
-                ))
-            );
+            tell(&printable(&format!(
+                "Waiting for the lock on {name}, held by {}.",
+                holders.join(", ")
+            )));
         }
         while self.request.state != "GRANTED" {
             sleep(WAITING_POLL).await;

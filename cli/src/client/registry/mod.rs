@@ -15,7 +15,7 @@ use secrecy::{ExposeSecret, SecretString};
 
 use self::copy::{Copier, Failure, Summary};
 use super::{Connection, printable};
-use crate::Usage;
+use crate::{Usage, tell};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -69,7 +69,7 @@ fn print(summary: &Summary) -> io::Result<()> {
     let Summary { subjects, imported, unchanged, deleted, configs, failed } = summary;
     for Failure { subject, version, reason } in failed {
         let version = version.map(|number| format!(" version {number}")).unwrap_or_default();
-        eprintln!("{}", printable(&format!("failed: {subject}{version}: {reason}")));
+        tell(&printable(&format!("failed: {subject}{version}: {reason}")));
     }
     writeln!(
         io::stdout(),
