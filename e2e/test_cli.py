@@ -104,6 +104,20 @@ def test_kafka_options_are_read_by_the_line_and_never_quoted(command, taken_port
     assert done.stderr == "cadastre: --kafka-option: write it as KEY=VALUE\n"
 
 
+@pytest.mark.parametrize("command", ["pipeline check pipeline.yaml", "rebuild"])
+def test_kafka_options_in_the_environment_are_read_beside_a_flag(command, taken_port):
+    flags = ["--kafka", f"127.0.0.1:{taken_port}", "--kafka-option", "client.id=ci"]
+    done = cadastre(*command.split(), *flags, env={"CADASTRE_KAFKA_OPTION": "no pair"})
+    assert done.stderr == "cadastre: --kafka-option: write it as KEY=VALUE\n"
+
+
+@pytest.mark.parametrize("flags", [[], ["--option", "password=other"]], ids=str)
+def test_a_source_s_options_in_the_environment_are_read_by_the_line(flags, taken_port):
+    env = {"CADASTRE_OPTION": "password=correcthorse\ncolour=red\n"}
+    done = cadastre("crawl", f"mysql://127.0.0.1:{taken_port}", *flags, env=env)
+    assert done.stderr == "cadastre: this kind of source has no option colour\n"
+
+
 def test_work_that_cannot_be_done_exits_with_1_and_names_the_cause(taken_port):
     url = f"http://127.0.0.1:{taken_port}"
     database = f"postgres://app:correcthorse@127.0.0.1:{taken_port}/shop"

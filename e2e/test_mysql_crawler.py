@@ -197,6 +197,13 @@ def test_a_wrong_password_fails_without_being_echoed(server, mariadb, shop):
     assert revision(server.gateway) == before
 
 
+def test_an_option_s_flag_outranks_the_environment(server, mariadb, shop):
+    flags = ["--dry-run", "--option", f"password={READER_PASSWORD}"]
+    env = {"CADASTRE_OPTION": "password=not-the-right-one"}
+    done = server.run("crawl", url_of(mariadb, shop), *flags, env=env)
+    assert done.returncode == 0, done.stderr
+
+
 def test_the_password_may_be_an_option_in_the_environment(server, mariadb, shop):
     url = url_of(mariadb, shop).replace(f":{READER_PASSWORD}", "")
     done = server.run("crawl", url, env={"CADASTRE_OPTION": f"password={READER_PASSWORD}"})

@@ -6,6 +6,7 @@
 mod client;
 mod demo;
 mod examples;
+mod key_values;
 mod recover;
 mod serve;
 mod threads;

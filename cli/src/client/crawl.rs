@@ -7,14 +7,14 @@ use std::{
 
 use cadastre_connectors::{Settings, Target};
 use cadastre_model::{Counts, Problem, Tally, json};
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 
 use super::{
     Connection,
     delivery::{DEFAULT_RATE, DEFAULT_TIMEOUT_SECONDS, Delivery, Terms},
     printable,
 };
-use crate::{Usage, tell};
+use crate::{Usage, key_values::SOURCE_OPTIONS, tell};
 
 /// More would bury the counts. `--json` has them all.
 const WARNINGS_SHOWN: usize = 20;
@@ -68,19 +68,12 @@ pub struct Options {
 pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
     let Options { source, namespace, include, exclude, rate, dry_run, confirm_removals, .. } =
         options;
-    let pair = |option: &SecretString| {
-        let pair = option
-            .expose_secret()
-            .split_once('=')
-            .map(|(key, value)| (key.to_owned(), value.into()));
-        pair.ok_or_else(|| Usage("--option is written KEY=VALUE".into()))
-    };
     let settings = Settings {
         location: source,
         namespace,
         include,
         exclude,
-        options: options.option.iter().map(pair).collect::<Result<_, _>>()?,
+        options: SOURCE_OPTIONS.gather(&[], &options.option)?.into_iter().collect(),
         timeout: Duration::from_secs(options.timeout.map_or(DEFAULT_TIMEOUT_SECONDS, Into::into)),
     };
     let target = Target::new(settings).map_err(|error| Usage(error.0))?;

@@ -1,10 +1,10 @@
 //! The settings that `serve` and `rebuild` share for Kafka.
 
 use cadastre_notify::kafka::Kafka;
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 
 use super::config::File;
-use crate::Usage;
+use crate::{Usage, key_values::KAFKA_OPTIONS};
 
 #[derive(clap::Args, Default)]
 pub struct KafkaOptions {
@@ -29,21 +29,8 @@ impl KafkaOptions {
     pub fn merge(self, file: &File) -> Result<Option<Kafka>, Usage> {
         let Some(brokers) = self.kafka.or(file.kafka.clone()) else { return Ok(None) };
         let prefix = self.kafka_prefix.or(file.kafka_prefix.clone());
-        // Each setting is its own, so that a password from the environment adds to the file's.
-        let options = kafka_settings(file.kafka_option.iter().chain(&self.kafka_option))?;
+        let options = KAFKA_OPTIONS.gather(&file.kafka_option, &self.kafka_option)?;
         let kafka = Kafka::new(&brokers, prefix.as_deref().unwrap_or("cadastre"), options);
         kafka.map(Some).map_err(|error| Usage(format!("--kafka: {error}")))
     }
-}
-
-/// The values of `--kafka-option`. The error quotes none, since it may be a password.
-pub fn kafka_settings<'a>(
-    options: impl IntoIterator<Item = &'a SecretString>,
-) -> Result<Vec<(String, SecretString)>, Usage> {
-    let settings = options.into_iter().map(|option| {
-        let (key, value) = option.expose_secret().split_once('=')?;
-        Some((key.trim().to_owned(), SecretString::from(value)))
-    });
-    let settings: Option<Vec<_>> = settings.collect();
-    settings.ok_or_else(|| Usage("--kafka-option: write it as KEY=VALUE".into()))
 }

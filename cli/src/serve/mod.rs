@@ -20,7 +20,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 pub use self::{
     config::{Config, File},
-    kafka::{KafkaOptions, kafka_settings},
+    kafka::KafkaOptions,
     options::{Front, Options, StoreOptions},
     server::Server,
 };

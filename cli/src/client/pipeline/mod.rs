@@ -19,7 +19,7 @@ use self::{
     inspection::{Inspection, Status},
 };
 use super::{Connection, document::Document, read_input};
-use crate::{Usage, serve::kafka_settings};
+use crate::{Usage, key_values::KAFKA_OPTIONS};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -60,7 +60,7 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 }
 
 pub async fn run(Command::Check(options): Command) -> anyhow::Result<ExitCode> {
-    let settings = kafka_settings(&options.kafka_option)?;
+    let settings = KAFKA_OPTIONS.gather(&[], &options.kafka_option)?;
     let pipeline = Pipeline::read(&read_input(&options.file)?)
         .with_context(|| format!("cannot check {}", options.file.display()))?;
     for (name, _) in &options.sample {

@@ -1,0 +1,43 @@
+//! The lists of `KEY=VALUE` settings, which may hold passwords.
+
+use secrecy::{ExposeSecret, SecretString};
+
+use crate::Usage;
+
+/// A repeatable flag, and the variable that holds more of its settings, one on each line.
+pub struct KeyValues {
+    flag: &'static str,
+    variable: &'static str,
+}
+
+pub const SOURCE_OPTIONS: KeyValues = KeyValues { flag: "--option", variable: "CADASTRE_OPTION" };
+pub const KAFKA_OPTIONS: KeyValues =
+    KeyValues { flag: "--kafka-option", variable: "CADASTRE_KAFKA_OPTION" };
+
+impl KeyValues {
+    /// The file's settings, then the variable's, then the flags': the last for a key is to win.
+    /// The error quotes none, since it may be a password.
+    pub fn gather(
+        &self,
+        file: &[SecretString],
+        parsed: &[SecretString],
+    ) -> Result<Vec<(String, SecretString)>, Usage> {
+        // clap gives the variable in place of absent flags, and ignores it beside any.
+        let variable = std::env::var(self.variable).unwrap_or_default();
+        let flags: &[SecretString] = match parsed {
+            [only] if only.expose_secret() == variable => &[],
+            all => all,
+        };
+        let settings = exposed(file).chain(variable.split('\n')).chain(exposed(flags));
+        let pairs = settings.filter(|setting| !setting.is_empty()).map(|setting| {
+            let (key, value) = setting.split_once('=')?;
+            Some((key.trim().to_owned(), SecretString::from(value)))
+        });
+        let pairs: Option<Vec<_>> = pairs.collect();
+        pairs.ok_or_else(|| Usage(format!("{}: write it as KEY=VALUE", self.flag)))
+    }
+}
+
+fn exposed(settings: &[SecretString]) -> impl Iterator<Item = &str> {
+    settings.iter().map(|setting| setting.expose_secret())
+}
