@@ -282,3 +282,12 @@ def test_each_side_sees_only_its_own_credentials(servers, older):
     printed = "".join(done.stdout + done.stderr for done in runs)
     assert PASSWORD not in printed + target.log + json.dumps(feed(admin))
     assert ADMIN not in repr(older.requests)
+
+
+def test_a_registry_is_not_imported_into_itself(target):
+    url = target.registry.url
+    for spelling in [url, url.replace("127.0.0.1", "mover:secret@localhost") + "/"]:
+        done = run(target, spelling)
+        assert (done.returncode, done.stdout) == (2, "")
+        assert "into itself" in done.stderr
+        assert "--registry-url" in done.stderr

@@ -8,10 +8,11 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, bail};
 use cadastre_model::{json, redact};
 use cadastre_registry_client::{Error, RegistryClient};
 use secrecy::{ExposeSecret, SecretString};
+use url::Url;
 
 use self::copy::{Copier, Failure, Summary};
 use super::{Connection, printable};
@@ -43,6 +44,12 @@ pub async fn run(Command::Import(options): Command) -> anyhow::Result<ExitCode> 
     let source = source.with_rate_limit(NonZeroU32::new(options.rate).unwrap_or(NonZeroU32::MAX));
     let target = RegistryClient::cadastre(&registry_url)
         .map_err(|error| Usage(format!("--registry-url: {error}")))?;
+    if address(options.source.expose_secret()) == address(&registry_url) {
+        bail!(Usage(format!(
+            "{} would be imported into itself: URL is the registry to copy, and --registry-url the one to copy into",
+            redact::text(&registry_url)
+        )));
+    }
     let target = target.with_token(token.filter(|token| !token.expose_secret().is_empty()));
     target.contexts().await.map_err(|error| match error {
         Error::Refused { status: 401, .. } => {
@@ -63,6 +70,16 @@ pub async fn run(Command::Import(options): Command) -> anyhow::Result<ExitCode> 
         print(&summary)?;
     }
     Ok(if summary.failed.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// The host, port and path: what is the same in all spellings of one registry's URL.
+fn address(url: &str) -> Option<(String, u16, String)> {
+    let url = Url::parse(url).ok()?;
+    let host = match url.host_str()? {
+        "localhost" => "127.0.0.1",
+        other => other,
+    };
+    Some((host.into(), url.port_or_known_default()?, url.path().trim_end_matches('/').into()))
 }
 
 fn print(summary: &Summary) -> io::Result<()> {
