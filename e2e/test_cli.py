@@ -142,6 +142,18 @@ def test_json_from_another_kind_of_server_is_no_answer(body):
             assert "does not answer as Cadastre does" in done.stderr
 
 
+def test_the_gateway_is_not_taken_for_an_empty_registry(server):
+    for command in [
+        "validate orders-value events.jsonl",
+        "consolidate plan a b --name Both --out both",
+        f"registry import {server.registry.url}",
+    ]:
+        done = cadastre(*command.split(), "--registry-url", server.gateway.url)
+        assert done.returncode == 1, command
+        assert "does not answer as a registry does" in done.stderr, command
+    assert "no subject named a" in server.run("validate", "a", "events.jsonl").stderr
+
+
 def test_a_token_from_the_command_is_a_jwt_that_the_server_takes(servers):
     env, start = {"CADASTRE_JWT_SECRET": SECRET}, int(time.time())
     args = [

@@ -4,6 +4,7 @@ use cadastre_model::json;
 use reqwest::{Method, RequestBuilder, StatusCode, header::RETRY_AFTER};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
 use url::Url;
 
 use crate::{
@@ -208,10 +209,19 @@ async fn read<T: DeserializeOwned>(mut response: reqwest::Response) -> Result<T,
     if status.is_success() {
         return json::bounded(&body, MAX_REPLY_DEPTH).map_err(|error| Error::BadReply(error.0));
     }
+    if status == StatusCode::NOT_FOUND && is_from_gateway(&body) {
+        return Err(Error::NotARegistry);
+    }
     let Refusal { error_code: code, message } =
         serde_json::from_slice(&body).unwrap_or_else(|_| Refusal {
             error_code: status.as_u16().into(),
             message: status.to_string(),
         });
     Err(Error::Refused { status: status.as_u16(), code, message })
+}
+
+/// Any other 404 stands for something absent, since some registries and proxies give no code.
+fn is_from_gateway(refusal: &[u8]) -> bool {
+    serde_json::from_slice::<Value>(refusal)
+        .is_ok_and(|refusal| refusal["errors"][0]["extensions"]["code"] == "NOT_FOUND")
 }

@@ -24,6 +24,8 @@ pub enum Error {
     InvalidMessage(Vec<Violation>),
     #[error("the message cannot be converted: {0}")]
     Conversion(String),
+    #[error("the address does not answer as a registry does; is it the gateway's port?")]
+    NotARegistry,
 }
 
 impl Error {
@@ -42,7 +44,12 @@ impl Error {
 
     /// Whether other calls are bound to fail too, for now.
     pub fn is_unreachable(&self) -> bool {
-        matches!(self, Self::Unreachable(_) | Self::Refused { status: 401 | 429 | 502..=504, .. })
+        matches!(
+            self,
+            Self::Unreachable(_)
+                | Self::NotARegistry
+                | Self::Refused { status: 401 | 429 | 502..=504, .. }
+        )
     }
 
     /// Whether the same call may succeed later.
