@@ -181,6 +181,13 @@ def test_a_token_from_the_command_is_a_jwt_that_the_server_takes(servers):
     assert "--token" in refused.stderr
 
 
+def test_help_lists_under_server_only_what_reaches_one():
+    assert "<COMMAND>" not in cadastre("lock", "--help").stdout.split("Server:")[1]
+    apply = cadastre("consolidate", "apply", "--help").stdout
+    assert "--subject" in apply
+    assert "--url" not in apply
+
+
 def test_any_switch_may_be_1_in_the_environment(server):
     env = {"CADASTRE_JSON": "1", "CADASTRE_INCLUDE_REMOVED": "1", "CADASTRE_FORCE": "1"}
     assert json.loads(server.run("search", "orders", env=env).stdout)["totalCount"] == 1

@@ -41,7 +41,7 @@ Examples:
   cadastre serve
   cadastre crawl postgres://reader@db:5432/shop
   cadastre check orders-value orders.avsc
-  cadastre impact shop.public.orders total
+  cadastre impact shop.public.orders total_pence
   cadastre import owners.csv --dry-run
   cadastre search 'customer orders'
   cadastre query '{ asset(name: \"shop.public.orders\") { owners { name } } }'

@@ -17,6 +17,7 @@ use crate::{
 const MAX_LINE_BYTES: u64 = 16 * 1024 * 1024;
 
 #[derive(clap::Args)]
+#[command(mut_args(hide_server_flag))]
 pub struct Options {
     /// The plan's folder
     dir: PathBuf,
@@ -28,6 +29,11 @@ pub struct Options {
     /// Taken, as by every client command, and not needed.
     #[command(flatten)]
     _connection: Connection,
+}
+
+fn hide_server_flag(argument: clap::Arg) -> clap::Arg {
+    let is_for_server = argument.get_help_heading() == Some("Server");
+    argument.hide(is_for_server)
 }
 
 /// An event that does not fit costs no other.

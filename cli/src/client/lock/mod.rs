@@ -41,11 +41,11 @@ pub struct Options {
     /// Give up after waiting this long, like 10m [default: never]
     #[arg(long, env = "CADASTRE_TIMEOUT", value_name = "DURATION")]
     timeout: Option<humantime::Duration>,
-    #[command(flatten)]
-    connection: Connection,
     /// What to run, after --
     #[arg(last = true, required = true)]
     command: Vec<OsString>,
+    #[command(flatten)]
+    connection: Connection,
 }
 
 #[derive(Deserialize)]
