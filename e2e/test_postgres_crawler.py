@@ -1,11 +1,13 @@
 """`cadastre crawl postgres://`, against a real PostgreSQL and with an account that only reads."""
 
 import json
+import re
 from contextlib import closing
 
 import pytest
 
 from harness import pagila
+from harness.command import cadastre
 from harness.crawls import attribute, counts, feeds, partial_crawl
 from harness.postgres import READER_PASSWORD, Postgres
 
@@ -341,6 +343,16 @@ def test_a_wrong_password_fails_without_being_echoed(servers, source):
     assert "password authentication failed" in done.stderr
     assert "not-the-right-one" not in done.stdout + done.stderr
     assert server.gateway.changes() == []
+
+
+def test_a_refusal_is_given_in_the_database_s_words_alone(servers, source):
+    url = source.reader_url.rpartition("/")[0] + "/nope"
+    crawl, backup = (
+        servers.start().run("crawl", url),
+        cadastre("backup", "-", "--database-url", url),
+    )
+    assert re.search(r':\d+: database "nope" does not exist$', crawl.stderr)
+    assert backup.stderr.endswith('unavailable: database "nope" does not exist\n')
 
 
 def test_the_password_may_come_from_the_environment(servers, source):

@@ -72,6 +72,17 @@ impl CrawlError {
     }
 }
 
+impl From<sqlx::Error> for CrawlError {
+    fn from(error: sqlx::Error) -> Self {
+        match error {
+            // The library would add a prefix, and the line of PostgreSQL's own source code.
+            sqlx::Error::Database(refusal) => Self::new(refusal.message()),
+            sqlx::Error::Io(failure) => Self::new(failure),
+            other => Self::new(other),
+        }
+    }
+}
+
 macro_rules! from_errors {
     ($($error:ty),*) => {$(
         impl From<$error> for CrawlError {
@@ -87,7 +98,6 @@ from_errors!(
     object_store::Error,
     parquet::errors::ParquetError,
     serde_json::Error,
-    sqlx::Error,
     std::io::Error,
     tokio::task::JoinError
 );

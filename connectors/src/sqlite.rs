@@ -52,7 +52,7 @@ pub(crate) async fn crawl(target: &Target, path: &Path) -> Result<Crawl, CrawlEr
         listing.add(&relation.asset.name, None);
         match describe(&mut db, &name, &mut relation).await {
             Ok(()) => relations.push(relation),
-            Err(error) => crawl.unreadable(relation.asset.name, error),
+            Err(error) => crawl.unreadable(relation.asset.name, CrawlError::from(error)),
         }
     }
     crawl.listings.push(listing);

@@ -37,8 +37,21 @@ impl StoreError {
 
 impl From<DbErr> for StoreError {
     fn from(error: DbErr) -> Self {
-        let message = redact::text(&error.to_string()).into_owned();
+        let message = redact::text(&reason(&error)).into_owned();
         if is_transient(&error) { Self::Unavailable(message) } else { Self::Failed(message) }
+    }
+}
+
+/// Without the prefix that each library adds, or the line of PostgreSQL's own source code.
+fn reason(error: &DbErr) -> String {
+    let (DbErr::Conn(cause) | DbErr::Exec(cause) | DbErr::Query(cause)) = error else {
+        return error.to_string();
+    };
+    let RuntimeErr::SqlxError(cause) = cause else { return cause.to_string() };
+    match &**cause {
+        sqlx::Error::Database(refusal) => refusal.message().to_owned(),
+        sqlx::Error::Io(failure) => failure.to_string(),
+        other => other.to_string(),
     }
 }
 
