@@ -232,7 +232,7 @@ def unread():
 def test_work_goes_on_when_nobody_reads_standard_error(servers, unread, tmp_path):
     file, url = tmp_path / "events.json", servers.start().gateway.url
     file.write_text(json.dumps(run_event("load")))
-    for source, status, start in [(file, 0, b"1 event"), (tmp_path / "missing.json", 1, b"")]:
+    for source, status, start in [(file, 0, b"1 event. "), (tmp_path / "missing.json", 1, b"")]:
         done = subprocess.run(
             [binary(), "crawl", source, "--url", url],
             env=environment(),

@@ -10,7 +10,7 @@ use cadastre_model::{Counts, Problem, Tally, json};
 use secrecy::SecretString;
 
 use super::{
-    Connection,
+    Connection, counted,
     delivery::{DEFAULT_RATE, DEFAULT_TIMEOUT_SECONDS, Delivery, Terms},
     printable,
 };
@@ -106,17 +106,22 @@ fn print_text(tally: &Tally, events: Option<usize>, dry_run: bool) -> io::Result
         }
     }
     if !more.is_empty() {
-        tell(&format!("There are {} more warnings; --json lists them all.", more.len()));
+        tell(&format!("And {}; --json lists them all.", counted(more.len(), "more warning")));
     }
     let Counts { added, changed, unchanged, removed, held } = tally.counts;
-    let events = events.map(|count| format!("{count} events. ")).unwrap_or_default();
+    let sql_holder = if events.is_some() { "event" } else { "asset" };
+    let events = events.map(|count| format!("{}. ", counted(count, "event"))).unwrap_or_default();
     let (unreadable, mut out) = (tally.unreadable.len(), io::stdout());
     writeln!(
         out,
         "{events}{added} added, {changed} changed, {removed} removed, {unreadable} unreadable, {unchanged} unchanged."
     )?;
     if tally.untraced > 0 {
-        writeln!(out, "The SQL of {} gave table lineage only.", tally.untraced)?;
+        writeln!(
+            out,
+            "The SQL of {} gave table lineage only.",
+            counted(tally.untraced, sql_holder)
+        )?;
     }
     if held > 0 {
         writeln!(

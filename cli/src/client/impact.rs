@@ -10,7 +10,7 @@ use cadastre_model::AssetKind;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Connection, document::Document};
+use super::{Connection, counted, document::Document};
 
 pub const FRAGMENT: &str = "fragment impact on Impact {
     lineageKnown truncated followedFields
@@ -134,7 +134,8 @@ impl Impact {
             self.nodes.iter().take(shown).map(Node::row).collect(),
         );
         if self.nodes.len() > shown {
-            document.paragraph(&format!("{} more are not shown.", self.nodes.len() - shown));
+            let more = counted(self.nodes.len() - shown, "more asset");
+            document.paragraph(&format!("And {more}, not shown."));
         }
         if self.truncated {
             document.paragraph("The walk stopped at its limit: there are more.");

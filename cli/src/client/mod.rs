@@ -80,7 +80,7 @@ fn read_input(file: &Path) -> anyhow::Result<Vec<u8>> {
     read.with_context(|| format!("cannot read {}", file.display()))
 }
 
-fn counted(count: usize, noun: &str) -> String {
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 

@@ -42,13 +42,8 @@ pub async fn run(
             Ok(findings) => {
                 (count, invalid) = (count + findings.count, invalid + findings.invalid_count);
                 let unlisted = findings.invalid_count - findings.invalid.len();
-                (
-                    findings
-                        .lines()
-                        .chain((unlisted > 0).then(|| format!("{unlisted} more are invalid")))
-                        .collect(),
-                    json::value(&findings),
-                )
+                let more = (unlisted > 0).then(|| counted(unlisted, "more invalid message"));
+                (findings.lines().chain(more).collect(), json::value(&findings))
             }
             Err(error) => {
                 unreadable += 1;

@@ -13,6 +13,8 @@ use cadastre_registry::RegistryRecovery;
 use cadastre_store::{Database, Recover, Recovered, Recovery};
 use serde_json::{Value, json};
 
+use crate::client::counted;
+
 #[derive(clap::Args)]
 struct Terms {
     /// Leave out the changes after this time, like 2026-01-31T09:30:00Z
@@ -59,7 +61,10 @@ fn in_words(
     database: &Database,
 ) -> String {
     let when = if revision.0 > 0 { format!(", made at {changed_at}") } else { String::new() };
-    let undone =
-        if *undone > 0 { format!(" {undone} later changes were left out.") } else { String::new() };
+    let undone = if *undone > 0 {
+        format!(" Left out {}.", counted(*undone as usize, "later change"))
+    } else {
+        String::new()
+    };
     format!("Filled {database} up to revision {revision}{when}.{undone}")
 }

@@ -9,6 +9,7 @@ use cadastre_notify::kafka::{self, Rebuilt};
 use super::Terms;
 use crate::{
     Usage,
+    client::counted,
     serve::{KafkaOptions, StoreOptions},
 };
 
@@ -43,13 +44,12 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
     }
     writeln!(out, "{}", super::in_words(&recovered, &database))?;
     if skipped > 0 {
-        writeln!(out, "Skipped {skipped} records that were repeats, or undone by a restore.")?;
+        let records = counted(skipped as usize, "record");
+        writeln!(out, "Skipped {records} as repeated, or undone by a restore.")?;
     }
     if unfinished > 0 {
-        writeln!(
-            out,
-            "Left out {unfinished} changes of a last transaction whose end is not in the topic."
-        )?;
+        let changes = counted(unfinished as usize, "change");
+        writeln!(out, "Left out {changes} of a last transaction whose end is not in the topic.")?;
     }
     writeln!(out, "Any webhooks are paused, and need a new secret.")?;
     Ok(ExitCode::SUCCESS)

@@ -86,10 +86,10 @@ impl<'a> Project<'a> {
 
         if let count @ 1.. = crawl.assets.iter().filter(|asset| asset.sql_unknown).count() {
             let advice =
-                "so their column lineage stays as it was; `dbt docs generate` compiles them all";
+                "whose column lineage stays as it was; `dbt docs generate` compiles them all";
             crawl.warn(
                 "manifest.json",
-                format!("{count} of its models have no compiled SQL, {advice}"),
+                format!("it has no compiled SQL for {count} of its models, {advice}"),
             );
         }
 

@@ -15,7 +15,7 @@ use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
 use self::copy::{Copier, Failure, Summary};
-use super::{Connection, printable};
+use super::{Connection, counted, printable};
 use crate::{Usage, tell};
 
 #[derive(clap::Subcommand)]
@@ -90,7 +90,10 @@ fn print(summary: &Summary) -> io::Result<()> {
     }
     writeln!(
         io::stdout(),
-        "{subjects} subjects: {imported} versions imported, {unchanged} unchanged, {deleted} soft-deleted, {configs} configs set, {} failed.",
+        "{}: {} imported, {unchanged} unchanged, {deleted} soft-deleted, {} set, {} failed.",
+        counted(*subjects, "subject"),
+        counted(*imported, "version"),
+        counted(*configs, "config"),
         failed.len()
     )
 }
