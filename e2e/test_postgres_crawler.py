@@ -332,7 +332,7 @@ def test_a_crawl_shows_progress_and_ends_with_its_counts(servers, source):
     source.sql("CREATE TABLE a (id int); CREATE TABLE b (id int);")
     done = servers.start().run("crawl", source.reader_url)
     assert done.returncode == 0
-    assert "Sent " in done.stderr
+    assert "Sent 2/2" in done.stderr
     assert done.stdout == "2 added, 0 changed, 0 removed, 0 unreadable, 0 unchanged.\n"
 
 

@@ -67,15 +67,17 @@ impl<G: Fn() -> Gateway> Delivery<G> {
             listing.confirm_removals = self.terms.confirm_removals;
             (format!("{}*", listing.prefix), Observation::Listing(Box::new(listing)))
         });
+        let progress = self.progress(assets.len());
         let assets =
             assets.into_iter().map(|asset| (asset.name.clone(), Observation::Asset(asset.into())));
-        let (batches, progress) = self.batches(listings.chain(assets).collect());
-        for (names, observations) in batches {
+        for (names, observations) in self.batches(listings.chain(assets).collect()) {
+            let sent =
+                observations.iter().filter(|item| matches!(item, Observation::Asset(_))).count();
             let batch = IngestBatch { source: source.clone(), observations };
             let summary: IngestSummary = self.post("api/v1/ingest", &batch).await?;
             self.tally.unreadable.extend(by_name(summary.failed, &names));
             self.count(summary.counts);
-            progress.iter().for_each(|bar| bar.inc(names.len() as u64));
+            progress.iter().for_each(|bar| bar.inc(sent as u64));
         }
         Ok(())
     }
@@ -89,11 +91,11 @@ impl<G: Fn() -> Gateway> Delivery<G> {
             assets: Counts,
         }
         self.tally.unreadable = file.unreadable;
+        let progress = self.progress(file.events.len());
         let numbered = file.events.into_iter().zip(1..);
         let named = numbered
             .map(|((line, event), number)| (format!("event {number} (line {line})"), event));
-        let (batches, progress) = self.batches(named.collect());
-        for (names, events) in batches {
+        for (names, events) in self.batches(named.collect()) {
             let reply: Reply = self.post("api/v1/lineage/batch", &events).await?;
             *self.events.get_or_insert(0) += events.len() - reply.failed_events.len();
             self.tally.unreadable.extend(by_name(reply.failed_events, &names));
@@ -110,16 +112,16 @@ impl<G: Fn() -> Gateway> Delivery<G> {
         Ok(())
     }
 
+    fn progress(&self, total: usize) -> Option<Progress> {
+        self.terms.shows_progress.then(|| Progress::new("Sent", total))
+    }
+
     /// No batch is larger than a second's worth.
-    fn batches<T: Serialize>(
-        &mut self,
-        items: Vec<(String, T)>,
-    ) -> (Vec<Batch<T>>, Option<Progress>) {
+    fn batches<T: Serialize>(&mut self, items: Vec<(String, T)>) -> Vec<Batch<T>> {
         let most = match self.terms.rate {
             0 => BATCH_ITEMS,
             rate => BATCH_ITEMS.min(rate as usize),
         };
-        let progress = self.terms.shows_progress.then(|| Progress::new("Sent", items.len()));
         let (mut batches, mut bytes) = (Vec::<Batch<T>>::new(), 0);
         for (name, item) in items {
             let size = json::text(&item).len();
@@ -141,7 +143,7 @@ impl<G: Fn() -> Gateway> Delivery<G> {
                 }
             }
         }
-        (batches, progress)
+        batches
     }
 
     async fn post<T: DeserializeOwned>(
