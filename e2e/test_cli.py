@@ -188,6 +188,15 @@ def test_help_lists_under_server_only_what_reaches_one():
     assert "--url" not in apply
 
 
+@pytest.mark.parametrize("command", ["search", "export"])
+def test_an_unknown_kind_is_refused_with_the_known_ones(server, command):
+    done = server.run(command, "orders", env={"CADASTRE_KIND": "table view"})
+    assert done.returncode == 2
+    listed = server.run("query", '{ __type(name: "AssetKind") { enumValues { name } } }')
+    for kind in json.loads(listed.stdout)["data"]["__type"]["enumValues"]:
+        assert kind["name"].lower() in done.stderr
+
+
 def test_any_switch_may_be_1_in_the_environment(server):
     env = {"CADASTRE_JSON": "1", "CADASTRE_INCLUDE_REMOVED": "1", "CADASTRE_FORCE": "1"}
     assert json.loads(server.run("search", "orders", env=env).stdout)["totalCount"] == 1

@@ -1,6 +1,8 @@
 use std::{path::PathBuf, process::ExitCode};
 
-use super::Connection;
+use cadastre_model::AssetKind;
+
+use super::{Connection, asset_kind};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -17,8 +19,8 @@ pub struct Options {
     #[arg(long, env = "CADASTRE_TAG")]
     tag: Vec<String>,
     /// Only assets of this kind, like table or topic (repeatable)
-    #[arg(long, env = "CADASTRE_KIND", value_delimiter = ',')]
-    kind: Vec<String>,
+    #[arg(long, env = "CADASTRE_KIND", value_delimiter = ',', value_parser = asset_kind)]
+    kind: Vec<AssetKind>,
     /// Only assets without an owner
     #[arg(long, env = "CADASTRE_UNOWNED")]
     unowned: bool,
@@ -37,7 +39,7 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
         ("namespace", options.namespace),
         ("owner", options.owner),
         ("tag", options.tag),
-        ("kind", options.kind),
+        ("kind", options.kind.iter().map(ToString::to_string).collect()),
     ];
     let switches = [
         ("unowned", options.unowned),

@@ -25,6 +25,7 @@ pub mod validate;
 use std::{io::Read, path::Path};
 
 use anyhow::Context;
+use cadastre_model::AssetKind;
 use cadastre_registry_client::RegistryClient;
 pub use gateway::Gateway;
 use secrecy::{ExposeSecret, SecretString};
@@ -78,6 +79,12 @@ fn read_input(file: &Path) -> anyhow::Result<Vec<u8>> {
         std::fs::read(file)
     };
     read.with_context(|| format!("cannot read {}", file.display()))
+}
+
+fn asset_kind(name: &str) -> Result<AssetKind, &'static str> {
+    let advice = "use table, view, topic, fileset, api, dashboard, chart, schema, job or dataset, \
+                  with commas between several";
+    name.to_uppercase().parse().map_err(|_| advice)
 }
 
 pub fn counted(count: usize, noun: &str) -> String {

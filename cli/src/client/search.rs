@@ -6,7 +6,7 @@ use std::{
 use cadastre_model::AssetKind;
 use serde_json::{Value, json};
 
-use super::{Connection, printable};
+use super::{Connection, asset_kind, printable};
 
 const QUERY: &str = "query($text: String!, $filter: AssetFilter, $first: Int) {
   search(query: $text, filter: $filter, first: $first) {
@@ -22,7 +22,7 @@ pub struct Options {
     text: Vec<String>,
 
     /// Only assets of this kind, like table or topic (repeatable)
-    #[arg(long, env = "CADASTRE_KIND", value_delimiter = ',', value_parser = |name: &str| name.to_uppercase().parse::<AssetKind>())]
+    #[arg(long, env = "CADASTRE_KIND", value_delimiter = ',', value_parser = asset_kind)]
     kind: Vec<AssetKind>,
 
     /// Also assets that their source no longer has
