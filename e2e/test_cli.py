@@ -197,6 +197,15 @@ def test_an_unknown_kind_is_refused_with_the_known_ones(server, command):
         assert kind["name"].lower() in done.stderr
 
 
+def test_a_large_upload_without_a_good_token_is_told_so(servers, tmp_path):
+    server, file = servers.start(env={"CADASTRE_JWT_SECRET": SECRET}), tmp_path / "large.csv"
+    file.write_bytes(b"a" * 30_000_000)
+    # Whether the answer or the broken pipe comes first is a race.
+    for _ in range(5):
+        assert "needs a token" in server.run("import", file).stderr
+        assert "401" in server.run("import", file, "--token", "wrong").stderr
+
+
 def test_any_switch_may_be_1_in_the_environment(server):
     env = {"CADASTRE_JSON": "1", "CADASTRE_INCLUDE_REMOVED": "1", "CADASTRE_FORCE": "1"}
     assert json.loads(server.run("search", "orders", env=env).stdout)["totalCount"] == 1

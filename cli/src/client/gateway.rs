@@ -14,6 +14,7 @@ use url::Url;
 use crate::{Usage, tell};
 
 const TIMEOUT: Duration = Duration::from_secs(300);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 const RETRIES: u32 = 8;
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
@@ -52,14 +53,12 @@ impl Gateway {
     pub async fn send(&self, request: RequestBuilder) -> anyhow::Result<Response> {
         for retries in 1.. {
             let Some(attempt) = request.try_clone() else { break };
-            let response = attempt.send().await.map_err(|error| {
-                let cause = anyhow!(error.without_url());
-                anyhow!(
-                    "cannot reach Cadastre at {} ({}); is it running? See --url",
-                    self.base,
-                    cause.root_cause()
-                )
-            })?;
+            let response = match attempt.send().await {
+                Ok(response) => response,
+                Err(error) => {
+                    self.missed_refusal(&error).await.ok_or_else(|| self.unreachable(error))?
+                }
+            };
             if response.status() == StatusCode::UNAUTHORIZED && self.token.is_none() {
                 bail!("the server needs a token: give it with --token or CADASTRE_TOKEN");
             }
@@ -81,6 +80,29 @@ impl Gateway {
             .await;
         }
         bail!("the request cannot be made: check --token for characters that a header cannot hold")
+    }
+
+    /// The server hangs up on a stranger's large body, and its 401 may then be lost. A small
+    /// request gets it again.
+    async fn missed_refusal(&self, error: &reqwest::Error) -> Option<Response> {
+        if error.is_connect() || error.is_timeout() {
+            return None;
+        }
+        let probe = self
+            .request(Method::POST, "graphql")
+            .ok()?
+            .timeout(PROBE_TIMEOUT)
+            .json(&json!({"query": "{ __typename }"}));
+        probe.send().await.ok().filter(|response| response.status() == StatusCode::UNAUTHORIZED)
+    }
+
+    fn unreachable(&self, error: reqwest::Error) -> anyhow::Error {
+        let cause = anyhow!(error.without_url());
+        anyhow!(
+            "cannot reach Cadastre at {} ({}); is it running? See --url",
+            self.base,
+            cause.root_cause()
+        )
     }
 
     pub async fn post<T: DeserializeOwned>(
