@@ -191,7 +191,7 @@ mod tests {
 
     #[test]
     fn a_message_quotes_only_the_start_of_a_cell() {
-        let expected = format!("\"{}\" is not a number", "z".repeat(60));
+        let expected = format!("\"{}\"... is not a number", "z".repeat(60));
         assert_eq!(number(&"z".repeat(1000)).unwrap_err().0, expected);
     }
 
