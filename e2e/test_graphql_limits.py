@@ -178,6 +178,6 @@ def test_an_emptied_object_is_told_from_a_null_and_from_a_failure(api):
 
 def test_skip_and_include_take_a_variables_default(api):
     document = """query($on: Boolean = true) {
-        skipped: __typename @skip(if: $on) included: __typename @include(if: $on) }"""
+        skipped: revision @skip(if: $on) included: revision @include(if: $on) }"""
     assert list(api.query(document)) == ["included"]
     assert list(api.query(document, on=False)) == ["skipped"]
