@@ -7,7 +7,7 @@ use serde_json::Value;
 
 const MAX_DEPTH: usize = 24;
 /// Each use of a type gets its own copy of the names, symbols, docs and defaults.
-const MAX_COPIED_WEIGHT: usize = 250_000;
+const MAX_COPIED_WEIGHT: usize = 100_000;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Shape {
