@@ -1,9 +1,6 @@
 //! What the index holds about one asset.
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    sync::LazyLock,
-};
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use cadastre_model::{AssetId, AssetKind, AssetName, AttributeKey, Origin};
 use serde_json::Value;
@@ -210,7 +207,8 @@ impl Profile {
 #[derive(Default)]
 struct Terms {
     document: TantivyDocument,
-    added: BTreeMap<Field, HashSet<String>>,
+    /// The default hasher took a tenth of a rebuild.
+    added: BTreeMap<Field, foldhash::HashSet<String>>,
 }
 
 impl Terms {
