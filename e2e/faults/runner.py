@@ -33,7 +33,7 @@ def run(seed: int, store: str, faults: int, folder: Path, *, planted: bool = Fal
     began, rounds = time.monotonic(), plan(seed, store, faults)
     history: History = []
     missed: list[Fault] = []
-    with running(store, folder, megabytes=96 + faults // 2) as cluster:
+    with running(store, folder, megabytes=192 + faults // 2) as cluster:
         hubs = {name: declare(cluster.replicas[0].gateway, NAMESPACE, name) for name in HUBS}
         try:
             with working(cluster.replicas, hubs, history, seed):

@@ -21,10 +21,12 @@ const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 const PREPARED_STATEMENTS: usize = 256;
 /// How far SQLite's thread may read ahead of its caller before it must be woken again.
 const ROW_BUFFER: usize = 1024;
-/// For each pool. A transaction that outgrows its connection's share writes pages twice.
+/// For each pool.
 const PAGE_CACHE_KIB: u32 = 16 * 1024;
-/// SQLite's log is copied to the database at this length. One batch of events can fill the usual 1,000.
-const LOG_PAGES: u32 = 10_000;
+/// A transaction that outgrows it writes pages twice.
+const WRITER_CACHE_KIB: u32 = 32 * 1024;
+/// SQLite's log is copied to the database at this length. One commit of events can fill the usual 1,000.
+const LOG_PAGES: u32 = 25_000;
 
 /// A plan that was kept from when a table was small would go on scanning all of it. A replica that
 /// vanishes in the middle of a write would keep the write lock until TCP gave up on it.
@@ -50,16 +52,21 @@ impl Database {
 
     /// A pool that opens its connections on first use.
     pub(crate) fn pool(&self, connections: u32) -> DatabaseConnection {
-        self.pool_with(connections, "file")
+        self.pool_with(connections, PAGE_CACHE_KIB / connections, "file")
     }
 
     /// For statements of bounded size. To undo one that fails, SQLite keeps each page that it changes,
     /// and in a temporary file that doubles what a commit writes.
     pub(crate) fn writer(&self) -> DatabaseConnection {
-        self.pool_with(1, "memory")
+        self.pool_with(1, WRITER_CACHE_KIB, "memory")
     }
 
-    fn pool_with(&self, connections: u32, temp_store: &'static str) -> DatabaseConnection {
+    fn pool_with(
+        &self,
+        connections: u32,
+        cache_kib: u32,
+        temp_store: &'static str,
+    ) -> DatabaseConnection {
         match self {
             Self::Sqlite(path) => {
                 let options = SqliteConnectOptions::new()
@@ -67,7 +74,7 @@ impl Database {
                     .create_if_missing(true)
                     .synchronous(SqliteSynchronous::Full)
                     .busy_timeout(LOCK_TIMEOUT)
-                    .pragma("cache_size", format!("-{}", PAGE_CACHE_KIB / connections))
+                    .pragma("cache_size", format!("-{cache_kib}"))
                     .pragma("temp_store", temp_store)
                     .pragma("wal_autocheckpoint", LOG_PAGES.to_string())
                     .statement_cache_capacity(PREPARED_STATEMENTS)
