@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Invalid;
 
-/// Patterns of names, in which `*` is any text and `?` one character.
+/// Patterns of names, in which `*` is any text, `?` one character, and `**/` any folders or none.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(try_from = "Vec<String>", into = "Vec<String>")]
 pub struct Patterns {
@@ -35,13 +35,20 @@ impl TryFrom<Vec<String>> for Patterns {
         if texts.iter().map(|text| text.len() + 1).sum::<usize>() > Self::MAX_BYTES {
             return Err(Invalid(format!("the patterns are over {} bytes long", Self::MAX_BYTES)));
         }
-        // A star takes bytes, which compiles far smaller than characters and matches the same.
         let expressions = texts.iter().map(|text| {
-            let body = regex::escape(text).replace(r"\*", "(?-u:.)*").replace(r"\?", ".");
+            let body = text.split_inclusive('/').map(expression).collect::<String>();
             format!("(?s)^{body}$")
         });
         let compiled = RegexSet::new(expressions).map_err(|error| Invalid(error.to_string()))?;
         Ok(Self { texts, compiled })
+    }
+}
+
+/// A star takes bytes, which compiles far smaller than characters and matches the same.
+fn expression(segment: &str) -> String {
+    match segment {
+        "**/" => "(?:(?-u:.)*/)?".into(),
+        _ => regex::escape(segment).replace(r"\*", "(?-u:.)*").replace(r"\?", "."),
     }
 }
 
@@ -65,6 +72,13 @@ mod tests {
             super::Patterns::try_from(vec!["GET /pets/{id}*".into(), "a?[1]".into()]).unwrap();
         let names = ["GET /pets/{id}/toys/1", "GET /pets/id", "ab[1]", "ab1"];
         assert_eq!(names.map(|name| patterns.matches(name)), [true, false, true, false]);
+    }
+
+    #[test]
+    fn two_stars_are_any_folders_or_none() {
+        let patterns = super::Patterns::try_from(vec!["**/raw/**/tmp".to_owned()]).unwrap();
+        let names = ["raw/tmp", "a/b/raw/c/d/tmp", "draw/tmp", "raw/mytmp"];
+        assert_eq!(names.map(|name| patterns.matches(name)), [true, true, false, false]);
     }
 
     #[test]
