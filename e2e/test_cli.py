@@ -111,6 +111,11 @@ def test_kafka_options_in_the_environment_are_read_beside_a_flag(command, taken_
     assert done.stderr == "cadastre: --kafka-option: write it as KEY=VALUE\n"
 
 
+def test_a_pipeline_check_s_kafka_option_may_have_several_lines():
+    done = cadastre("pipeline", "check", "absent.yaml", "--kafka-option", "ssl.ca.pem=one\ntwo")
+    assert done.stderr.startswith("cadastre: cannot read absent.yaml")
+
+
 @pytest.mark.parametrize("flags", [[], ["--option", "password=other"]], ids=str)
 def test_a_source_s_options_in_the_environment_are_read_by_the_line(flags, taken_port):
     env = {"CADASTRE_OPTION": "password=correcthorse\ncolour=red\n"}

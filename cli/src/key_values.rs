@@ -28,7 +28,8 @@ impl KeyValues {
             [only] if only.expose_secret() == variable => &[],
             all => all,
         };
-        let settings = exposed(file).chain(variable.split('\n')).chain(exposed(flags));
+        let listed = listed_in(&variable);
+        let settings = exposed(file).chain(listed.iter().map(String::as_str)).chain(exposed(flags));
         let pairs = settings.filter(|setting| !setting.is_empty()).map(|setting| {
             let (key, value) = setting.split_once('=')?;
             Some((key.trim().to_owned(), SecretString::from(value)))
@@ -38,6 +39,34 @@ impl KeyValues {
     }
 }
 
+/// One on each line, but the lines of PEM keys and certificates stay with their setting.
+fn listed_in(variable: &str) -> Vec<String> {
+    let (mut settings, mut in_pem) = (Vec::<String>::new(), false);
+    for line in variable.split('\n') {
+        if (in_pem || line.starts_with("-----BEGIN "))
+            && let Some(setting) = settings.last_mut()
+        {
+            setting.push('\n');
+            setting.push_str(line);
+        } else {
+            settings.push(line.to_owned());
+        }
+        in_pem = (in_pem || line.contains("-----BEGIN ")) && !line.contains("-----END ");
+    }
+    settings
+}
+
 fn exposed(settings: &[SecretString]) -> impl Iterator<Item = &str> {
     settings.iter().map(|setting| setting.expose_secret())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_chain_of_certificates_is_one_setting() {
+        let block = "-----BEGIN CERTIFICATE-----\nabcd\nef==\n-----END CERTIFICATE-----";
+        let chain = format!("ssl.ca.pem={block}\n{block}");
+        let settings = super::listed_in(&format!("a=1\n{chain}\nb=2"));
+        assert_eq!(settings, ["a=1", chain.as_str(), "b=2"]);
+    }
 }

@@ -38,13 +38,7 @@ pub struct Options {
     #[arg(long, env = "CADASTRE_KAFKA", value_name = "BROKERS")]
     kafka: Option<String>,
     /// A librdkafka setting, like security.protocol=SASL_PLAINTEXT (repeatable)
-    #[arg(
-        long,
-        env = "CADASTRE_KAFKA_OPTION",
-        value_name = "KEY=VALUE",
-        value_delimiter = '\n',
-        hide_env_values = true
-    )]
+    #[arg(long, env = "CADASTRE_KAFKA_OPTION", value_name = "KEY=VALUE", hide_env_values = true)]
     kafka_option: Vec<SecretString>,
     /// About how many messages to read from each topic
     #[arg(long, env = "CADASTRE_MESSAGES", value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
