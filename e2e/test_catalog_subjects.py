@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.catalog import declare, observe, paths, read, record, table, walk
+from harness.catalog import declare, observe, paths, read, record, register_and_wait, table, walk
 from harness.polling import wait_for
 from harness.sharing import STORES, shared_server, unique
 
@@ -14,21 +14,14 @@ def server(request):
     yield from shared_server(request)
 
 
-def register(server, subject, schema):
-    """Gives the id of the subject's asset, once there is one."""
-    server.registry.register(subject, schema)
-    found = wait_for(lambda: server.gateway.asset(subject, "id", "registry://default"), subject)
-    return found["id"]
-
-
 @pytest.mark.parametrize("topic_first", [True, False])
 def test_a_topic_takes_its_value_schema_whichever_arrives_first(server, topic_first):
     api, name = server.gateway, unique("orders")
     if topic_first:
         declare(api, KAFKA, name, "TOPIC")
-    value = register(server, f"{name}-value", record("id", "total"))
-    register(server, f"{name}-key", record("key"))
-    register(server, f"{name}-archive-value", record("unrelated"))
+    value = register_and_wait(server, f"{name}-value", record("id", "total"))
+    register_and_wait(server, f"{name}-key", record("key"))
+    register_and_wait(server, f"{name}-archive-value", record("unrelated"))
     topic = declare(api, KAFKA, name, "TOPIC")
 
     assert read(api, value, "kind") == {"kind": "SCHEMA"}
@@ -51,15 +44,15 @@ def test_schema_subject_links_a_subject_of_any_name(server, topic_first):
     observation = table(KAFKA, unique("t"), kind="TOPIC", attributes={"schema_subject": subject})
     if topic_first:
         observe(api, observation, "kafka")
-    register(server, subject, record("id"))
+    register_and_wait(server, subject, record("id"))
     topic = observe(api, observation, "kafka")
     assert (walk(api, topic, "upstream"), paths(api, topic)) == ({subject: 1}, ["id"])
 
 
 def test_a_person_can_point_a_topic_at_another_subject_and_back(server):
     api, name, other = server.gateway, unique("orders"), unique("Other")
-    register(server, f"{name}-value", record("usual"))
-    register(server, other, record("chosen"))
+    register_and_wait(server, f"{name}-value", record("usual"))
+    register_and_wait(server, other, record("chosen"))
     topic = declare(api, KAFKA, name, "TOPIC")
 
     api.update(topic, custom=[{"key": "schema_subject", "value": other}])
@@ -70,7 +63,7 @@ def test_a_person_can_point_a_topic_at_another_subject_and_back(server):
 
 def test_a_schema_that_is_no_record_still_links(server):
     api, name = server.gateway, unique("lines")
-    register(server, f"{name}-value", '"string"')
+    register_and_wait(server, f"{name}-value", '"string"')
     topic = declare(api, KAFKA, name, "TOPIC")
     assert read(api, topic, "schema { text }") == {"schema": {"text": '"string"'}}
     assert walk(api, topic, "upstream") == {f"{name}-value": 1}
@@ -78,7 +71,7 @@ def test_a_schema_that_is_no_record_still_links(server):
 
 def test_a_deleted_subject_is_removed_and_comes_back_with_its_edits(server):
     api, name = server.gateway, unique("orders")
-    subject = register(server, f"{name}-value", record("id"))
+    subject = register_and_wait(server, f"{name}-value", record("id"))
     topic = declare(api, KAFKA, name, "TOPIC")
     api.update(subject, description="kept")
 

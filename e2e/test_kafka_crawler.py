@@ -14,7 +14,7 @@ from confluent_kafka.admin import (
     NewTopic,
 )
 
-from harness.catalog import paths, record, walk
+from harness.catalog import paths, record, register_and_wait, walk
 from harness.crawls import attributes, counts, failed_crawl
 from harness.polling import DEADLINE_SECONDS, wait_for
 from harness.sharing import new_namespace, shared_server, unique
@@ -92,11 +92,6 @@ def cluster(kafka, server):
     return Cluster(kafka, server)
 
 
-def register(server, subject, schema):
-    server.registry.register(subject, schema)
-    wait_for(lambda: server.gateway.asset(subject, "id", "registry://default"), subject)
-
-
 def named(name, *fields):
     return {**record(*fields), "namespace": "com.example", "name": name}
 
@@ -154,7 +149,7 @@ def test_subjects_are_linked_by_each_naming_form_and_never_by_prefix(server, clu
         orders: record("x"),
     }
     for subject, schema in (own | others).items():
-        register(server, subject, schema)
+        register_and_wait(server, subject, schema)
     cluster.crawl()
 
     assert cluster.upstream(orders) == set(own)
@@ -164,7 +159,7 @@ def test_subjects_are_linked_by_each_naming_form_and_never_by_prefix(server, clu
 
 def test_a_link_to_a_subject_named_after_its_record_outlasts_crawls(server, cluster):
     orders, name = cluster.create("orders"), unique("Order")
-    register(server, f"com.example.{name}", named(name, "id"))
+    register_and_wait(server, f"com.example.{name}", named(name, "id"))
     cluster.crawl()
     assert cluster.upstream(orders) == set()
 

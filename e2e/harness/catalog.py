@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from harness.client import Client, Json, error_codes
+from harness.polling import wait_for
+from harness.server import Server
 
 UPDATE = "mutation($input: UpdateAssetInput!) { updateAsset(input: $input) { asset { id } } }"
 UPSERT = "mutation($input: UpsertAssetInput!) { upsertAsset(input: $input) { asset { id } } }"
@@ -77,3 +79,10 @@ def lineage_facts(api: Client) -> list[Json]:
         asset["upstream"]["edges"].sort(key=json.dumps)
         asset["columnEdges"].sort(key=json.dumps)
     return assets
+
+
+def register_and_wait(server: Server, subject: str, schema: str | Json) -> str:
+    """Gives the id of the subject's asset, once there is one."""
+    server.registry.register(subject, schema)
+    found = wait_for(lambda: server.gateway.asset(subject, "id", "registry://default"), subject)
+    return str(found["id"])
