@@ -84,14 +84,6 @@ fn protobuf_schemas() {
 }
 
 #[test]
-fn a_protobuf_file_that_would_be_stored_as_nothing_is_refused() {
-    for text in ["syntax = \"proto2\";", "// A comment."] {
-        let error = Schema::parse(SchemaType::Protobuf, text, &[]).err().unwrap();
-        assert!(error.0.contains("declares nothing"), "{error}");
-    }
-}
-
-#[test]
 fn json_schemas() {
     fuzz_schemas(SchemaType::Json, &[JSON_SCHEMA], br#"{"id": 4, "lines": [{"sku": "ab"}]}"#);
 }

@@ -43,3 +43,11 @@ fn refusals_name_the_cause_and_the_place() {
         assert!(message.contains(expected), "{message}");
     }
 }
+
+#[test]
+fn a_file_that_would_be_stored_as_nothing_is_refused() {
+    for text in ["syntax = \"proto2\";", "// A comment."] {
+        let message = refusal(Protobuf, text);
+        assert!(message.contains("declares nothing"), "{message}");
+    }
+}
