@@ -1,11 +1,7 @@
-"""How soon a change reaches a webhook and another replica, and what backup and restore cost."""
+"""How soon a change reaches a webhook and another replica."""
 
-import hashlib
-import os
 import queue
 import random
-import shutil
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -14,56 +10,15 @@ from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from statistics import median, quantiles
-from typing import Any
 
-from crawl import psql
 from figures import report
-from governance import WAREHOUSE, derived_table, ingest, name, table, wait_for_index
+from filling import graphql, wait_until
+from governance import WAREHOUSE, ingest, name, table
 from load import PATIENCE_SECONDS, get, post, send
-from processes import Finished, durable_postgres, run_to_end, serve
+from processes import durable_postgres, serve
 from schemas import schema
 
 ALLOW_LOOPBACK = ("--webhook-allow", "127.0.0.1")
-
-
-def graphql(port: int, document: str, **variables: object) -> Any:
-    [reply] = send(port, [post("/graphql", {"query": document, "variables": variables})]).replies()
-    if "errors" in reply:
-        raise SystemExit(f"A query failed: {reply['errors'][0]}")
-    return reply["data"]
-
-
-def fill(binary: Path, data: Path, tables: int, *flags: str) -> tuple[int, float]:
-    """Tables with owners, columns and column lineage, and a subject for every fifth.
-
-    Gives the number of changes, and the seconds that it took to make them.
-    """
-    subjects = [
-        post(f"/subjects/events-{number}/versions", schema("AVRO", 10, str(number)))
-        for number in range(tables // 5)
-    ]
-    with serve(binary, data.parent, *flags, data=data) as server:
-        port, started = server.gateway_port, time.perf_counter()
-        send(server.registry_port, subjects, 32)
-        ingest(port, [derived_table(number) for number in range(tables)])
-        count = "{ assets(filter: {kinds: [SCHEMA]}) { totalCount } }"
-        wait_until(lambda: graphql(port, count)["assets"]["totalCount"] == len(subjects), 0.05)
-        seconds = time.perf_counter() - started
-        wait_for_index(port, tables)
-        return graphql(port, "{ revision }")["revision"], seconds
-
-
-def wait_until(probe: Callable[[], bool], pause: float) -> None:
-    deadline = time.monotonic() + 2 * PATIENCE_SECONDS
-    while not probe():
-        if time.monotonic() > deadline:
-            raise SystemExit("A change never arrived.")
-        time.sleep(pause)
-
-
-def new_database(url: str, database: str) -> str:
-    psql(url, f"CREATE DATABASE {database}")
-    return f"{url.rpartition('/')[0]}/{database}"
 
 
 def milliseconds(action: Callable[..., object], *args: object) -> float:
@@ -181,45 +136,3 @@ def measure_replicas(binary: Path, folder: Path, rounds: int) -> None:
         time_visibility("a cached latest schema", register, is_latest, rounds)
         time_visibility("lineage", link, is_upstream, rounds)
         time_visibility("search", tag, is_found, rounds)
-
-
-def copy_seconds(archive: Path) -> float:
-    """To read the archive, take its checksum and write it out durably."""
-    started = time.perf_counter()
-    with archive.open("rb") as source, tempfile.TemporaryFile(dir=archive.parent) as copy:
-        hashlib.file_digest(source, "sha256")
-        source.seek(0)
-        shutil.copyfileobj(source, copy)
-        copy.flush()
-        os.fsync(copy.fileno())
-    return time.perf_counter() - started
-
-
-def round_trip(binary: Path, home: Path, tables: int, url: str) -> dict[str, Finished]:
-    home.mkdir()
-    changes, _ = fill(binary, home / "data", tables)
-    archive, postgres = home / "archive", ("--database-url", new_database(url, home.name))
-    steps: dict[str, tuple[str | Path, ...]] = {
-        "backup of SQLite": ("backup", archive, "--data-dir", home / "data"),
-        "restore into SQLite": ("restore", archive, "--data-dir", home / "restored"),
-        "restore into PostgreSQL": ("restore", archive, "--data-dir", home / "other", *postgres),
-        "backup of PostgreSQL": ("backup", home / "again", "--data-dir", home / "other", *postgres),
-    }
-    done = {what: run_to_end(binary, *args) for what, args in steps.items()}
-    if {step.result["revision"] for step in done.values()} != {changes}:
-        raise SystemExit(f"Expected revision {changes}: {done}")
-    print(f"{tables:,} tables, {changes:,} changes, {archive.stat().st_size / 2**20:,.1f} MiB")
-    copy = ("a checked copy of the archive", copy_seconds(archive) * 1000)
-    for what, step in done.items():
-        report(what, step.seconds * 1000, "ms", copy)
-    return done
-
-
-def measure_backup(binary: Path, folder: Path, tables: int) -> None:
-    print("Backup and restore")
-    with tempfile.TemporaryDirectory(dir=folder) as home, durable_postgres() as url:
-        small = round_trip(binary, Path(home, "small"), tables, url)
-        large = round_trip(binary, Path(home, "large"), tables * 10, url)
-    print("Their peak memory at ten times the data (goal: the same)")
-    for what, step in large.items():
-        report(what, step.peak_mebibytes, "MiB", ("at a tenth", small[what].peak_mebibytes))

@@ -6,8 +6,8 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from feed import fill, new_database, wait_until
 from figures import report
+from filling import fill, new_database, wait_until
 from load import PATIENCE_SECONDS
 from processes import ROOT, durable_postgres, run_to_end, serve
 

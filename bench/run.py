@@ -18,9 +18,10 @@ from contextlib import nullcontext
 from pathlib import Path
 from statistics import median, quantiles
 
+from backups import measure_backup
 from crawl import measure_crawl
 from families import measure_families
-from feed import measure_backup, measure_replicas, measure_webhooks
+from feed import measure_replicas, measure_webhooks
 from figures import report
 from governance import measure_impact, measure_import
 from load import get, post, send
