@@ -243,6 +243,18 @@ def test_a_failure_does_not_pass_because_nobody_reads_its_report(server, unread)
     assert (done.returncode, done.stderr) == (1, b"")
 
 
+@pytest.mark.parametrize("command", ["export", "audit", "search email", "query {__typename}"])
+def test_a_success_does_not_fail_because_nobody_reads_its_report(server, unread, command):
+    done = subprocess.run(
+        [binary(), *command.split(), "--url", server.gateway.url],
+        env=environment(),
+        stdout=unread,
+        stderr=subprocess.PIPE,
+        timeout=DEADLINE_SECONDS,
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
 @pytest.fixture
 def unread():
     """A pipe whose reader has left."""

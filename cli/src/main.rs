@@ -1,12 +1,13 @@
 //! The `cadastre` command: configuration, wiring and the client commands.
 
-// Those macros panic when the reader has left. Use `tell`, or write to `io::stdout()`.
+// Those macros panic when the reader has left. Use `tell`, or write to `Output`.
 #![warn(clippy::print_stderr, clippy::print_stdout)]
 
 mod client;
 mod demo;
 mod examples;
 mod key_values;
+mod output;
 mod recover;
 mod serve;
 mod threads;
@@ -22,6 +23,8 @@ use std::{
 use clap::{
     Arg, ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand, builder::BoolishValueParser,
 };
+
+use crate::output::{Output, is_unread};
 
 /// Parsing schemas and building answers are mostly small allocations, often freed by another thread.
 #[global_allocator]
@@ -164,18 +167,15 @@ fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
     // The library panics if it cannot write.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command(), "cadastre", &mut script);
-    io::stdout().write_all(&script)?;
+    Output.write_all(&script)?;
     Ok(ExitCode::SUCCESS)
 }
 
 fn main() -> ExitCode {
     let cli = Cli::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit());
     run(cli.command).unwrap_or_else(|error| {
-        // The reader has left and needs no message, but what was cut short may be a failed check.
-        if error
-            .downcast_ref::<io::Error>()
-            .is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
-        {
+        // The reader has left and needs no message, but the work was cut short.
+        if error.downcast_ref::<io::Error>().is_some_and(is_unread) {
             return ExitCode::FAILURE;
         }
         tell(&format!("cadastre: {}", cadastre_model::redact::text(&format!("{error:#}"))));

@@ -1,14 +1,11 @@
-use std::{
-    io::{self, Write},
-    process::ExitCode,
-};
+use std::{io::Write, process::ExitCode};
 
 use cadastre_auth::{Actor, Role, SharedSecret};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use secrecy::{ExposeSecret, SecretString};
 use strum::VariantArray;
 
-use crate::{Usage, client::tokens};
+use crate::{Usage, client::tokens, output::Output};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
@@ -52,6 +49,6 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
     let actor = Actor { name: subject, roles, groups, token: None };
     let token =
         SharedSecret::new(&jwt_secret).and_then(|secret| secret.sign(&actor, expires.into()));
-    writeln!(io::stdout(), "{}", token.map_err(|error| Usage(error.to_string()))?.expose_secret())?;
+    writeln!(Output, "{}", token.map_err(|error| Usage(error.to_string()))?.expose_secret())?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,8 +1,4 @@
-use std::{
-    io::{self, Write},
-    path::PathBuf,
-    process::ExitCode,
-};
+use std::{io::Write, path::PathBuf, process::ExitCode};
 
 use anyhow::Context;
 use cadastre_model::{SchemaType, text};
@@ -16,6 +12,7 @@ use super::{
     read_input,
     review::Review,
 };
+use crate::output::Output;
 
 const QUERY: &str = "query($input: SchemaChangeInput!) { checkSchemaChange(input: $input) {
     compatible compatibility enforcement problems { ...problem } warnings { ...problem }
@@ -91,7 +88,7 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
     let mut review: Review = serde_json::from_value(answer.clone())?;
     review.impact.iter_mut().for_each(impact::Impact::set_own_topics_apart);
     if connection.json {
-        writeln!(io::stdout(), "{answer}")?;
+        writeln!(Output, "{answer}")?;
     } else {
         let mut document = Document::new(reporting.markdown);
         review.write(&subject, &mut document);

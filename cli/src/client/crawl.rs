@@ -14,7 +14,7 @@ use super::{
     delivery::{DEFAULT_RATE, DEFAULT_TIMEOUT_SECONDS, Delivery, Terms},
     printable,
 };
-use crate::{Usage, key_values::SOURCE_OPTIONS, tell};
+use crate::{Usage, key_values::SOURCE_OPTIONS, output::Output, tell};
 
 /// More would bury the counts. `--json` has them all.
 const WARNINGS_SHOWN: usize = 20;
@@ -95,7 +95,7 @@ fn print_json(tally: &Tally, events: Option<usize>, dry_run: bool) -> io::Result
     summary["dryRun"] = dry_run.into();
     summary["problems"] = json::value(&tally.unreadable);
     summary["warnings"] = json::value(&tally.warnings);
-    writeln!(io::stdout(), "{summary}")
+    writeln!(Output, "{summary}")
 }
 
 fn print_text(tally: &Tally, events: Option<usize>, dry_run: bool) -> io::Result<()> {
@@ -111,7 +111,7 @@ fn print_text(tally: &Tally, events: Option<usize>, dry_run: bool) -> io::Result
     let Counts { added, changed, unchanged, removed, held } = tally.counts;
     let sql_holder = if events.is_some() { "event" } else { "asset" };
     let events = events.map(|count| format!("{}. ", counted(count, "event"))).unwrap_or_default();
-    let (unreadable, mut out) = (tally.unreadable.len(), io::stdout());
+    let (unreadable, mut out) = (tally.unreadable.len(), Output);
     writeln!(
         out,
         "{events}{added} added, {changed} changed, {removed} removed, {unreadable} unreadable, {unchanged} unchanged."

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use super::printable;
+use crate::output::Output;
 
 pub struct Document {
     markdown: bool,
@@ -72,7 +73,7 @@ impl Document {
     }
 
     pub fn print(&self) -> io::Result<()> {
-        writeln!(io::stdout(), "{}", self.lines.join("\n"))
+        writeln!(Output, "{}", self.lines.join("\n"))
     }
 
     fn gap(&mut self) {

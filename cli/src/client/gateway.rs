@@ -1,8 +1,4 @@
-use std::{
-    io::{self, Write},
-    path::Path,
-    time::Duration,
-};
+use std::{io::Write, path::Path, time::Duration};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, header::RETRY_AFTER};
@@ -11,7 +7,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::{Usage, tell};
+use crate::{Usage, output::Output, tell};
 
 const TIMEOUT: Duration = Duration::from_secs(300);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -132,7 +128,7 @@ impl Gateway {
         match file.filter(|path| *path != "-") {
             Some(path) => std::fs::write(path, bytes)
                 .with_context(|| format!("cannot write {}", path.display())),
-            None => Ok(io::stdout().write_all(&bytes)?),
+            None => Ok(Output.write_all(&bytes)?),
         }
     }
 

@@ -1,15 +1,10 @@
-use std::{
-    collections::BTreeMap,
-    io::{self, Write},
-    process::ExitCode,
-    time::Duration,
-};
+use std::{collections::BTreeMap, io::Write, process::ExitCode, time::Duration};
 
 use cadastre_connectors::{Settings, Target, postgres::hook};
 use secrecy::SecretString;
 
 use super::delivery::DEFAULT_TIMEOUT_SECONDS;
-use crate::Usage;
+use crate::{Usage, output::Output};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -41,12 +36,12 @@ pub async fn run(command: Command) -> anyhow::Result<ExitCode> {
     if let Command::Install(_) = command {
         hook::install(&target).await?;
         writeln!(
-            io::stdout(),
+            Output,
             "The hook is in {shown}. Give its source `hook = true` in cadastre.toml."
         )?;
     } else {
         hook::remove(&target).await?;
-        writeln!(io::stdout(), "There is no hook in {shown} now.")?;
+        writeln!(Output, "There is no hook in {shown} now.")?;
     }
     Ok(ExitCode::SUCCESS)
 }

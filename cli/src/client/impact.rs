@@ -1,9 +1,6 @@
 //! `cadastre impact`, and the part of a review that tells who is affected.
 
-use std::{
-    io::{self, Write},
-    process::ExitCode,
-};
+use std::{io::Write, process::ExitCode};
 
 use anyhow::Context;
 use cadastre_model::AssetKind;
@@ -11,6 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Connection, counted, document::Document};
+use crate::output::Output;
 
 pub const FRAGMENT: &str = "fragment impact on Impact {
     lineageKnown truncated followedFields
@@ -171,7 +169,7 @@ pub async fn run(
         gateway.data(&format!("{QUERY} {FRAGMENT}"), variables).await?["asset"]["impact"].take();
     let impact = Impact::deserialize(&answer).context("the server gave no impact")?;
     if connection.json {
-        writeln!(io::stdout(), "{answer}")?;
+        writeln!(Output, "{answer}")?;
     } else {
         let mut document = Document::new(reporting.markdown);
         document.title(&format!("Impact of changing {name}"));

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Connection, counted, document::Document, gateway::refusal, printable, read_input};
-use crate::tell;
+use crate::{output::Output, tell};
 
 #[derive(clap::Args)]
 #[command(
@@ -80,7 +80,7 @@ pub async fn run(
         .map_err(|_| refusal(status, &answer))
         .with_context(|| format!("cannot import {}", file.display()))?;
     if connection.json {
-        writeln!(io::stdout(), "{answer}")?;
+        writeln!(Output, "{answer}")?;
     } else {
         reply.print(dry_run)?;
     }
@@ -139,6 +139,6 @@ impl Reply {
             ),
             (errors, _) => format!("{}. Nothing was imported.", counted(errors, "error")),
         };
-        writeln!(io::stdout(), "{summary}")
+        writeln!(Output, "{summary}")
     }
 }

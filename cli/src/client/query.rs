@@ -7,6 +7,7 @@ use anyhow::Context;
 use serde_json::{Map, Value};
 
 use super::Connection;
+use crate::output::Output;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -36,9 +37,9 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
         .graphql(&query, options.variables.unwrap_or_default().into())
         .await?;
     if options.connection.json {
-        writeln!(io::stdout(), "{answer}")?;
+        writeln!(Output, "{answer}")?;
     } else {
-        writeln!(io::stdout(), "{answer:#}")?;
+        writeln!(Output, "{answer:#}")?;
     }
     Ok(if answer.get("errors").is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }

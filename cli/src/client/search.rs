@@ -1,12 +1,10 @@
-use std::{
-    io::{self, Write},
-    process::ExitCode,
-};
+use std::{io::Write, process::ExitCode};
 
 use cadastre_model::AssetKind;
 use serde_json::{Value, json};
 
 use super::{Connection, asset_kind, printable};
+use crate::output::Output;
 
 const QUERY: &str = "query($text: String!, $filter: AssetFilter, $first: Int) {
   search(query: $text, filter: $filter, first: $first) {
@@ -42,7 +40,7 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
     let variables =
         json!({"text": options.text.join(" "), "filter": filter, "first": options.limit});
     let found = options.connection.gateway()?.data(QUERY, variables).await?["search"].take();
-    let mut out = io::stdout().lock();
+    let mut out = Output;
     if options.connection.json {
         writeln!(out, "{found}")?;
         return Ok(ExitCode::SUCCESS);

@@ -1,15 +1,13 @@
 //! `cadastre token list` and `revoke`.
 
-use std::{
-    io::{self, Write},
-    process::ExitCode,
-};
+use std::{io::Write, process::ExitCode};
 
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{Connection, document::Document};
+use crate::output::Output;
 
 const FIELDS: &str = "id subject roles groups expiresAt lastUsedAt revokedAt revokedBy";
 
@@ -63,7 +61,7 @@ pub async fn run(command: Command) -> anyhow::Result<ExitCode> {
         }
     };
     if connection.json {
-        writeln!(io::stdout(), "{tokens}")?;
+        writeln!(Output, "{tokens}")?;
         return Ok(ExitCode::SUCCESS);
     }
     let minute = |time: &str| format!("{time:.16}Z");

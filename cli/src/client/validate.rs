@@ -1,14 +1,11 @@
-use std::{
-    io::{self, Write},
-    path::PathBuf,
-    process::ExitCode,
-};
+use std::{io::Write, path::PathBuf, process::ExitCode};
 
 use cadastre_model::json;
 use cadastre_registry_client::VersionKey;
 use serde_json::json;
 
 use super::{Connection, counted, messages::Target, printable};
+use crate::output::Output;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -51,7 +48,7 @@ pub async fn run(
             }
         };
         for line in lines.iter().filter(|_| !connection.json) {
-            writeln!(io::stdout(), "{}", printable(&format!("{name}: {line}")))?;
+            writeln!(Output, "{}", printable(&format!("{name}: {line}")))?;
         }
         report["file"] = name.into();
         reports.push(report);
@@ -59,7 +56,7 @@ pub async fn run(
     let (valid, Target { subject, version, .. }) = (invalid + unreadable == 0, target);
     if connection.json {
         writeln!(
-            io::stdout(),
+            Output,
             "{}",
             json!({"valid": valid, "subject": subject, "version": version, "count": count, "invalidCount": invalid, "files": reports})
         )?;
@@ -75,7 +72,7 @@ pub async fn run(
             String::new()
         };
         writeln!(
-            io::stdout(),
+            Output,
             "{}",
             printable(&format!(
                 "{} against {subject} version {version}: {verdict}.{unreadable}",

@@ -9,7 +9,7 @@ use cadastre_backup::Taken;
 use cadastre_store::Database;
 use serde_json::json;
 
-use crate::{Usage, serve::StoreOptions, tell};
+use crate::{Usage, output::Output, serve::StoreOptions, tell};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -49,7 +49,7 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
     if is_piped {
         tell(&result);
     } else {
-        writeln!(io::stdout(), "{result}")?;
+        writeln!(Output, "{result}")?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,7 +1,4 @@
-use std::{
-    io::{self, Write},
-    process::ExitCode,
-};
+use std::{io::Write, process::ExitCode};
 
 use anyhow::Context;
 use cadastre_notify::kafka::{self, Rebuilt};
@@ -10,6 +7,7 @@ use super::Terms;
 use crate::{
     Usage,
     client::counted,
+    output::Output,
     serve::{KafkaOptions, StoreOptions},
 };
 
@@ -35,7 +33,7 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
     let rebuilt = kafka::rebuild(&kafka, &database, super::parts(), options.terms.into()).await;
     let Rebuilt { recovered, skipped, unfinished } =
         rebuilt.with_context(|| format!("cannot rebuild {database}"))?;
-    let mut out = io::stdout();
+    let mut out = Output;
     if options.json {
         let mut result = super::in_json(&recovered);
         (result["skipped"], result["unfinished"]) = (skipped.into(), unfinished.into());

@@ -9,7 +9,7 @@ use anyhow::Context;
 use cadastre_backup::Backup;
 
 use super::Terms;
-use crate::serve::StoreOptions;
+use crate::{output::Output, serve::StoreOptions};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -32,9 +32,9 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
     let restored = backup.restore(&database, super::parts(), options.terms.into()).await;
     let restored = restored.with_context(|| format!("cannot restore into {database}"))?;
     if options.json {
-        writeln!(io::stdout(), "{}", super::in_json(&restored))?;
+        writeln!(Output, "{}", super::in_json(&restored))?;
     } else {
-        writeln!(io::stdout(), "{}", super::in_words(&restored, &database))?;
+        writeln!(Output, "{}", super::in_words(&restored, &database))?;
     }
     Ok(ExitCode::SUCCESS)
 }

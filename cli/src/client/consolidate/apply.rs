@@ -11,6 +11,7 @@ use cadastre_model::text;
 use super::folder;
 use crate::{
     client::{Connection, counted, printable},
+    output::is_unread,
     tell,
 };
 
@@ -46,7 +47,7 @@ pub fn run(Options { dir, subject, file, .. }: &Options) -> anyhow::Result<ExitC
     let (mut input, mut output) =
         (open(file).with_context(unreadable)?, BufWriter::new(io::stdout().lock()));
     let (mut line, mut number, mut refused) = (Vec::new(), 0, 0);
-    while input
+    'events: while input
         .by_ref()
         .take(MAX_LINE_BYTES)
         .read_until(b'\n', &mut line)
@@ -62,7 +63,11 @@ pub fn run(Options { dir, subject, file, .. }: &Options) -> anyhow::Result<ExitC
         for event in line.trim_ascii_end().split(|byte| *byte == b'\r') {
             number += 1;
             match (!event.trim_ascii().is_empty()).then(|| adapter.apply(event)) {
-                Some(Ok(record)) => writeln!(output, "{record}")?,
+                Some(Ok(record)) => match writeln!(output, "{record}") {
+                    // The input may never end.
+                    Err(error) if is_unread(&error) => break 'events,
+                    written => written?,
+                },
                 Some(Err(error)) => {
                     tell(&format!("{name} line {number}: {}", printable(&error.0)));
                     refused += 1;
@@ -72,7 +77,7 @@ pub fn run(Options { dir, subject, file, .. }: &Options) -> anyhow::Result<ExitC
         }
         line.clear();
     }
-    output.flush()?;
+    output.flush().or_else(|error| if is_unread(&error) { Ok(()) } else { Err(error) })?;
     if refused > 0 {
         bail!("{} did not fit {subject}, and had no record printed", counted(refused, "event"));
     }

@@ -1,5 +1,5 @@
 use std::{
-    io::{self, Write},
+    io::Write,
     path::{Path, PathBuf},
     process::ExitCode,
 };
@@ -13,6 +13,7 @@ use super::folder;
 use crate::{
     Usage,
     client::{Connection, counted, document::Document},
+    output::Output,
 };
 
 #[derive(clap::Args)]
@@ -153,7 +154,7 @@ fn deliver(plan: &Plan, files: &Files, out: &Path, as_json: bool) -> anyhow::Res
             "record": record, "discriminators": discriminators, "blocks": Vec::from_iter(blocks.keys()),
             "conflicts": conflicts, "dropped": plan.mapping.dropped(), "leftOutOfJob": left_out, "files": names,
         });
-        writeln!(io::stdout(), "{result}")?;
+        writeln!(Output, "{result}")?;
         return Ok(ExitCode::SUCCESS);
     }
     let mut document = Document::new(false);

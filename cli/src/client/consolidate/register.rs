@@ -1,8 +1,4 @@
-use std::{
-    io::{self, Write},
-    path::PathBuf,
-    process::ExitCode,
-};
+use std::{io::Write, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, ensure};
 use cadastre_consolidate::Plan;
@@ -14,7 +10,10 @@ use cadastre_registry_client::NewSchema;
 use serde_json::{Map, json};
 
 use super::folder;
-use crate::client::{Connection, Gateway, counted, printable};
+use crate::{
+    client::{Connection, Gateway, counted, printable},
+    output::Output,
+};
 
 const TOPICS: &str = "query($name: String!) { subject(name: $name) { asset {
     downstream(depth: 1) { nodes { asset { kind namespace name schema { subject { name } } } } } } } }";
@@ -71,13 +70,13 @@ pub async fn run(Options { dir, connection }: Options) -> anyhow::Result<ExitCod
 
     if connection.json {
         writeln!(
-            io::stdout(),
+            Output,
             "{}",
             json!({"subject": subject, "version": version, "id": registered.id})
         )?;
     } else {
         writeln!(
-            io::stdout(),
+            Output,
             "Registered {} version {version}, with column lineage from {members}.",
             printable(subject)
         )?;

@@ -1,12 +1,12 @@
-use std::{
-    io::{self, Write},
-    process::ExitCode,
-};
+use std::{io::Write, process::ExitCode};
 
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::client::{Connection, counted, document::Document};
+use crate::{
+    client::{Connection, counted, document::Document},
+    output::Output,
+};
 
 const QUERY: &str = "query($prefix: String, $first: Int, $registry: String) {
     schemaFamilies(subjectPrefix: $prefix, first: $first, registry: $registry) {
@@ -58,7 +58,7 @@ pub async fn run(
     let variables = json!({"prefix": prefix, "first": limit, "registry": registry});
     let answer = connection.gateway()?.field(QUERY, variables, "schemaFamilies").await?;
     if connection.json {
-        writeln!(io::stdout(), "{answer}")?;
+        writeln!(Output, "{answer}")?;
         return Ok(ExitCode::SUCCESS);
     }
     let (families, mut document) =

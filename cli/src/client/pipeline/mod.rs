@@ -4,11 +4,7 @@ mod definition;
 mod inspection;
 mod kafka;
 
-use std::{
-    io::{self, Write},
-    path::PathBuf,
-    process::ExitCode,
-};
+use std::{io::Write, path::PathBuf, process::ExitCode};
 
 use anyhow::Context;
 use secrecy::SecretString;
@@ -19,7 +15,7 @@ use self::{
     inspection::{Inspection, Status},
 };
 use super::{Connection, document::Document, read_input};
-use crate::{Usage, key_values::KAFKA_OPTIONS};
+use crate::{Usage, key_values::KAFKA_OPTIONS, output::Output};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -75,7 +71,7 @@ pub async fn run(Command::Check(options): Command) -> anyhow::Result<ExitCode> {
     let (passed, warned, failed) =
         (count(Status::Ok), count(Status::Warning), count(Status::Failed));
     if options.connection.json {
-        writeln!(io::stdout(), "{}", json!({"passed": failed == 0, "results": outcomes}))?;
+        writeln!(Output, "{}", json!({"passed": failed == 0, "results": outcomes}))?;
     } else {
         let mut document = Document::new(false);
         document.list(outcomes.into_iter().map(|outcome| {

@@ -16,7 +16,7 @@ use url::Url;
 
 use self::copy::{Copier, Failure, Summary};
 use super::{Connection, counted, printable};
-use crate::{Usage, tell};
+use crate::{Usage, output::Output, tell};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -65,7 +65,7 @@ pub async fn run(Command::Import(options): Command) -> anyhow::Result<ExitCode> 
         )
     })?;
     if as_json {
-        writeln!(io::stdout(), "{}", json::text(&summary))?;
+        writeln!(Output, "{}", json::text(&summary))?;
     } else {
         print(&summary)?;
     }
@@ -89,7 +89,7 @@ fn print(summary: &Summary) -> io::Result<()> {
         tell(&printable(&format!("failed: {subject}{version}: {reason}")));
     }
     writeln!(
-        io::stdout(),
+        Output,
         "{}: {} imported, {unchanged} unchanged, {deleted} soft-deleted, {} set, {} failed.",
         counted(*subjects, "subject"),
         counted(*imported, "version"),
