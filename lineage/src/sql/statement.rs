@@ -4,10 +4,10 @@ use std::ops::ControlFlow;
 
 use cadastre_model::Invalid;
 use sqlparser::ast::{
-    AlterTableOperation, Assignment, AssignmentTarget, DoUpdate, Expr, Insert, Merge, MergeAction,
-    MergeInsertKind, MergeUpdateKind, OnConflict, OnConflictAction, OnInsert, Query,
-    RenameTableNameKind as Renamed, SetExpr, Statement, TableFactor, TableObject, Update,
-    UpdateTableFromKind, visit_expressions,
+    AlterTableOperation, Assignment, AssignmentTarget, DoUpdate, Expr, FunctionArg,
+    FunctionArgExpr, FunctionArguments, Insert, Merge, MergeAction, MergeInsertKind,
+    MergeUpdateKind, OnConflict, OnConflictAction, OnInsert, Query, RenameTableNameKind as Renamed,
+    SetExpr, Statement, TableFactor, TableObject, Update, UpdateTableFromKind, visit_expressions,
 };
 
 use super::{
@@ -222,12 +222,12 @@ impl Tracer<'_> {
                 AssignmentTarget::ColumnName(name) => std::slice::from_ref(name),
                 AssignmentTarget::Tuple(names) => names,
             };
-            let values = match value {
-                Expr::Tuple(items) if names.len() > 1 => items
-                    .iter()
+            let values = match (row_items(value), value) {
+                (Some(items), _) if names.len() > 1 => items
+                    .into_iter()
                     .map(|item| self.origins(item, Role::Identity, scope))
                     .collect::<Result<_, _>>()?,
-                Expr::Subquery(query) if names.len() > 1 => {
+                (_, Expr::Subquery(query)) if names.len() > 1 => {
                     let Relation { columns, conditions, .. } = self.query(query, Some(scope))?;
                     self.spend(columns.len() * conditions.len())?;
                     columns.iter().map(|column| &column.origins | &conditions).collect()
@@ -246,6 +246,22 @@ impl Tracer<'_> {
             );
         }
         Ok(columns)
+    }
+}
+
+/// Those of `(a, b)` or `ROW(a, b)`.
+fn row_items(value: &Expr) -> Option<Vec<&Expr>> {
+    match value {
+        Expr::Tuple(items) => Some(items.iter().collect()),
+        Expr::Function(call) if same_name(&last_part(&call.name), "row") => {
+            let FunctionArguments::List(list) = &call.args else { return None };
+            let items = list.args.iter().map(|argument| match argument {
+                FunctionArg::Unnamed(FunctionArgExpr::Expr(item)) => Some(item),
+                _ => None,
+            });
+            items.collect()
+        }
+        _ => None,
     }
 }
 

@@ -239,6 +239,19 @@ fn statements_write_their_targets() {
 }
 
 #[test]
+fn a_row_is_assigned_item_by_item() {
+    for row in ["", "ROW"] {
+        check_writes(
+            &format!(
+                "INSERT INTO out SELECT id, name FROM people WHERE true ON CONFLICT (a)
+                 DO UPDATE SET (a, b) = {row}(excluded.a, excluded.b)"
+            ),
+            "people.id>a people.name>b",
+        );
+    }
+}
+
+#[test]
 fn an_upsert_reads_the_row_that_it_offers() {
     for columns in ["", "(a, b)"] {
         check_writes(
