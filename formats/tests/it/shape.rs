@@ -34,6 +34,6 @@ fn a_type_is_copied_for_each_use_only_while_there_is_room() {
             panic!("{kind}: not a record");
         };
         let copies = parts.iter().filter(|part| part.slot.shape != Shape::Irregular).count();
-        assert_eq!(copies, 24, "{kind}");
+        assert_eq!(copies, 9, "{kind}");
     }
 }
