@@ -87,8 +87,9 @@ def logged_attempts(t, count):
 
 def sockets(t, count):
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    # The client library holds several descriptors for each socket.
     for pid in [0, t.server.process.pid]:
-        resource.prlimit(pid, resource.RLIMIT_NOFILE, (min(most, 4 * count), most))
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, (min(most, 8 * count), most))
     with ExitStack() as stack:
         for _ in range(count):
             stack.enter_context(open_socket(t.api)).init(ADMIN)
