@@ -1,5 +1,6 @@
 """The limits that take long to reach, by waiting or by many writes."""
 
+import json
 import os
 import resource
 import socket
@@ -8,6 +9,7 @@ import time
 from contextlib import ExitStack, closing, contextmanager
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
+from uuid import uuid4
 
 import pytest
 from websockets.exceptions import InvalidStatus
@@ -107,7 +109,16 @@ def listed_schemas(t, count):
 
 
 def terms(t, count):
-    t.fill([f'defineTerm(input: {{name: "{name}"}})' for name in names(count - 1, "term")])
+    """Each definition reads the whole glossary, so all but the last two are put in its table."""
+    with closing(sqlite3.connect(t.server.data_dir / "cadastre.db")) as store, store:
+        for number, name in enumerate(names(count - 2, "term"), 1):
+            id = uuid4()
+            term = {"id": str(id), "name": name, "definition": "", "synonyms": []}
+            store.execute(
+                "INSERT INTO glossary_terms (valid_from, term_id, term) VALUES (?, ?, ?)",
+                (-number, id.bytes, json.dumps(term)),
+            )
+    assert t.mutate("defineTerm", name="the last") is None
     return t.mutate("defineTerm", name="one more")
 
 

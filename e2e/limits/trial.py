@@ -90,9 +90,9 @@ class Trial:
         return self.call(self.validation(schema), data=message)
 
     def fill(self, calls: list[str]) -> None:
-        """Makes many mutations in few requests."""
-        for start in range(0, len(calls), 250):
-            some = calls[start : start + 250]
+        """Makes many mutations, in requests that a debug build ends within a query's time."""
+        for start in range(0, len(calls), 25):
+            some = calls[start : start + 25]
             fields = (f"m{n}: {call} {{ __typename }}" for n, call in enumerate(some))
             self.api.query(f"mutation {{ {' '.join(fields)} }}")
 
