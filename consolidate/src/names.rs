@@ -17,7 +17,8 @@ pub(crate) fn words(name: &str) -> Vec<String> {
 }
 
 pub(crate) fn is_legal(name: &str) -> bool {
-    legal(name) == name
+    name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
 /// The nearest name that Avro allows.

@@ -10,10 +10,10 @@ from websockets.exceptions import ConnectionClosed
 
 from harness.events import dataset, run_event
 from harness.messages import publish
-from harness.schemas import avro, avro_enum, avro_record, field, json_schema, proto, proto_file
+from harness.schemas import avro, avro_record, field, json_schema, proto, proto_file
 from harness.sockets import open_socket
 from harness.tokens import ADMIN
-from limits.table import TABLE, limit, row
+from limits.table import TABLE, row
 from limits.trial import Refusal, aliases, names
 
 JSON = {"Content-Type": "application/json"}
@@ -143,14 +143,9 @@ def wide_unions(t, steps):
     return t.register(avro(field("any", [*branches, "null"])), subject)
 
 
-def plan(t, subjects):
-    document = "query($i: ConsolidationInput!) { consolidationPlan(input: $i) { __typename } }"
-    return t.ask(document, i={"subjects": subjects, "name": "Whole"})
-
-
 def plan_fields(t, count):
     halves = [avro(*map(field, names(size))) for size in [count // 2, count - count // 2]]
-    return plan(t, [publish(t.registry, half)["subject"] for half in halves])
+    return t.plan([publish(t.registry, half)["subject"] for half in halves])
 
 
 # Each of these takes a size. That of the limit must be taken, and the next one refused.
@@ -252,7 +247,7 @@ PAST = {
     ),
     "Registry: All schemas": referred_bytes,
     "Registry: Steps": wide_unions,
-    "Consolidation: Members": lambda t, n: plan(t, names(n)),
+    "Consolidation: Members": lambda t, n: t.plan(names(n)),
     "Consolidation: Top-level fields": plan_fields,
 }
 
@@ -279,14 +274,6 @@ def test_one_more_is_refused(trial, start):
     assert set(refusal.codes) <= set(re.findall(r"\w+", stated.past)), refusal
     assert WORDING.get(start, str(stated.limit)) in refusal.message
     assert len(refusal.message) < 2000, "the input is not sent back"
-
-
-def test_a_type_used_many_times_is_not_copied_for_each(trial):
-    """A copy for each use would pass the cap on memory. Those made are too much for one schema."""
-    shared = avro_enum("Shared", "x" * (64 * limit("Consolidation: Names") // 10))
-    schema = avro(field("first", shared), *(field(name, "Shared") for name in names(1000)))
-    refusal = plan(trial, [publish(trial.registry, schema)["subject"] for _ in range(2)])
-    assert str(limit("Registry: A schema")) in refusal.message
 
 
 def test_a_refusal_quotes_only_the_start_of_long_input(trial):

@@ -89,6 +89,10 @@ class Trial:
     def validate(self, schema: Json, message: bytes) -> Refusal | None:
         return self.call(self.validation(schema), data=message)
 
+    def plan(self, subjects: list[str]) -> Refusal | None:
+        document = "query($i: ConsolidationInput!) { consolidationPlan(input: $i) { __typename } }"
+        return self.ask(document, i={"subjects": subjects, "name": "Whole"})
+
     def fill(self, calls: list[str]) -> None:
         """Makes many mutations, in requests that a debug build ends within a query's time."""
         for start in range(0, len(calls), 25):

@@ -84,6 +84,8 @@ impl<T: PartialEq> Flattener<T> {
     pub fn run(whole: Traits, walk: impl Fn(&mut Self, &Place)) -> Flat {
         let mut fields = Vec::new();
         for max_depth in DEPTHS {
+            // So that two tries are never in memory at once.
+            fields.clear();
             let (paths, open) = Default::default();
             let mut out = Self { fields: Vec::new(), paths, open, max_depth, steps: 0, bytes: 0 };
             walk(&mut out, &Place::default());
