@@ -15,7 +15,9 @@ from harness.stores import Store
 
 REPLICAS = {"sqlite": 1, "postgres": 2}
 # The words of SQLite and of PostgreSQL. The search index runs out sooner, and does not count.
-NO_ROOM = re.compile(rb"disk is full|(ERROR|FATAL|PANIC):  .*No space left on device")
+NO_ROOM = re.compile(
+    rb"disk is full|disk I/O error|(ERROR|FATAL|PANIC):  .*No space left on device"
+)
 
 
 class Replica(Server):

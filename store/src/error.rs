@@ -65,12 +65,32 @@ fn is_transient(error: &DbErr) -> bool {
     };
     match &**cause {
         sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut | sqlx::Error::PoolClosed => true,
-        sqlx::Error::Database(refusal) => refusal.code().is_some_and(|code| match code.len() {
-            // PostgreSQL: connection lost, idle too long, out of resources, lock timeout, shutting down.
-            5 => ["08", "25P03", "53", "55P03", "57"].iter().any(|class| code.starts_with(class)),
-            // SQLite: busy, locked, disk full. The low byte is the primary code.
-            _ => code.parse::<u32>().is_ok_and(|code| matches!(code & 0xff, 5 | 6 | 13)),
-        }),
+        sqlx::Error::Database(refusal) => {
+            refusal.code().is_some_and(|code| is_transient_code(&code))
+        }
         _ => false,
+    }
+}
+
+fn is_transient_code(code: &str) -> bool {
+    match code.len() {
+        // PostgreSQL: connection lost, idle too long, out of resources, lock timeout, shutting down.
+        5 => ["08", "25P03", "53", "55P03", "57"].iter().any(|class| code.starts_with(class)),
+        // SQLite: busy, locked, I/O error, disk full. The low byte is the primary code. A full disk
+        // is an I/O error when it is the log's index that cannot grow.
+        _ => code.parse::<u32>().is_ok_and(|code| matches!(code & 0xff, 5 | 6 | 10 | 13)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_transient_code;
+
+    #[test]
+    fn a_full_disk_is_worth_a_retry_and_a_broken_constraint_is_not() {
+        // SQLITE_FULL, SQLITE_IOERR_SHMSIZE, and PostgreSQL's disk_full.
+        assert_eq!(["13", "4874", "53100"].map(is_transient_code), [true; 3]);
+        // SQLITE_CORRUPT, SQLITE_CONSTRAINT_UNIQUE, and PostgreSQL's unique_violation.
+        assert_eq!(["11", "2067", "23505"].map(is_transient_code), [false; 3]);
     }
 }
