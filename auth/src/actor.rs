@@ -112,10 +112,11 @@ impl Actor {
 
     /// Whether a token proves that this is the user `name`.
     pub fn is_user(&self, name: &str) -> bool {
-        self.token.is_some() && self.name.eq_ignore_ascii_case(name)
+        self.token.is_some() && Owner::fold(&self.name) == Owner::fold(name)
     }
 
     pub fn is_in_group(&self, name: &str) -> bool {
-        self.groups.iter().any(|group| group.eq_ignore_ascii_case(name))
+        let name = Owner::fold(name);
+        self.groups.iter().any(|group| Owner::fold(group) == name)
     }
 }

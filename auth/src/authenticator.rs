@@ -1,4 +1,4 @@
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use cadastre_store::{Store, StoreError};
@@ -24,7 +24,7 @@ pub struct Credentials {
 
 /// Decides who a request comes from. Without credentials, every caller is an admin.
 pub struct Authenticator {
-    pub(crate) credentials: Option<Credentials>,
+    pub(crate) credentials: Option<Arc<Credentials>>,
     pub(crate) ledger: Ledger,
     recent: Recent,
 }
@@ -49,7 +49,10 @@ impl Unauthenticated {
 }
 
 impl Authenticator {
-    pub async fn open(credentials: Option<Credentials>, store: Store) -> Result<Self, StoreError> {
+    pub async fn open(
+        credentials: Option<Arc<Credentials>>,
+        store: Store,
+    ) -> Result<Self, StoreError> {
         Ok(Self { credentials, ledger: Ledger::load(store).await?, recent: Recent::default() })
     }
 
@@ -62,8 +65,11 @@ impl Authenticator {
         }
     }
 
+    /// Whether there is any token that a person could sign in with.
     pub fn takes_tokens(&self) -> bool {
-        self.credentials.is_some()
+        let can_be_signed =
+            |known: &Credentials| known.provider.is_some() || !known.secret.is_ephemeral;
+        self.credentials.as_deref().is_some_and(can_be_signed)
     }
 
     pub fn provider(&self) -> Option<&Provider> {
@@ -88,7 +94,7 @@ impl Authenticator {
 
     /// Gives one of the server's own actors a short-lived token, if tokens are in use.
     pub fn issue(&self, mut actor: Actor) -> Actor {
-        if let Some(Credentials { secret, .. }) = &self.credentials {
+        if let Some(Credentials { secret, .. }) = self.credentials.as_deref() {
             let mut claims = Claims::of(&actor, SERVICE_TOKEN_LIFETIME);
             claims.internal = true;
             actor.token = secret.sign_claims(&claims).ok();
@@ -101,7 +107,8 @@ impl Authenticator {
         header: Option<&str>,
         basic: bool,
     ) -> Result<Actor, Unauthenticated> {
-        let Some(Credentials { secret, provider, allow_anonymous }) = &self.credentials else {
+        let Some(Credentials { secret, provider, allow_anonymous }) = self.credentials.as_deref()
+        else {
             return Ok(Actor::new(ANONYMOUS, Role::Admin));
         };
         let Some(header) = header else {

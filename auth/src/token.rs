@@ -7,7 +7,7 @@ use jsonwebtoken::{
     get_current_timestamp,
 };
 use secrecy::{ExposeSecret, SecretString};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use uuid::Uuid;
 
 use crate::{Actor, Role};
@@ -18,6 +18,7 @@ const MAX_SUBJECT_BYTES: usize = 200;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Claims {
     pub sub: String,
+    #[serde(deserialize_with = "whole_seconds")]
     pub exp: u64,
     #[serde(default)]
     pub roles: Vec<String>,
@@ -29,6 +30,11 @@ pub struct Claims {
     /// One of the many short-lived tokens with which the server calls itself.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub internal: bool,
+}
+
+/// A JWT's times may have a fraction, as Python's `time.time()` gives them.
+pub(crate) fn whole_seconds<'de, D: Deserializer<'de>>(time: D) -> Result<u64, D::Error> {
+    f64::deserialize(time).map(|seconds| seconds as u64)
 }
 
 impl Claims {
@@ -119,7 +125,7 @@ impl SharedSecret {
         })
     }
 
-    /// For a server that has only an identity provider, and must still sign its own calls.
+    /// For a server that was given no secret, and must still sign its own calls.
     pub fn ephemeral() -> Result<Self, TokenError> {
         let random = format!("{}{}", Uuid::new_v4(), Uuid::new_v4());
         Ok(Self { is_ephemeral: true, ..Self::new(&random.into())? })

@@ -113,11 +113,18 @@ impl<R: Read + Seek> Reader<R> {
         if this.checksum(length - TRAILER_BYTES)? != stated {
             return Err(BackupError::Altered);
         }
-        this.file.seek(SeekFrom::Start(PREFACE_BYTES))?;
-        let header = this.next()?.filter(|pair| pair.key == HEADER_KEY);
-        let header = header.and_then(|pair| Header::decode(&*pair.value).ok());
-        let header = header.ok_or_else(|| this.malformed("it is not the header"))?;
+        let header = this.rewind()?;
         Ok((this, header))
+    }
+
+    /// Goes to the first pair after the header.
+    pub fn rewind(&mut self) -> Result<Header> {
+        self.file.seek(SeekFrom::Start(PREFACE_BYTES))?;
+        self.records = 0;
+        self.last_key.clear();
+        let header = self.next()?.filter(|pair| pair.key == HEADER_KEY);
+        let header = header.and_then(|pair| Header::decode(&*pair.value).ok());
+        header.ok_or_else(|| self.malformed("it is not the header"))
     }
 
     pub fn next(&mut self) -> Result<Option<Pair>> {

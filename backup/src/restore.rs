@@ -1,7 +1,7 @@
 use std::io::{Read, Seek};
 
 use cadastre_migrations::{Migrator, MigratorTrait};
-use cadastre_model::Timestamp;
+use cadastre_model::{Revision, Timestamp};
 use cadastre_store::{Database, Filling, Recover, Recovered, Recovery};
 use foundationdb_tuple::pack;
 use sea_orm::{ConnectionTrait, DatabaseTransaction, Value, sea_query::Query};
@@ -46,6 +46,9 @@ impl<R: Read + Seek> Backup<R> {
         let (replaying, written) = (recovery.as_of.is_some(), self.header.migrations as usize);
         let mut filling =
             Filling::begin(database, (!replaying).then_some(written), parts, recovery).await?;
+        if let Some(moment) = recovery.as_of {
+            filling.undo_after(self.revision_at(moment)?);
+        }
 
         let (mut next, mut changes) = (self.archive.next()?, 0);
         for subspace in Subspace::all(written) {
@@ -76,6 +79,24 @@ impl<R: Read + Seek> Backup<R> {
                 .malformed(format!("{changes} of {stated} changes precede it")));
         }
         Ok(filling.commit().await?)
+    }
+
+    /// The last change that is dated no later than `moment`.
+    fn revision_at(&mut self, moment: Timestamp) -> Result<Revision> {
+        let prefix = pack(&CHANGELOG);
+        let mut last = Revision::default();
+        while let Some(pair) = self.archive.next()? {
+            if pair.key.starts_with(&prefix) {
+                let entry =
+                    record::entry(&pair.value).map_err(|fault| self.archive.malformed(fault))?;
+                if entry.stamp.at <= moment {
+                    last = entry.stamp.revision;
+                }
+            } else if pair.key > prefix {
+                break;
+            }
+        }
+        self.archive.rewind().map(|_| last)
     }
 }
 

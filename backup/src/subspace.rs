@@ -45,6 +45,7 @@ const SUBSPACES: &[(&str, &str, &str, Nature)] = &[
     ("positions", "follower_positions", "Position", Momentary),
     ("references", "registry_references", "Reference", Logged),
     ("report_clocks", "report_clocks", "ReportClocks", Momentary),
+    ("retired_ids", "registry_retired_ids", "RetiredId", Logged),
     ("revoked_tokens", "revoked_tokens", "RevokedToken", Logged),
     ("schemas", "registry_schemas", "Schema", Logged),
     ("settings", "registry_settings", "Setting", Logged),
@@ -53,8 +54,9 @@ const SUBSPACES: &[(&str, &str, &str, Nature)] = &[
     ("subject_owners", "registry_owners", "SubjectOwners", Momentary),
     ("tokens", "known_tokens", "Token", Lasting),
     ("versions", "registry_versions", "Version", Logged),
+    ("vocabulary_audit", "vocabulary_audit_log", "VocabularyAuditEntry", Logged),
     ("webhook_deliveries", "webhook_deliveries", "WebhookDelivery", Momentary),
-    ("webhook_progress", "webhook_progress", "WebhookProgress", Momentary),
+    ("webhook_progress", "webhook_progress", "WebhookProgress", Lasting),
     ("webhook_secrets", "webhook_secrets", "WebhookSecret", Lasting),
     ("webhooks", "webhooks", "Webhook", Logged),
 ];
@@ -110,10 +112,10 @@ mod tests {
                 columns.map(|(place, (name, _))| (name.to_owned(), place >= table.required.len()));
             assert_eq!(Vec::from_iter(fields), Vec::from_iter(columns));
         }
-        // The header stands for the first, and no process holds a lease on a restored store.
+        // The header stands for the first. A restored store has no lease, and is in another database.
         assert_eq!(
             Vec::from_iter(left_out.iter().map(|table| table.name)),
-            ["store_state", "leases"]
+            ["store_state", "leases", "database_identity"]
         );
     }
 }

@@ -17,6 +17,11 @@ impl AsOf {
         Self(Some((time, revision)))
     }
 
+    /// For comparing with what a caller saw, where no time is shown.
+    pub(crate) fn revision_only(revision: Revision) -> Self {
+        Self::past(Timestamp::now(), revision)
+    }
+
     pub fn time(self) -> Option<Timestamp> {
         self.0.map(|(time, _)| time)
     }

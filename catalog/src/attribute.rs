@@ -3,13 +3,13 @@
 use std::{cmp::Reverse, collections::HashMap};
 
 use cadastre_auth::{Actor, Right};
-use cadastre_model::{AssetId, AttributeKey, FieldPath, Origin, Owner, Timestamp};
+use cadastre_model::{AssetId, AttributeKey, FieldPath, ListEdit, Origin, Owner, Timestamp, json};
 use cadastre_store::select_in;
 use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{AsOf, Catalog, error::Result, tables::attribute};
+use crate::{AsOf, Catalog, CatalogError, error::Result, tables::attribute};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Attribute {
@@ -17,9 +17,24 @@ pub struct Attribute {
     pub field: Option<FieldPath>,
     pub key: AttributeKey,
     pub origin: Origin,
+    /// With an `edit`, the list that comes of it.
     pub value: Value,
+    /// A person's additions and removals, where they did not give a whole list.
+    pub edit: Option<ListEdit>,
     pub set_by: String,
     pub set_at: Timestamp,
+}
+
+impl Attribute {
+    /// The value as it is stored and changed.
+    pub(crate) fn stored(&self) -> Value {
+        self.edit.as_ref().map_or_else(|| self.value.clone(), json::value)
+    }
+
+    /// A person's list, however they gave it.
+    pub(crate) fn list_edit(&self) -> ListEdit {
+        self.edit.clone().unwrap_or_else(|| ListEdit::from_stored(&self.value))
+    }
 }
 
 /// Values by key, the winner of each key first.
@@ -32,6 +47,12 @@ impl FromIterator<Attribute> for Attributes {
         values.sort_by(|a, b| {
             (&a.field, &a.key, Reverse(&a.origin)).cmp(&(&b.field, &b.key, Reverse(&b.origin)))
         });
+        for same_key in values.chunk_by_mut(|a, b| (&a.field, &a.key) == (&b.field, &b.key)) {
+            if let [Attribute { edit: Some(edit), value, .. }, sources @ ..] = same_key {
+                let reported = ListEdit::items(sources.first().map(|winner| &winner.value));
+                *value = edit.apply(&reported).into();
+            }
+        }
         Self(values)
     }
 }
@@ -116,6 +137,23 @@ impl Attributes {
             .map(|value| &value.value)
     }
 
+    pub(crate) fn by_person(
+        &self,
+        field: Option<&FieldPath>,
+        key: &AttributeKey,
+    ) -> Option<&Attribute> {
+        self.values(field, key).first().filter(|winner| winner.origin == Origin::Person)
+    }
+
+    /// The value that would show without a person's.
+    pub(crate) fn reported(
+        &self,
+        field: Option<&FieldPath>,
+        key: &AttributeKey,
+    ) -> Option<&Attribute> {
+        self.values(field, key).iter().find(|value| value.origin != Origin::Person)
+    }
+
     /// The winning value of each of the asset's own keys.
     pub fn winners(&self) -> impl Iterator<Item = &Attribute> {
         self.own().chunk_by(|a, b| a.key == b.key).map(|values| &values[0])
@@ -147,25 +185,40 @@ impl Attributes {
         self.get(&AttributeKey::Owner).unwrap_or_default()
     }
 
-    pub(crate) fn is_owned_by(&self, actor: &Actor) -> bool {
-        actor.is_among(&self.owners())
+    /// The owners that a person has named. Any producer can report others.
+    pub fn confirmed_owners(&self) -> Vec<Owner> {
+        let named = self.by_person(None, &AttributeKey::Owner).map(Attribute::list_edit);
+        named.unwrap_or_default().confirmed().iter().filter_map(|name| name.parse().ok()).collect()
     }
 
+    /// Only a confirmed owner counts.
     pub(crate) fn require_owner_or(&self, actor: &Actor, right: Right) -> Result<()> {
-        if !self.is_owned_by(actor) {
-            actor.require(right)?;
+        match actor.require(right) {
+            Ok(()) => Ok(()),
+            Err(_) if actor.is_among(&self.confirmed_owners()) => Ok(()),
+            Err(_) if actor.is_among(&self.owners()) => {
+                Err(CatalogError::Unconfirmed(actor.name.clone()))
+            }
+            Err(forbidden) => Err(forbidden.into()),
         }
-        Ok(())
     }
 }
 
 impl From<attribute::Model> for Attribute {
     fn from(row: attribute::Model) -> Self {
+        let mut value = row.attribute_value.0;
+        let is_edit = row.attribute_key.is_list() && value.is_object();
+        let edit = is_edit.then(|| ListEdit::from_stored(&value));
+        // History is never rewritten, and format 2 kept the case that an owner was sent in.
+        if row.attribute_key == AttributeKey::Owner && !is_edit {
+            value = row.attribute_key.normalize(value.clone()).unwrap_or(value);
+        }
         Self {
             field: row.field_path.parse().ok(),
             key: row.attribute_key,
             origin: row.origin,
-            value: row.attribute_value.0,
+            value,
+            edit,
             set_by: row.set_by,
             set_at: row.set_at,
         }

@@ -4,8 +4,9 @@ use cadastre_auth::Actor;
 use cadastre_model::{AssetId, FieldPath, Invalid, Origin, Revision, Timestamp};
 use cadastre_store::select_in;
 use sea_orm::{
-    ColumnTrait, DatabaseConnection, DbErr, EntityTrait, QueryFilter, QueryOrder, QuerySelect,
-    QueryTrait, Select,
+    ColumnTrait, DatabaseConnection, DbErr, EntityTrait, ExprTrait, QueryFilter, QueryOrder,
+    QuerySelect, QueryTrait, Select,
+    sea_query::{Expr, IntoIden},
 };
 use serde_json::Value;
 
@@ -47,11 +48,17 @@ pub struct AuditFilter {
 }
 
 impl AuditFilter {
-    fn select(&self, before: Option<Revision>) -> Result<Select<audit::Entity>> {
-        let mut query = audit::Entity::find();
-        for (column, what, values) in
-            [(Column::Actor, "actor", &self.actors), (Column::AttributeKey, "key", &self.keys)]
-        {
+    /// Applies all but `by_person` to a table of entries, whose keys are in the column `key`.
+    pub(crate) fn narrow<E: EntityTrait>(
+        &self,
+        mut query: Select<E>,
+        key: impl IntoIden,
+        before: Option<Revision>,
+    ) -> Result<Select<E>> {
+        for (column, what, values) in [
+            (Expr::col(Column::Actor), "actor", &self.actors),
+            (Expr::col(key.into_iden()), "key", &self.keys),
+        ] {
             values
                 .iter()
                 .try_for_each(|value| Invalid::check_name(what, value, 1024))
@@ -68,16 +75,22 @@ impl AuditFilter {
             }
         }
         Ok(query
-            .apply_if(before, |query, last| query.filter(Column::Revision.lt(last)))
-            .apply_if(self.since, |query, time| query.filter(Column::At.gte(time)))
-            .apply_if(self.until, |query, time| query.filter(Column::At.lt(time)))
-            .apply_if(self.by_person, |query, wanted| {
+            .apply_if(before, |query, last| query.filter(Expr::col(Column::Revision).lt(last)))
+            .apply_if(self.since, |query, time| query.filter(Expr::col(Column::At).gte(time)))
+            .apply_if(self.until, |query, time| query.filter(Expr::col(Column::At).lt(time))))
+    }
+
+    fn select(&self, before: Option<Revision>) -> Result<Select<audit::Entity>> {
+        Ok(self.narrow(audit::Entity::find(), Column::AttributeKey, before)?.apply_if(
+            self.by_person,
+            |query, wanted| {
                 query.filter(if wanted {
                     Column::Origin.eq(Origin::Person)
                 } else {
                     Column::Origin.ne(Origin::Person)
                 })
-            }))
+            },
+        ))
     }
 }
 

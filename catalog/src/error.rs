@@ -14,9 +14,14 @@ pub enum CatalogError {
     #[error("the name fits several assets; add a namespace or a kind: {}", list(.0))]
     Ambiguous(Vec<Asset>),
     #[error(
-        "the asset was edited at revision {current}, after the revision {expected} that you saw"
+        "{what} has been changed since the revision {expected} that you saw, and this would overwrite that"
     )]
-    Stale { expected: Revision, current: Revision },
+    Stale { what: String, expected: Revision, current: Revision },
+    #[error(
+        "{0} is an owner only by a source's word, and so may edit descriptions, tags and terms; \
+         a steward can confirm them with addOwners"
+    )]
+    Unconfirmed(String),
     #[error(
         "no person drew this edge; it is asserted by {0}, and goes when that stops reporting it"
     )]

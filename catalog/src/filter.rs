@@ -24,7 +24,8 @@ pub struct Filter {
     pub tags: Vec<String>,
     pub sensitivities: Vec<Sensitivity>,
     pub freshness: Vec<FreshnessStatus>,
-    /// Each key, with the value or list item that it must have, if any in particular.
+    /// Each key, with the value or list item that it must have, if any in particular. Null
+    /// asks that it have none.
     pub attributes: Vec<(String, Option<Value>)>,
     pub include_removed: bool,
 }
@@ -68,6 +69,7 @@ impl Filter {
         terms.extend(self.unowned.map(|unowned| present(AttributeKey::Owner, unowned)));
         for (key, value) in &self.attributes {
             terms.push(match value {
+                Some(Value::Null) => present(key.parse()?, true),
                 Some(value) => TermTest::any(key.parse()?, [value.clone()])?,
                 None => present(key.parse()?, false),
             });

@@ -1,5 +1,6 @@
 //! Assets, their attributes and fields, history, governance, locks, stored lineage and search.
 
+mod abandon;
 mod as_of;
 mod asset;
 mod attribute;
@@ -35,7 +36,7 @@ pub use edit::{Edit, Selection};
 pub use error::CatalogError;
 pub use families::{Family, Reader};
 pub use filter::Filter;
-pub use freshness::{Freshness, FreshnessStatus, Update};
+pub use freshness::{Causes, Freshness, FreshnessStatus, Update};
 pub use governance::{Coverage, Figures, Rule, Suggestion, Violation};
 pub use intake::{Outcome, PendingOutline, Report, SubjectState, Submission};
 pub use lock::{LockId, LockMode, LockQueue, LockRequest, LockState};
@@ -45,4 +46,6 @@ pub use recovery::CatalogRecovery;
 pub use runs::RunCursor;
 pub use search::{Facet, SearchResults, SearchText};
 pub use source_runs::{SourceRun, SourceRunState, SourceRunTrigger};
-pub use vocabulary::{Glossary, KeyDefinition, KeyType, Term, TermEdit, TermId};
+pub use vocabulary::{
+    Glossary, KeyDefinition, KeyType, Term, TermEdit, TermId, VocabularyEntry, VocabularyKind,
+};

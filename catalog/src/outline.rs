@@ -76,6 +76,7 @@ impl AssetOutline {
                 key: AttributeKey::Description,
                 origin: Origin::Source(self.source.clone()),
                 value: text.into(),
+                edit: None,
                 set_by: self.set_by.clone(),
                 set_at: self.set_at,
             });

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use cadastre_model::{Revision, Timestamp};
-use cadastre_store::{Change, Entry, Recover, Recovery, StoreError, Write};
+use cadastre_store::{Change, Entry, Margin, Recover, Recovery, StoreError, Write};
 use sea_orm::{
     ColumnTrait, Condition, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, QuerySelect,
     QueryTrait,
@@ -17,6 +17,8 @@ use crate::{
     vocabulary::VocabularyChange,
 };
 
+/// Holds even where the clock is wrong.
+const LEAST_TOKEN_MARGIN: i64 = 1_000_000_000;
 const LOCKS: &str = "cadastre.lock.";
 const SLAS: &str = "cadastre.sla.";
 const TERMS: &str = "cadastre.term.";
@@ -71,13 +73,22 @@ impl Recover for CatalogRecovery {
         Ok(())
     }
 
-    async fn settle(&self, write: &mut Write<'_>, recovery: Recovery) -> Result<(), StoreError> {
+    async fn reserve(&self, write: &mut Write<'_>, margin: Margin) -> Result<(), StoreError> {
         let next = next_token(write).await?;
         let issued = self.highest_undone_token.0.max(next.0 - 1);
-        let through = Revision(issued + i64::from(recovery.skipped_ids));
+        let through = Revision(match margin {
+            Margin::Stated(count) => issued + i64::from(count),
+            // No store makes a change each microsecond, so the clock is ahead of every token, also
+            // of those that an earlier recovery from the same backup has issued.
+            Margin::Unknown(_) => Timestamp::now().as_micros().max(issued + LEAST_TOKEN_MARGIN),
+        });
         if through >= next {
             write.record(&LockChange::Reserved { through }).await?;
         }
+        Ok(())
+    }
+
+    async fn settle(&self, write: &mut Write<'_>, recovery: Recovery) -> Result<(), StoreError> {
         if let Some(moment) = recovery.as_of {
             forget_activity_after(write.db(), moment).await?;
         }

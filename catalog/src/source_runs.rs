@@ -120,8 +120,14 @@ impl Recent {
 
     fn has_work(&self, now: Timestamp, is_due: &impl Fn(Option<Timestamp>) -> bool) -> bool {
         match self.with_state(SourceRunState::Running) {
-            Some(running) => running.held_until < Some(now),
-            None => self.with_state(SourceRunState::Queued).is_some() || is_due(self.last_start()),
+            // Only a clock that was fast can have given a lease that ends later than a new one.
+            Some(running) => running
+                .held_until
+                .is_none_or(|end| end < now || end.is_far_ahead_of(now.plus(SourceRun::LEASE))),
+            None => {
+                let last_start = self.last_start().filter(|time| !time.is_far_ahead_of(now));
+                self.with_state(SourceRunState::Queued).is_some() || is_due(last_start)
+            }
         }
     }
 

@@ -7,7 +7,10 @@ use cadastre_model::{
 };
 use cadastre_store::{JsonColumn, table};
 
-use crate::{KeyDefinition, LockMode, LockState, SourceRun, SourceRunState, Term, intake::Clocks};
+use crate::{
+    KeyDefinition, LockMode, LockState, SourceRun, SourceRunState, Term, VocabularyKind,
+    intake::Clocks,
+};
 
 type JsonValue = JsonColumn<serde_json::Value>;
 
@@ -197,6 +200,20 @@ table! {
         #[sea_orm(primary_key, auto_increment = false)]
         pub attribute_key: String,
         pub definition: JsonColumn<KeyDefinition>,
+    }
+}
+
+table! {
+    pub vocabulary_audit = "vocabulary_audit_log" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub revision: Revision,
+        pub at: Timestamp,
+        pub actor: String,
+        pub kind: VocabularyKind,
+        /// The term's id, or the key.
+        pub target: String,
+        pub old_value: Option<JsonValue>,
+        pub new_value: Option<JsonValue>,
     }
 }
 

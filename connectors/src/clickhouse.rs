@@ -1,16 +1,22 @@
 //! ClickHouse, over HTTP. Its system tables gain columns with each release, so all are asked for.
 
-use cadastre_model::{AssetKind, ColumnLink, FieldPath, Input, Listing};
+use std::collections::BTreeSet;
+
+use cadastre_model::{AssetKind, ColumnLink, FieldPath, Input, Listing, connection_url};
 use indexmap::IndexMap;
 use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::{
     Crawl, CrawlError, Target,
-    http::Http,
+    http::{Answer, Http},
     relational::{Column, Relation},
     tables::{BUILT_IN, prefix_of},
     target::{address, decoded},
 };
+
+pub(crate) const ADVICE: &str = "grant the account SHOW TABLES on its database";
+/// How the error starts for a statement that the server does not know.
+const SYNTAX_ERROR: &str = "Code: 62";
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -46,17 +52,37 @@ struct Server<'a> {
     feeders: Vec<(Vec<String>, String)>,
 }
 
+/// What the server says of the account's right to see every table.
+#[derive(PartialEq, Eq)]
+enum Sight {
+    Whole,
+    Part,
+    /// It is too old for the question, and must be asked about each table that is missing.
+    Unknown,
+}
+
+/// Those of the tables that the server says do not exist. Of a hidden one it refuses to say.
+pub(crate) async fn gone(
+    target: &Target,
+    names: &[String],
+) -> Result<BTreeSet<String>, CrawlError> {
+    let server = Server::at(target)?;
+    let mut gone = BTreeSet::new();
+    for name in names {
+        // A field's path is quoted in much the same way.
+        let parts = name.replace('"', "`").parse::<FieldPath>().map(|path| path.names());
+        let Ok([database, table]) = parts.as_deref() else { continue };
+        let question = format!("EXISTS TABLE {}.{}", quoted(database, '`'), quoted(table, '`'));
+        if server.ask(question).await?.accepted().is_ok_and(|answer| answer.trim_ascii() == b"0") {
+            gone.insert(name.clone());
+        }
+    }
+    Ok(gone)
+}
+
 pub(crate) async fn crawl(target: &Target) -> Result<Crawl, CrawlError> {
-    let url = target.url()?;
-    let (scheme, port) =
-        if url.scheme() == "clickhouses" { ("https", 8443) } else { ("http", 8123) };
-    let address = address(url.host_str().unwrap_or("localhost"), url.port().unwrap_or(port));
-    let mut server = Server {
-        http: Http::new(target, &format!("{scheme}://{address}/"))?,
-        namespace: target.namespace(format!("clickhouse://{address}")),
-        feeders: Vec::new(),
-    };
-    let only = decoded(url.path().trim_matches('/'));
+    let mut server = Server::at(target)?;
+    let only = decoded(target.url()?.path().trim_matches('/'));
     let mut databases: Vec<DatabaseRow> =
         server.rows("SELECT name FROM system.databases ORDER BY name").await?;
     databases.retain(|DatabaseRow { name }| {
@@ -69,7 +95,7 @@ pub(crate) async fn crawl(target: &Target) -> Result<Crawl, CrawlError> {
     }
 
     let (mut crawl, mut relations) = (Crawl::new("clickhouse"), Vec::new());
-    if only.is_empty() && server.shows_all_of("*").await? == Some(true) {
+    if only.is_empty() && server.sight_of("*", &mut crawl).await == Sight::Whole {
         let except = databases.iter().map(|database| prefix_of(&database.name)).collect();
         crawl.listings.push(Listing { except, ..Listing::new(&server.namespace, "") });
     }
@@ -86,8 +112,20 @@ pub(crate) async fn crawl(target: &Target) -> Result<Crawl, CrawlError> {
     Ok(crawl)
 }
 
-impl Server<'_> {
-    async fn ask(&self, statement: String) -> Result<crate::http::Answer, CrawlError> {
+impl<'a> Server<'a> {
+    fn at(target: &'a Target) -> Result<Self, CrawlError> {
+        let url = target.url()?;
+        let is_secure = connection_url::clickhouse::is_secure(target.location(), url.port())?;
+        let (scheme, port) = if is_secure { ("https", 8443) } else { ("http", 8123) };
+        let address = address(url.host_str().unwrap_or("localhost"), url.port().unwrap_or(port));
+        Ok(Self {
+            http: Http::new(target, &format!("{scheme}://{address}/"))?,
+            namespace: target.namespace(format!("clickhouse://{address}")),
+            feeders: Vec::new(),
+        })
+    }
+
+    async fn ask(&self, statement: String) -> Result<Answer, CrawlError> {
         let request = self.http.client.post(self.http.base.clone()).body(statement);
         self.http.send(self.http.signed(request, "default")).await
     }
@@ -104,10 +142,18 @@ impl Server<'_> {
         Ok(text.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
     }
 
-    /// Of a database's name in quotes, or `*`. `None` from a server too old for the question.
-    async fn shows_all_of(&self, databases: &str) -> Result<Option<bool>, CrawlError> {
-        let answer = self.ask(format!("CHECK GRANT SHOW TABLES ON {databases}.*")).await?;
-        Ok(answer.accepted().ok().map(|body| body.trim_ascii() == b"1"))
+    /// Of a database's name in quotes, or `*`. A failure says nothing of what the account sees.
+    async fn sight_of(&self, databases: &str, crawl: &mut Crawl) -> Sight {
+        let answer = self.ask(format!("CHECK GRANT SHOW TABLES ON {databases}.*")).await;
+        match answer.and_then(Answer::accepted) {
+            Ok(body) if body.trim_ascii() == b"1" => Sight::Whole,
+            Ok(_) => Sight::Part,
+            Err(error) if error.0.contains(SYNTAX_ERROR) => Sight::Unknown,
+            Err(error) => {
+                crawl.unreadable(format!("the grants on {databases}"), error);
+                Sight::Part
+            }
+        }
     }
 
     async fn relations(
@@ -133,13 +179,13 @@ impl Server<'_> {
             let column = Column { name, data_type: r#type, nullable, comment };
             relations.entry(table).and_modify(|own| own.add_column(column));
         }
-        if self.shows_all_of(&quoted(database, '`')).await? != Some(false) {
-            crawl.listings.push(listing);
-        } else {
-            crawl.warn(
+        match self.sight_of(&quoted(database, '`'), crawl).await {
+            Sight::Whole => crawl.listings.push(listing),
+            Sight::Unknown => crawl.listings.push(Listing { partial: true, ..listing }),
+            Sight::Part => crawl.warn(
                 database,
-                "the account cannot see all of its tables, so nothing is removed from it",
-            );
+                "the account may not see all of its tables, so nothing is removed from it",
+            ),
         }
         let (blank, described): (Vec<_>, _) = relations
             .into_values()

@@ -1,5 +1,7 @@
 use cadastre_lineage::sql::{Resolve, Sql, Table};
-use cadastre_model::{AssetObservation, Input, Listing, Problem, Source, Tally, redact};
+use cadastre_model::{
+    AssetObservation, Deployment, Input, Listing, Problem, Source, Tally, redact,
+};
 
 const MAX_SQL_BYTES: usize = 64 * 1024;
 
@@ -12,6 +14,8 @@ pub struct Crawl {
     pub assets: Vec<AssetObservation>,
     /// Without counts, which only the server knows.
     pub tally: Tally,
+    /// Where the server must say which deployment of a project this is: see [`Self::report_as`].
+    pub deployment: Option<Box<Deployment>>,
 }
 
 impl Crawl {
@@ -23,7 +27,26 @@ impl Crawl {
     }
 
     pub(crate) fn of(source: Source) -> Self {
-        Self { source, listings: Vec::new(), assets: Vec::new(), tally: Tally::default() }
+        Self {
+            source,
+            listings: Vec::new(),
+            assets: Vec::new(),
+            tally: Tally::default(),
+            deployment: None,
+        }
+    }
+
+    /// Files all that was found under the source that the server has named for its deployment.
+    pub fn report_as(&mut self, source: Source) {
+        if source != self.source {
+            let project = &self.source;
+            let notice = format!(
+                "it builds in other places than {project}, so it is kept apart, as {source}. If it \
+                 is the same deployment and has moved, give the option source={project}"
+            );
+            self.warn("manifest.json", notice);
+            crate::dbt::rename(self, source);
+        }
     }
 
     pub(crate) fn unreadable(&mut self, name: impl ToString, reason: impl ToString) {

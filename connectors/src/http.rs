@@ -1,6 +1,6 @@
 //! Calls to a source over HTTP, bounded in time and size.
 
-use reqwest::{Client, RequestBuilder, StatusCode};
+use reqwest::{Client, RequestBuilder, StatusCode, header::HeaderMap};
 use url::Url;
 
 use crate::{CrawlError, Target};
@@ -16,6 +16,7 @@ pub(crate) struct Http<'a> {
 
 pub(crate) struct Answer {
     pub status: StatusCode,
+    pub headers: HeaderMap,
     body: Vec<u8>,
 }
 
@@ -49,7 +50,11 @@ impl<'a> Http<'a> {
                 within_limit(body.len() + chunk.len())?;
                 body.extend_from_slice(&chunk);
             }
-            Ok::<_, CrawlError>(Answer { status: response.status(), body })
+            Ok::<_, CrawlError>(Answer {
+                status: response.status(),
+                headers: std::mem::take(response.headers_mut()),
+                body,
+            })
         };
         let answer = self.target.patiently(answer).await;
         answer.map_err(|error| error.at(format!("cannot reach {}", self.base.authority())))

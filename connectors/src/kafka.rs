@@ -19,6 +19,11 @@ use crate::{Crawl, CrawlError, Target};
 
 const TOPICS_PER_REQUEST: usize = 200;
 const GROUPS_AT_ONCE: usize = 8;
+/// The library goes on asking for a group that is refused until its time is up.
+const REFUSAL_WAIT: Duration = Duration::from_secs(5);
+/// Offsets are asked for by topic, and which one does not matter.
+const ANY_TOPIC: &str = "__consumer_offsets";
+pub(crate) const ADVICE: &str = "grant the account Describe on it";
 
 type Admin = AdminClient<DefaultClientContext>;
 
@@ -34,7 +39,8 @@ impl From<KafkaError> for CrawlError {
     }
 }
 
-pub(crate) async fn crawl(target: &Target) -> Result<Crawl, CrawlError> {
+/// The brokers, and the settings of a client.
+fn connection(target: &Target) -> Result<(&str, ClientConfig), CrawlError> {
     let brokers = target.location().trim_start_matches("kafka://").trim_end_matches('/');
     if brokers.is_empty() || brokers.contains(['@', '/', '?']) {
         return Err(CrawlError::new(
@@ -45,9 +51,53 @@ pub(crate) async fn crawl(target: &Target) -> Result<Crawl, CrawlError> {
     config.set("bootstrap.servers", brokers).set("client.id", "cadastre-crawler");
     config.extend(target.options().map(|(key, value)| (key.to_owned(), value.to_owned())));
     config.set_log_level(RDKafkaLogLevel::Emerg);
+    // To ask about a topic that is gone would otherwise create it again.
+    config.set("allow.auto.create.topics", "false");
+    Ok((brokers, config))
+}
+
+/// Those of the topics or groups that the broker says do not exist. It leaves what an ACL hides out
+/// of its lists, but asked by name it refuses to say.
+pub(crate) async fn gone(
+    target: &Target,
+    kind: Option<AssetKind>,
+    names: &[String],
+) -> Result<BTreeSet<String>, CrawlError> {
+    let (_, config) = connection(target)?;
+    let admin: Arc<Admin> = Arc::new(config.create()?);
+    let timeout = target.timeout();
+    let ask = |name: String| {
+        let (admin, config) = (Arc::clone(&admin), config.clone());
+        tokio::task::spawn_blocking(move || {
+            let is_gone = match kind {
+                Some(AssetKind::Topic) => is_unknown_topic(&admin, &name, timeout)?,
+                // A group that the account may describe would have been listed.
+                _ => committed(config, &name, &[(ANY_TOPIC.into(), 1)], timeout.min(REFUSAL_WAIT))
+                    .is_ok(),
+            };
+            Ok::<_, CrawlError>(is_gone.then_some(name))
+        })
+    };
+    let mut answers = stream::iter(names.to_vec()).map(ask).buffered(GROUPS_AT_ONCE);
+    let mut gone = BTreeSet::new();
+    while let Some(answer) = answers.next().await {
+        gone.extend(answer??);
+    }
+    Ok(gone)
+}
+
+fn is_unknown_topic(admin: &Admin, name: &str, timeout: Duration) -> Result<bool, KafkaError> {
+    let metadata = admin.inner().fetch_metadata(Some(name), timeout)?;
+    let error = metadata.topics().first().and_then(|topic| topic.error());
+    Ok(error.map(RDKafkaErrorCode::from) == Some(RDKafkaErrorCode::UnknownTopicOrPartition))
+}
+
+pub(crate) async fn crawl(target: &Target) -> Result<Crawl, CrawlError> {
+    let (brokers, config) = connection(target)?;
     let admin: Admin = config.create()?;
     let namespace = target.namespace(format!("kafka://{brokers}"));
-    let of_kind = |kind| Listing { kind: Some(kind), ..Listing::new(&namespace, "") };
+    let of_kind =
+        |kind| Listing { kind: Some(kind), partial: true, ..Listing::new(&namespace, "") };
     let (mut crawl, mut listing) = (Crawl::new("kafka"), of_kind(AssetKind::Topic));
 
     let partitions = block_in_place(|| topics(&admin, target.timeout(), &mut listing, &mut crawl));

@@ -1,9 +1,9 @@
 //! Which connector reads a location: a URL by its scheme, and a path by its content.
 
-use std::{fs::File, io::Read, path::Path};
+use std::{collections::BTreeSet, fs::File, io::Read, path::Path};
 
 use cadastre_formats::Container;
-use cadastre_model::{Invalid, text};
+use cadastre_model::{AssetKind, Invalid, text};
 use tokio::task::block_in_place;
 
 use crate::{
@@ -55,7 +55,7 @@ impl System {
             }
             // Their libraries know their own.
             Self::Kafka | Self::S3 => true,
-            Self::Path => false,
+            Self::Path => key == dbt::SOURCE_OPTION,
         }
     }
 }
@@ -94,7 +94,8 @@ impl Target {
         if path.is_dir() {
             return match dbt::manifest_in(path)? {
                 Some(manifest) => block_in_place(|| {
-                    let text = text::decode(&std::fs::read(&manifest)?);
+                    let bytes = std::fs::read(&manifest)?;
+                    let text = text::decode(&bytes).map_err(|error| error.at("the manifest"))?;
                     dbt::crawl(self, &manifest, &text).map(Found::Assets)
                 }),
                 None => lake::crawl_local(self, path).await.map(Found::Assets),
@@ -110,20 +111,49 @@ impl Target {
         } else {
             block_in_place(|| {
                 file.read_to_end(&mut bytes)?;
-                self.read_document(path, bytes)
+                self.read_document(path, &bytes)
             })
         }
     }
 
-    fn read_document(&self, path: &Path, bytes: Vec<u8>) -> Result<Found, CrawlError> {
-        let text = text::decode(&bytes);
+    fn read_document(&self, path: &Path, bytes: &[u8]) -> Result<Found, CrawlError> {
+        let bytes = event_file::unzipped(bytes)?;
+        let text = text::decode(&bytes)?;
         if dbt::is_artifact(&text) {
             dbt::crawl(self, path, &text).map(Found::Assets)
         } else if openapi::is_document(&text) {
             openapi::crawl(self, &text, None).map(Found::Assets)
         } else {
-            drop(text);
-            event_file::read(&bytes).map(Found::Events)
+            event_file::read(text.as_bytes()).map(Found::Events)
         }
+    }
+
+    /// Asks the source about the names that the catalog has and a partial listing lacks. Those that
+    /// it says do not exist go into the listing as gone, and the rest get a warning.
+    pub async fn look_for(&self, crawl: &mut Crawl, listing: usize, unseen: Vec<String>) {
+        let kind = crawl.listings[listing].kind;
+        let (gone, advice) = match self.system {
+            System::Kafka => (kafka::gone(self, kind, &unseen).await, kafka::ADVICE),
+            System::Clickhouse => (clickhouse::gone(self, &unseen).await, clickhouse::ADVICE),
+            _ => (Ok(BTreeSet::new()), superset::ADVICE),
+        };
+        let gone = gone.unwrap_or_else(|error| {
+            crawl.unreadable("the names that are missing", self.hide_secrets(&error.0));
+            BTreeSet::new()
+        });
+        let held: Vec<_> = unseen.iter().filter(|name| !gone.contains(*name)).collect();
+        for name in &held {
+            crawl.warn(
+                name,
+                format!("it is missing, but may only be hidden, so it is kept; {advice}"),
+            );
+        }
+        crawl.tally.unseen += held.len();
+        // A group's offsets in a hidden topic are hidden too, so its edge to that must stay.
+        if kind == Some(AssetKind::Topic) && !held.is_empty() {
+            let groups = crawl.assets.iter_mut().filter(|asset| asset.kind == AssetKind::Job);
+            groups.for_each(|group| group.partial = true);
+        }
+        crawl.listings[listing].gone = gone;
     }
 }

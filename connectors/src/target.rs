@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use cadastre_model::{Invalid, Naming, Patterns, Problem};
+use cadastre_model::{Invalid, Naming, Patterns, Problem, connection_url};
 use percent_encoding::percent_decode_str;
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
@@ -48,7 +48,23 @@ impl Target {
         if !matches!(system, System::Path | System::Kafka | System::Postgres) {
             target.url().map_err(|error| Invalid(error.0))?;
         }
+        target.check_parameters()?;
         Ok(target)
+    }
+
+    /// No parameter of a URL is dropped in silence, since it may ask for TLS.
+    fn check_parameters(&self) -> Result<(), Invalid> {
+        let location = self.location();
+        match self.system {
+            System::Postgres => crate::postgres::servers(self).map(drop),
+            System::Mysql => connection_url::mysql::read(location).map(drop),
+            System::Clickhouse => connection_url::clickhouse::is_secure(location, None).map(drop),
+            System::S3 | System::Superset if location.contains('?') => Err(Invalid(
+                "this kind of source takes no parameters in its URL; give settings as options"
+                    .into(),
+            )),
+            _ => Ok(()),
+        }
     }
 
     /// Its location, without credentials or parameters.
@@ -208,7 +224,6 @@ mod tests {
             ("postgres://app:p@ss@db:5432/shop?sslmode=require", "postgres://db:5432/shop"),
             ("postgres://db/shop?user=app@corp&password=hunter2", "postgres://db/shop"),
             ("postgres://db/shop?password=hun@ter2", "postgres://db/shop"),
-            ("postgres://app:hun?ter2@db/shop", "postgres://***"),
             ("postgres://app:hun/ter2@db/shop", "postgres://***@db/shop"),
             ("https://app:12/34@api/x.json", "https://***@api/x.json"),
             ("https://app:p@ss/word@api/x.json", "https://***@api/x.json"),
@@ -216,15 +231,24 @@ mod tests {
             ("https://key@cdn.example/pkg@1/x.json", "https://cdn.example/pkg@1/x.json"),
             ("file:///data/a@b/shop.db", "file:///data/a@b/shop.db"),
         ] {
-            let settings = Settings {
-                location: location.into(),
-                namespace: None,
-                include: Vec::new(),
-                exclude: Vec::new(),
-                options: BTreeMap::new(),
-                timeout: CONNECT_TIMEOUT,
-            };
-            assert_eq!(Target::new(settings).unwrap().shown(), shown);
+            assert_eq!(target(location).unwrap().shown(), shown);
         }
+    }
+
+    #[test]
+    fn a_refusal_has_no_part_of_a_password() {
+        let refusal = target("postgres://app:hun?ter2@db/shop").err().unwrap().0;
+        assert!(refusal.contains("percent-encode") && !refusal.contains("ter2"), "{refusal}");
+    }
+
+    fn target(location: &str) -> Result<Target, Invalid> {
+        Target::new(Settings {
+            location: location.into(),
+            namespace: None,
+            include: Vec::new(),
+            exclude: Vec::new(),
+            options: BTreeMap::new(),
+            timeout: CONNECT_TIMEOUT,
+        })
     }
 }

@@ -22,7 +22,7 @@ pub mod wire;
 pub use avro::Container;
 pub use diff::{ChangeKind, Diff, FieldChange};
 pub use problem::{Problem, Unchecked, Witness};
-pub use schema::{Comparison, Form, Import, Schema};
+pub use schema::{Comparison, Form, Import, Policy, Schema};
 pub use shape::{Declared, Part, Shape, Slot, TimeUnit};
 pub use validator::{UnknownMessage, Validator};
 pub use violation::{Verdict, Violation};

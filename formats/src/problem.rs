@@ -26,7 +26,8 @@ pub(crate) enum Lead {
 }
 
 impl Problem {
-    pub(crate) fn new(
+    /// `names` lead to the field concerned. The message and the fix are each made a sentence.
+    pub fn new(
         rule: &'static str,
         names: &[impl AsRef<str>],
         message: String,

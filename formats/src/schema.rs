@@ -122,6 +122,16 @@ impl Schema {
         Ok(Self { canonical, parsed })
     }
 
+    /// The names of the root's own fields. In Protobuf, those of every top-level message.
+    pub fn top_level_fields(&self) -> Vec<String> {
+        if let Some(file) = self.descriptor() {
+            let fields = file.messages().flat_map(|message| Vec::from_iter(message.fields()));
+            return fields.map(|field| field.name().to_owned()).collect();
+        }
+        let paths = self.outline().fields.into_iter().map(|field| field.path.names());
+        paths.filter_map(|names| <[String; 1]>::try_from(names).ok()).map(|[name]| name).collect()
+    }
+
     pub fn schema_type(&self) -> SchemaType {
         match self.parsed {
             Parsed::Avro(_) => SchemaType::Avro,
@@ -230,6 +240,15 @@ impl Schema {
         old: &'a Self,
         direction: Direction,
     ) -> Result<Comparison<'a>, Unchecked> {
+        self.compare_by(Policy::Strict, old, direction)
+    }
+
+    pub fn compare_by<'a>(
+        &'a self,
+        policy: Policy,
+        old: &'a Self,
+        direction: Direction,
+    ) -> Result<Comparison<'a>, Unchecked> {
         let voice = Voice::new(direction);
         let (reader, writer) = voice.pick((self, old), (old, self));
         let Findings { problems, warnings } = match (&reader.parsed, &writer.parsed) {
@@ -238,7 +257,7 @@ impl Schema {
                 protobuf::compare(reader, writer, voice)
             }
             (Parsed::Json(reader), Parsed::Json(writer)) => {
-                json_schema::compare(reader, writer, voice)?
+                json_schema::compare(reader, writer, voice, policy)?
             }
             (Parsed::Table(reader), Parsed::Table(writer)) => table::compare(reader, writer, voice),
             _ => {
@@ -253,6 +272,13 @@ impl Schema {
         };
         Ok(Comparison { problems, warnings, reader, writer })
     }
+}
+
+/// Which rules a comparison of JSON Schemas follows. The other formats have one set.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Policy {
+    Strict,
+    Lenient,
 }
 
 /// Whether one schema can read what another writes.

@@ -86,7 +86,9 @@ impl From<CatalogError> for ApiError {
                 Self::new(Code::Conflict, error)
             }
             CatalogError::SearchUnavailable => Self::new(Code::Unavailable, error),
-            CatalogError::Forbidden(_) => Self::new(Code::Forbidden, error),
+            CatalogError::Forbidden(_) | CatalogError::Unconfirmed(_) => {
+                Self::new(Code::Forbidden, error)
+            }
             CatalogError::Store(cause) if cause.is_transient() => {
                 Self::masked(Code::Unavailable, "the database is unavailable; try again", cause)
             }

@@ -44,7 +44,7 @@ impl Exposure {
             Self::Authenticated => None,
             Self::Loopback if !host.is_none_or(local) => Some(
                 "this server has no authentication, so it answers only as localhost; \
-                 start it with --jwt-secret or --allow-anonymous to use another Host",
+                 start it with --jwt-secret, --allow-anonymous or --everyone-is-admin to use another Host",
             ),
             _ if !origin.is_none_or(same_site) => {
                 Some("this server takes calls without a token, so it refuses a foreign Origin")

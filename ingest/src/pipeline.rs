@@ -33,6 +33,8 @@ pub struct Taken {
     pub warnings: Vec<Failure>,
     /// The events whose SQL gave no column lineage, and why.
     pub untraced: Vec<Failure>,
+    /// The names that a partial listing lacks, and that were held.
+    pub unseen: Vec<String>,
 }
 
 impl Ingest {
@@ -121,6 +123,7 @@ impl Ingest {
                 outcome.extend(ingest.committer.commit(&actor, reports, dry_run).await?);
             }
             taken.counts = outcome.counts();
+            taken.unseen = outcome.unseen;
             Ok(taken)
         });
         work.await?

@@ -5,6 +5,7 @@
 mod ddl;
 mod m0001_foundation;
 mod m0002_change_feed;
+mod m0003_evidence;
 mod statistics;
 
 pub use ddl::{TableSpec, Type};
@@ -15,14 +16,21 @@ pub struct Migrator;
 
 impl MigratorTrait for Migrator {
     fn migrations() -> Vec<Box<dyn MigrationTrait>> {
-        vec![Box::new(m0001_foundation::Migration), Box::new(m0002_change_feed::Migration)]
+        vec![
+            Box::new(m0001_foundation::Migration),
+            Box::new(m0002_change_feed::Migration),
+            Box::new(m0003_evidence::Migration),
+        ]
     }
 }
 
 /// The tables of a store that has had so many migrations.
 pub fn tables(migrations: usize) -> Vec<&'static TableSpec> {
-    let made: [Vec<_>; _] =
-        [m0001_foundation::tables().collect(), m0002_change_feed::tables().collect()];
+    let made: [Vec<_>; _] = [
+        m0001_foundation::tables().collect(),
+        m0002_change_feed::tables().collect(),
+        m0003_evidence::tables().collect(),
+    ];
     made.into_iter().take(migrations).flatten().collect()
 }
 

@@ -89,16 +89,18 @@ impl AttributeKey {
         matches!(self, Self::Owner | Self::Tags | Self::Terms)
     }
 
-    /// The value that keeps what both say, for the keys that have one.
-    pub fn join(&self, one: &Value, other: &Value) -> Option<Value> {
+    /// Whether it only describes an asset, and neither protects data nor grants a right.
+    pub fn is_descriptive(&self) -> bool {
+        matches!(self, Self::Description | Self::Tags | Self::Terms)
+    }
+
+    /// The value that protects data better, for the keys whose values have such an order.
+    pub fn stricter<'a>(&self, one: &'a Value, other: &'a Value) -> Option<&'a Value> {
+        let both = [one, other].into_iter();
         match self {
-            Self::Owner | Self::Tags | Self::Terms => {
-                self.normalize([one.as_array()?.as_slice(), other.as_array()?].concat().into()).ok()
+            Self::SensitivityClass => {
+                both.max_by_key(|level| Sensitivity::deserialize(*level).ok())
             }
-            Self::SensitivityClass => [one, other]
-                .into_iter()
-                .max_by_key(|level| Sensitivity::deserialize(*level).ok())
-                .cloned(),
             _ => None,
         }
     }

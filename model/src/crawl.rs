@@ -28,4 +28,7 @@ pub struct Tally {
     pub warnings: Vec<Problem>,
     /// How many of the warnings are of SQL that gave table lineage alone.
     pub untraced: usize,
+    /// How many of the held assets the account may simply be unable to see.
+    #[serde(default)]
+    pub unseen: usize,
 }

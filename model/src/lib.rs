@@ -3,12 +3,14 @@
 mod asset;
 mod attribute;
 mod claims;
+pub mod connection_url;
 mod crawl;
 mod digest;
 mod field_path;
 pub mod host;
 mod invalid;
 pub mod json;
+mod list_edit;
 mod naming;
 mod observation;
 mod outline;
@@ -30,10 +32,11 @@ pub use crawl::{Problem, Tally};
 pub use digest::Digest;
 pub use field_path::FieldPath;
 pub use invalid::Invalid;
+pub use list_edit::ListEdit;
 pub use naming::{AssetName, CaseRule, NamespaceAlias, Naming};
 pub use observation::{
-    AssetObservation, ColumnLink, Counts, Failure, Influence, IngestBatch, IngestSummary, Input,
-    Listing, Observation, Transformation,
+    AssetObservation, ColumnLink, Counts, Deployment, Failure, Influence, IngestBatch,
+    IngestSummary, Input, Listing, Observation, Transformation,
 };
 pub use outline::{Field, ForeignKey, Outline};
 pub use owner::{Owner, OwnerKind};

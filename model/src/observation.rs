@@ -196,6 +196,12 @@ pub struct Listing {
     /// By such an id, who renamed or removed it.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub authors: BTreeMap<String, String>,
+    /// The source may hide names that exist, so one that is missing is held unless it is in `gone`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
+    /// For a partial listing, the names that the source has said do not exist.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub gone: BTreeSet<String>,
     /// Removes even most of the scope, which is otherwise held back as a likely fault.
     #[serde(default)]
     pub confirm_removals: bool,
@@ -227,7 +233,7 @@ pub struct Counts {
     pub changed: usize,
     pub unchanged: usize,
     pub removed: usize,
-    /// Missing from a listing, but kept until the removal is confirmed.
+    /// Missing from a listing, but kept until there is evidence that they are gone.
     pub held: usize,
 }
 
@@ -254,4 +260,22 @@ pub struct IngestSummary {
     #[serde(flatten)]
     pub counts: Counts,
     pub failed: Vec<Failure>,
+    /// The names that a partial listing lacks, and that were held for want of evidence.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unseen: Vec<String>,
+}
+
+/// Asks which source to report as, where several deployments of a project have one name.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Deployment {
+    /// The project's own name as a source. The first deployment gets it.
+    pub source: Source,
+    /// What tells this deployment's name from that, if it needs one of its own.
+    pub label: String,
+    /// The attribute that holds the project's id for an asset.
+    pub id_key: AttributeKey,
+    pub namespace: String,
+    /// By that id, the name of each asset that it builds.
+    pub builds: BTreeMap<String, String>,
 }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Invalid, string_conversions};
 
 const MAX_NAME_BYTES: usize = 64;
+const MAX_LABEL_BYTES: usize = 20;
 const PERSON: &str = "person";
 
 /// A machine that reports metadata, like `postgres`, `dbt` or `openlineage`.
@@ -56,6 +57,25 @@ impl Source {
         let plain = project.chars().filter(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'));
         let name = "dbt.".chars().chain(plain).take(MAX_NAME_BYTES).collect::<String>();
         Self(name.to_ascii_lowercase())
+    }
+
+    /// A further deployment of the same project, like `dbt.shop.dev`. Where both describe an asset,
+    /// this one's shorter name ranks higher.
+    #[must_use]
+    pub fn deployment(&self, label: &str) -> Self {
+        let plain = label.chars().filter(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'));
+        let label: String = plain.take(MAX_LABEL_BYTES).collect();
+        Self(format!("{}.{}", self.stem(), label.to_ascii_lowercase()))
+    }
+
+    /// Whether it is `project`, or a further deployment of it.
+    pub fn is_deployment_of(&self, project: &Self) -> bool {
+        self == project || self.0.rsplit_once('.').is_some_and(|(stem, _)| stem == project.stem())
+    }
+
+    /// As much of the name as leaves room for a label.
+    fn stem(&self) -> &str {
+        &self.0[..self.0.len().min(MAX_NAME_BYTES - MAX_LABEL_BYTES - 1)]
     }
 
     /// Whether the source reads the asset's own system, and so knows its spelling and existence.

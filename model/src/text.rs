@@ -2,34 +2,40 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use crate::Invalid;
 
-/// Without its byte-order mark, and converted if it is UTF-16. Bad UTF-8 is left as it is.
-pub fn as_utf8(bytes: &[u8]) -> Cow<'_, [u8]> {
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or(match bytes {
-        [0, _, ..] => (UTF_16BE, 0),
-        [_, 0, ..] => (UTF_16LE, 0),
-        _ => (UTF_8, 0),
-    });
-    if encoding == UTF_8 {
-        return bytes[mark..].into();
+/// UTF-8, or the UTF-16 that a byte-order mark announces. A malformed byte is refused with its place.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Invalid> {
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if is_malformed {
+        let place = place_of(&text, char::REPLACEMENT_CHARACTER);
+        return Err(Invalid(format!("{place} is not {}; save the file as UTF-8", encoding.name())));
     }
-    encoding.decode_without_bom_handling(&bytes[mark..]).0.into_owned().into_bytes().into()
+    Ok(text)
 }
 
-/// What is neither UTF-8 nor UTF-16 is read as Windows-1252.
-pub fn decode(bytes: &[u8]) -> String {
-    String::from_utf8(as_utf8(bytes).into_owned()).unwrap_or_else(|error| {
-        WINDOWS_1252.decode_without_bom_handling(error.as_bytes()).0.into_owned()
-    })
+/// The line and column of the first `wanted`.
+pub fn place_of(text: &str, wanted: char) -> String {
+    let before = text.split(wanted).next().unwrap_or_default();
+    let line = before.matches('\n').count() + 1;
+    let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
+    format!("line {line}, column {column}")
 }
 
 #[cfg(test)]
 mod tests {
+    use super::decode;
+
     #[test]
-    fn every_encoding_gives_the_same_text() {
-        let saved: [&[u8]; 5] =
-            [b"a\xc3\xa9", b"\xef\xbb\xbfa\xc3\xa9", b"\xff\xfea\0\xe9\0", b"\0a\0\xe9", b"a\xe9"];
-        assert_eq!(saved.map(super::decode), ["aé"; 5]);
+    fn every_unicode_encoding_gives_the_same_text() {
+        let saved: [&[u8]; 4] =
+            [b"a\xc3\xa9", b"\xef\xbb\xbfa\xc3\xa9", b"\xff\xfea\0\xe9\0", b"\xfe\xff\0a\0\xe9"];
+        assert_eq!(saved.map(|bytes| decode(bytes).unwrap()), ["aé"; 4]);
+    }
+
+    #[test]
+    fn a_bad_byte_is_refused_with_its_place() {
+        let refusal = decode(b"{\n\"\xc3\xa9\xe9\"}").unwrap_err();
+        assert_eq!(refusal.0, "line 2, column 3 is not UTF-8; save the file as UTF-8");
     }
 }

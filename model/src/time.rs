@@ -32,6 +32,9 @@ impl fmt::Display for Revision {
 pub struct Timestamp(i64);
 
 impl Timestamp {
+    /// How far apart the clocks of two machines may be.
+    pub const CLOCK_SKEW: Duration = Duration::from_secs(5);
+
     pub fn now() -> Self {
         Self(Utc::now().timestamp_micros())
     }
@@ -62,10 +65,16 @@ impl Timestamp {
         Duration::from_micros(self.0.saturating_sub(earlier.0).try_into().unwrap_or(0))
     }
 
+    /// Whether it lies further ahead of `now` than two sound clocks differ. Such a time was read
+    /// from a clock that was wrong, and must not hold anything up.
+    pub fn is_far_ahead_of(self, now: Self) -> bool {
+        self.since(now) > Self::CLOCK_SKEW
+    }
+
     /// Refuses a time that has yet to come, beyond what a caller's clock may be ahead by.
     pub fn check_past(self) -> Result<Self, Invalid> {
         let now = Self::now();
-        if self.since(now) > Duration::from_secs(5) {
+        if self.is_far_ahead_of(now) {
             return Err(Invalid(format!("{self} is in the future")));
         }
         Ok(self.min(now))

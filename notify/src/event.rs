@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use uuid::Uuid;
 
+use crate::webhook::without_webhook_path;
+
 pub(crate) const CONTENT_TYPE: &str = "application/cloudevents+json";
 
 #[derive(Serialize, Deserialize)]
@@ -28,7 +30,7 @@ pub(crate) struct Changed<'a, A = ()> {
     actor: Cow<'a, str>,
     /// Raw, so that a rebuilt changelog has the same bytes.
     #[serde(borrow)]
-    change: &'a RawValue,
+    change: Cow<'a, RawValue>,
     #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
     pub affected: Option<A>,
 }
@@ -59,8 +61,12 @@ impl<'a, D: Serialize> Event<'a, D> {
 
 impl<'a, A: Serialize> Event<'a, Changed<'a, A>> {
     pub fn of(store: Uuid, entry: &'a Entry, affected: Option<A>) -> Result<Self, StoreError> {
-        let Entry { stamp: Stamp { revision, at, actor }, change_type, target, data, .. } = entry;
-        let change = serde_json::from_str(data).map_err(|error| StoreError::UnreadableChange {
+        let Entry { stamp: Stamp { revision, at, actor }, change_type, target, .. } = entry;
+        let change = match without_webhook_path(entry) {
+            Cow::Borrowed(data) => serde_json::from_str(data).map(Cow::Borrowed),
+            Cow::Owned(data) => RawValue::from_string(data).map(Cow::Owned),
+        };
+        let change = change.map_err(|error| StoreError::UnreadableChange {
             revision: *revision,
             reason: error.to_string(),
         })?;

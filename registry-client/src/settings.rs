@@ -60,6 +60,14 @@ impl RegistryClient {
         Ok(self.find(self.request(Method::GET, &["contexts"])).await?.unwrap_or_default())
     }
 
+    /// Has Cadastre's registry never issue the ids of a context up to `through`.
+    pub async fn reserve_ids(&self, context: &str, through: i32) -> Result<(), Error> {
+        // A URL's path cannot hold the default context's bare dot.
+        let request =
+            self.request(Method::PUT, &["contexts", &format!(":{context}:"), "reserved-ids"]);
+        self.send::<IgnoredAny>(request.json(&json!({"through": through}))).await.map(drop)
+    }
+
     fn setting(&self, method: Method, route: &str, scope: Option<&str>) -> RequestBuilder {
         self.request(method, &[route].into_iter().chain(scope).collect::<Vec<_>>())
     }

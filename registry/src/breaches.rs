@@ -4,6 +4,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use cadastre_auth::{Actor, Right};
+use cadastre_formats::Policy;
 use cadastre_model::Compatibility;
 use cadastre_store::SQL_BATCH;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
@@ -31,8 +32,8 @@ pub struct Breach {
 
 /// What the last listing found for each subject that it had to check, and on what grounds.
 pub(crate) type Rechecked = Mutex<HashMap<Subject, (Grounds, Option<Breach>)>>;
-/// The level, the property that groups versions, and each live version's number and id.
-type Grounds = (Compatibility, Option<String>, Vec<(i32, i32)>);
+/// The level, the policy, the property that groups versions, and each live version's number and id.
+type Grounds = (Compatibility, Policy, Option<String>, Vec<(i32, i32)>);
 type Row = (Context, String, i32, i32, Compatibility, Option<bool>);
 
 impl Registry {
@@ -82,6 +83,7 @@ impl Registry {
                 }
                 let grounds = (
                     level,
+                    config.policy(),
                     config.compatibility_group,
                     versions.iter().map(|row| (row.2, row.3)).collect(),
                 );
@@ -105,9 +107,10 @@ impl Registry {
     async fn recheck(
         &self,
         subject: &Subject,
-        (level, group, _): &Grounds,
+        (level, policy, group, _): &Grounds,
     ) -> Result<Option<Breach>> {
         let (history, level) = (History::load(self.db(), subject).await?, *level);
+        let policy = *policy;
         let heads: Vec<&Head> = history.live().rev().collect();
         let Some((latest, earlier)) = heads.split_first() else { return Ok(None) };
         let latest = Version::load(self.db(), latest).await?;
@@ -121,7 +124,7 @@ impl Registry {
             }
             let (new, old) = (Arc::clone(&new), version.parse(self.db()).await?);
             let problem = compute(move || {
-                let mut verdict = Verdict::new(level);
+                let mut verdict = Verdict::new(level, policy);
                 level.directions().iter().try_for_each(|direction| {
                     verdict.compare(&new, (version.number, &old), *direction, 0)
                 })?;

@@ -62,12 +62,16 @@ impl Candidate {
         let referenced = references::pin(db, standing, &mut references).await?;
         let imports = references::imports(db, &standing.subject().context, &references).await?;
         let lenient = is_importing || config.validate_new_schemas == Some(false);
+        let validates_fields = config.validates_fields() && !is_importing;
         // A JSON Schema's patterns can take long to compile, however short they are.
         let is_light =
             schema.len() <= LIGHT_BYTES && imports.is_empty() && schema_type != SchemaType::Json;
         let read = move || -> Result<Self, Invalid> {
             let parse = if lenient { Schema::parse_lenient } else { Schema::parse };
             let mut parsed = parse(schema_type, &schema, &imports)?;
+            if validates_fields {
+                crate::reserved::check_prefix(&parsed)?;
+            }
             let printed = if normalize {
                 parsed.print(Form::Normalized)?
             } else {

@@ -16,7 +16,7 @@ use crate::{
     config::{Config, Mode},
     diff::VersionDiff,
     subject::Context,
-    tables::{context, diff, reference, schema, setting, version},
+    tables::{context, diff, reference, retired_id, schema, setting, version},
     version::{Head, History, within},
 };
 
@@ -37,7 +37,7 @@ pub(crate) enum RegistryChange {
     ModeSet { subject: Subject, mode: Option<Mode> },
     #[serde(rename = "cadastre.context.deleted")]
     ContextDeleted { context: Context },
-    /// After a recovery: the ids up to `through` may be in use, so they are not issued.
+    /// After a recovery or an import: the ids up to `through` may be in use, so they are not issued.
     #[serde(rename = "cadastre.context.reserved")]
     IdsReserved { context: Context, through: i32 },
 }
@@ -235,15 +235,6 @@ async fn register_all(
     Ok(())
 }
 
-/// The highest id ever issued in a context.
-pub(crate) async fn last_schema_id(
-    db: &impl sea_orm::ConnectionTrait,
-    context: &Context,
-) -> Result<i32, DbErr> {
-    let row = context::Entity::find_by_id(context.clone()).one(db).await?;
-    Ok(row.map_or(0, |row| row.last_schema_id))
-}
-
 async fn settings_of(db: &DatabaseTransaction, scope: &Subject) -> Result<setting::Model, DbErr> {
     let Subject { context, name: subject } = scope.clone();
     let row = setting::Entity::find_by_id((context.clone(), subject.clone())).one(db).await?;
@@ -269,7 +260,13 @@ async fn purge(db: &DatabaseTransaction, subject: &Subject, versions: &[i32]) ->
         diff::Entity::delete_by_id((context.clone(), subject.clone(), version)).exec(db).await?;
         version::Entity::delete_by_id((context.clone(), subject, version)).exec(db).await?;
         if Head::holding(db, &context, schema_id).await?.is_empty() {
-            schema::Entity::delete_by_id((context.clone(), schema_id)).exec(db).await?;
+            let key = (context.clone(), schema_id);
+            if let Some(schema::Model { context, guid, .. }) =
+                schema::Entity::find_by_id(key.clone()).one(db).await?
+            {
+                put_row(db, retired_id::Model { context, schema_id, guid }).await?;
+            }
+            schema::Entity::delete_by_id(key).exec(db).await?;
             reference::Entity::delete_many()
                 .filter(reference::Column::Context.eq(context))
                 .filter(reference::Column::SchemaId.eq(schema_id))

@@ -13,14 +13,15 @@ use uuid::Uuid;
 
 use crate::{
     Content, RegistryError, Subject, Version,
-    change::{self, Registered, RegistryChange, last_schema_id},
+    change::{self, Registered, RegistryChange},
     config::Config,
     error::Result,
+    ids::last_schema_id,
     references,
     settings::Settings,
     standing::Standing,
     subject::Context,
-    tables::schema,
+    tables::{retired_id, schema},
     version::{Head, History},
 };
 
@@ -181,14 +182,20 @@ impl<'a> Batch<'a> {
     }
 
     async fn check_imported_id(&self, new: &Registered) -> Result<()> {
-        let holder = schema::Entity::find_by_id((new.subject.context.clone(), new.id));
-        if holder.one(self.write.db()).await?.is_some_and(|row| Content::from(row) != new.content) {
-            return Err(RegistryError::NotPermitted(format!(
-                "the id {} holds another schema",
-                new.id
-            )));
-        }
-        Ok(())
+        let (db, id) = (self.write.db(), new.id);
+        let key = (new.subject.context.clone(), id);
+        let holder = schema::Entity::find_by_id(key.clone()).one(db).await?;
+        let retired = retired_id::Entity::find_by_id(key).one(db).await?;
+        let refusal = match (holder.map(Content::from), retired) {
+            (Some(content), _) if content != new.content => {
+                format!("the id {id} holds another schema")
+            }
+            (None, Some(old)) if old.guid != new.guid => {
+                format!("the id {id} held another schema, which messages may still name")
+            }
+            _ => return Ok(()),
+        };
+        Err(RegistryError::NotPermitted(refusal))
     }
 
     /// The id that this schema has anywhere in the context, or else the next one.

@@ -12,6 +12,7 @@ use crate::{
     diff::VersionDiff,
     error::Result,
     registry::compute,
+    reserved,
     standing::Standing,
     verdict::{Finding, Verdict},
     version::Head,
@@ -123,7 +124,24 @@ impl<'a> Earlier<'a> {
     pub async fn judge(&mut self, candidate: &Candidate, inquiry: Inquiry<'_>) -> Result<Verdict> {
         let config = self.standing.config();
         let level = config.level();
-        let mut verdict = Verdict::new(level);
+        let mut verdict = Verdict::new(level, config.policy());
+        if config.validates_fields() {
+            let named = match inquiry.against {
+                Some(head) => Some(Version::load(self.registry.db(), head).await?),
+                None => None,
+            };
+            let previous = named.as_ref().or(self.standing.latest.as_ref());
+            let version = previous.map_or(0, |version| version.number);
+            let finding = |problem| Finding {
+                version,
+                direction: Direction::Backward,
+                problem,
+                witness: None,
+            };
+            let problems = reserved::problems(candidate, previous).into_iter().take(MAX_FINDINGS);
+            verdict.problems.extend(problems.map(finding));
+            verdict.compared = !verdict.is_compatible();
+        }
         let asked = |head: &&Head| {
             level != Compatibility::None && inquiry.against.is_none_or(|one| one == *head)
         };
@@ -175,7 +193,7 @@ impl Verdict {
         direction: Direction,
         witnesses: usize,
     ) -> Result<()> {
-        let comparison = new.compare(old, direction)?;
+        let comparison = new.compare_by(self.policy, old, direction)?;
         let mut witnesses =
             if witnesses == 0 { Vec::new() } else { comparison.witnesses(witnesses) }.into_iter();
         let finding = |problem, witness| Finding { version, direction, problem, witness };

@@ -1,6 +1,7 @@
 //! The two kinds of setting: a config and a mode.
 
-use cadastre_model::{Compatibility, Enforcement, json};
+use cadastre_formats::Policy;
+use cadastre_model::{Compatibility, Enforcement, Invalid, json};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -29,19 +30,30 @@ pub struct Config {
     pub override_metadata: Option<Metadata>,
     pub default_rule_set: Option<RuleSet>,
     pub override_rule_set: Option<RuleSet>,
-    /// Kept, and without effect.
+    /// Holds schemas to the names that the metadata property `confluent:reserved` lists.
     pub validate_fields: Option<bool>,
-    /// Kept, and without effect.
+    /// Kept for clients, which are the ones that run rules.
     pub validate_rules: Option<bool>,
-    /// Kept, and without effect.
+    /// `STRICT`, or `LENIENT` to let an open JSON Schema gain and lose properties.
     pub compatibility_policy: Option<String>,
-    /// Kept, and without effect.
+    /// Kept for clients, which are the ones that encrypt fields.
     pub alias_for_deks: Option<String>,
 }
 
 impl Config {
     pub fn level(&self) -> Compatibility {
         self.compatibility.unwrap_or_default()
+    }
+
+    pub(crate) fn policy(&self) -> Policy {
+        match &self.compatibility_policy {
+            Some(name) if name.eq_ignore_ascii_case("LENIENT") => Policy::Lenient,
+            _ => Policy::Strict,
+        }
+    }
+
+    pub(crate) fn validates_fields(&self) -> bool {
+        self.validate_fields == Some(true)
     }
 
     pub fn is_advisory(&self) -> bool {
@@ -69,6 +81,8 @@ impl Config {
     pub(crate) fn is_as_strict_as(&self, other: &Self) -> bool {
         self.level().is_as_strict_as(other.level())
             && (other.is_advisory() || !self.is_advisory())
+            && (other.policy() == Policy::Lenient || self.policy() == Policy::Strict)
+            && (self.validates_fields() || !other.validates_fields())
             && (&self.override_metadata, &self.override_rule_set)
                 == (&other.override_metadata, &other.override_rule_set)
     }
@@ -79,6 +93,12 @@ impl Config {
             if let Some(Value::String(word)) = patch.get_mut(key) {
                 word.make_ascii_uppercase();
             }
+        }
+        if let Some(Value::String(name)) = patch.get("compatibilityPolicy")
+            && !["STRICT", "LENIENT"].iter().any(|known| known.eq_ignore_ascii_case(name))
+        {
+            let reason = Invalid(format!("{} is neither STRICT nor LENIENT", Invalid::quote(name)));
+            return Err(RegistryError::InvalidConfig(reason.at("compatibilityPolicy")));
         }
         let mut merged = json::value(self);
         for (key, value) in patch {

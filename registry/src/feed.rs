@@ -6,7 +6,10 @@ use cadastre_auth::{Actor, Right};
 use cadastre_model::{Revision, SchemaPin};
 use cadastre_store::Entry;
 
-use crate::{Registry, change, error::Result};
+use crate::{Registry, RegistryError, change, error::Result};
+
+/// As `after`, it asks where the feed ends.
+const NEWEST: Revision = Revision(i64::MAX);
 
 pub(crate) struct Page {
     pub entries: Vec<Entry>,
@@ -25,7 +28,15 @@ impl Registry {
     ) -> Result<Page> {
         actor.require(Right::Read)?;
         // So that a caller who has just written through another replica finds the change here.
-        self.store.fresh_head().await?;
+        let head = self.store.fresh_head().await?;
+        // Waiting for a revision that a restore has undone would skip the changes before it.
+        if after > head && after != NEWEST {
+            let reason = format!(
+                "after is past {head}, the newest revision; see whether `store` has changed"
+            );
+            return Err(RegistryError::NotPermitted(reason));
+        }
+        let after = after.min(head);
         let mut follower = self.store.follow(after, change::TYPES);
         let mut give_up = std::pin::pin!(give_up);
         loop {

@@ -1,12 +1,13 @@
 //! Who owns each subject. The registry learns it from the changelog, so it needs no catalog to be up.
 //!
-//! Only owners that a person has set count: any producer can report an owner as a source.
+//! Only owners that a person has set or confirmed count: any producer can report an owner as a source.
 
 use std::time::Duration;
 
 use cadastre_auth::{Actor, Right};
 use cadastre_model::{
-    AssetKind, AssetName, AttributeKey, FieldPath, Origin, Owner, Revision, SchemaPin, json,
+    AssetKind, AssetName, AttributeKey, FieldPath, ListEdit, Origin, Owner, Revision, SchemaPin,
+    json,
 };
 use cadastre_store::{Entry, Follower, JsonColumn, StoreError, put_row};
 use sea_orm::EntityTrait;
@@ -126,6 +127,7 @@ fn owners_in(entry: &Entry) -> Option<owners::Model> {
         key: AttributeKey,
         origin: Origin,
         value: Option<Value>,
+        edit: Option<ListEdit>,
     }
     #[derive(Deserialize)]
     struct Asset {
@@ -140,15 +142,20 @@ fn owners_in(entry: &Entry) -> Option<owners::Model> {
         key: AttributeKey::Owner,
         origin: Origin::Person,
         value,
+        edit,
     } = entry.read().ok()?
     else {
         return None;
     };
+    // With an edit, the value also has the owners that sources report.
+    let confirmed = edit.map(|edit| edit.confirmed().into()).or(value);
     let is_ours =
         asset.name == AssetName::of_subject(SchemaPin::BUILT_IN_REGISTRY, &asset.name.name);
     (is_ours && !asset.kind.is_job()).then(|| owners::Model {
         subject: asset.name.name,
-        owners: JsonColumn(value.and_then(|value| json::convert(value).ok()).unwrap_or_default()),
+        owners: JsonColumn(
+            confirmed.and_then(|value| json::convert(value).ok()).unwrap_or_default(),
+        ),
         revision: entry.stamp.revision,
     })
 }

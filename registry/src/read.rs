@@ -10,8 +10,8 @@ use uuid::Uuid;
 use crate::{
     Proposal, Registry, RegistryError, Selector, Subject, Version,
     candidate::Candidate,
-    change::last_schema_id,
     error::Result,
+    ids::last_schema_id,
     references,
     settings::Settings,
     subject::Context,

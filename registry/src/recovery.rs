@@ -1,11 +1,12 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use cadastre_store::{Change, Entry, Recover, Recovery, StoreError, Write};
+use cadastre_store::{Change, Entry, Margin, Recover, StoreError, Write};
 use sea_orm::{DatabaseTransaction, EntityTrait};
 
 use crate::{
     change::{self, RegistryChange},
+    ids,
     subject::Context,
     tables::context,
 };
@@ -37,16 +38,19 @@ impl Recover for RegistryRecovery {
         Ok(())
     }
 
-    async fn settle(&self, write: &mut Write<'_>, recovery: Recovery) -> Result<(), StoreError> {
+    async fn reserve(&self, write: &mut Write<'_>, margin: Margin) -> Result<(), StoreError> {
         let rows = context::Entity::find().all(write.db()).await?;
         let mut last: BTreeMap<_, _> =
             rows.into_iter().map(|row| (row.name, row.last_schema_id)).collect();
-        for context in self.highest_undone.keys().cloned().chain([Context::default()]) {
+        for context in self.highest_undone.keys().cloned().chain([Context::global()]) {
             last.entry(context).or_default();
         }
+        let last_everywhere = last[&Context::global()];
+        let skipped = ids::skipped(margin);
         for (context, last) in last {
+            let last = last.max(last_everywhere);
             let issued = self.highest_undone.get(&context).map_or(last, |id| last.max(*id));
-            let through = issued.saturating_add_unsigned(recovery.skipped_ids);
+            let through = issued.saturating_add_unsigned(skipped);
             if through > last {
                 write.record(&RegistryChange::IdsReserved { context, through }).await?;
             }

@@ -98,3 +98,14 @@ table! {
         pub revision: Revision,
     }
 }
+
+table! {
+    /// What each id meant whose schema has been deleted for good.
+    pub retired_id = "registry_retired_ids" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub context: Context,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub schema_id: i32,
+        pub guid: Uuid,
+    }
+}

@@ -2,12 +2,13 @@
 
 use std::fmt;
 
-use cadastre_formats::{Problem, Witness};
+use cadastre_formats::{Policy, Problem, Witness};
 use cadastre_model::{Compatibility, Direction};
 
 #[derive(Debug)]
 pub struct Verdict {
     pub level: Compatibility,
+    pub(crate) policy: Policy,
     /// Whether there was any version to compare with.
     pub compared: bool,
     /// Those with the newest version that fails.
@@ -18,6 +19,7 @@ pub struct Verdict {
 
 #[derive(Debug)]
 pub struct Finding {
+    /// 0 where it is about a subject's first version.
     pub version: i32,
     pub direction: Direction,
     pub problem: Problem,
@@ -26,8 +28,8 @@ pub struct Finding {
 
 impl Verdict {
     /// Before any comparison.
-    pub(crate) fn new(level: Compatibility) -> Self {
-        Self { level, compared: false, problems: Vec::new(), warnings: Vec::new() }
+    pub(crate) fn new(level: Compatibility, policy: Policy) -> Self {
+        Self { level, policy, compared: false, problems: Vec::new(), warnings: Vec::new() }
     }
 
     pub fn is_compatible(&self) -> bool {
@@ -45,7 +47,10 @@ impl fmt::Display for Verdict {
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { version, direction, problem, .. } = self;
-        write!(f, "{direction} with version {version}")?;
+        match version {
+            0 => write!(f, "As the first version")?,
+            _ => write!(f, "{direction} with version {version}")?,
+        }
         if let Some(path) = problem.path() {
             write!(f, ", field {path}")?;
         }

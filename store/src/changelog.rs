@@ -135,13 +135,26 @@ impl From<changelog::Model> for Entry {
 impl Store {
     /// The last revision that had been made by `time`.
     pub async fn revision_at(&self, time: Timestamp) -> Result<Revision, StoreError> {
-        let last = changelog::Entity::find()
+        let by_then = changelog::Entity::find()
             .select_only()
             .column(changelog::Column::Revision)
-            .filter(changelog::Column::At.lte(time))
+            .filter(changelog::Column::At.lte(time));
+        let latest = by_then
+            .clone()
             .order_by_desc(changelog::Column::At)
             .order_by_desc(changelog::Column::Revision);
-        Ok(last.into_tuple().one(self.reader()).await?.unwrap_or_default())
+        let latest: Revision = latest.into_tuple().one(self.reader()).await?.unwrap_or_default();
+        if self.time_of(latest.next()).await?.is_none_or(|next| next > time) {
+            return Ok(latest);
+        }
+        // That change was dated by a clock that was fast, so later ones have earlier times.
+        let last = by_then.order_by_desc(changelog::Column::Revision);
+        Ok(last.into_tuple().one(self.reader()).await?.unwrap_or(latest))
+    }
+
+    /// When a change was made. `None` if there is no such revision.
+    pub async fn time_of(&self, revision: Revision) -> Result<Option<Timestamp>, StoreError> {
+        Ok(crate::continuity::time_of(self.reader(), revision).await?)
     }
 
     /// Up to `limit` changes in `after + 1 ..= through`, oldest first. `types` holds prefixes of

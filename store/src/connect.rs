@@ -1,20 +1,24 @@
-use std::{fmt, path::PathBuf, str::FromStr, time::Duration};
+//! Pools of connections to one located database.
+
+use std::{sync::Arc, time::Duration};
 
 use sea_orm::{
-    ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr, RuntimeErr,
+    ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr,
     SqlxPostgresConnector, SqlxSqliteConnector,
     sqlx::{
         ConnectOptions, Connection, Executor, PgConnection,
         pool::PoolOptions,
-        postgres::PgConnectOptions,
         sqlite::{SqliteConnectOptions, SqliteSynchronous},
     },
 };
 
-use crate::StoreError;
+use crate::{
+    continuity::Sighting,
+    database::{Located, Place},
+};
 
 /// How long a caller waits for a connection before it is told that the database is away.
-const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(4);
+pub(crate) const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(4);
 /// How long a writer waits for one in another process.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -29,36 +33,29 @@ const WRITER_CACHE_KIB: u32 = 32 * 1024;
 const LOG_PAGES: u32 = 25_000;
 
 /// A plan that was kept from when a table was small would go on scanning all of it. A replica that
-/// vanishes in the middle of a write would keep the write lock until TCP gave up on it.
+/// vanishes in the middle of a write would keep the write lock until TCP gave up on it. Without
+/// `synchronous_commit`, a crash would lose writes that have been acknowledged.
 const SESSION_SETTINGS: &str = "SET plan_cache_mode = force_custom_plan; SET jit = off; \
                                 SET idle_in_transaction_session_timeout = '20s'; \
-                                SET lock_timeout = '30s'";
+                                SET lock_timeout = '30s'; \
+                                SELECT set_config('synchronous_commit', 'on', false) \
+                                WHERE current_setting('synchronous_commit') = 'off'";
 
-/// Where the store lives. It prints without credentials.
-#[derive(Clone)]
-pub enum Database {
-    Sqlite(PathBuf),
-    Postgres(Box<PgConnectOptions>),
-}
-
-impl Database {
-    /// Fails with the server's own reason, which a pool would hide behind a time-out.
-    pub(crate) async fn probe(&self) -> Result<(), StoreError> {
-        let Self::Postgres(options) = self else { return Ok(()) };
-        let attempt = tokio::time::timeout(ACQUIRE_TIMEOUT, PgConnection::connect_with(options));
-        let connection = attempt.await.unwrap_or(Err(sqlx::Error::PoolTimedOut));
-        connection.map_err(unreachable)?.close().await.map_err(unreachable)
-    }
-
-    /// A pool that opens its connections on first use.
-    pub(crate) fn pool(&self, connections: u32) -> DatabaseConnection {
-        self.pool_with(connections, PAGE_CACHE_KIB / connections, "file")
+impl Located {
+    /// A pool that opens its connections on first use. With a `sighting`, each must first show
+    /// that it leads to the store that this process knows.
+    pub(crate) fn pool(
+        &self,
+        connections: u32,
+        sighting: Option<&Arc<Sighting>>,
+    ) -> DatabaseConnection {
+        self.pool_with(connections, PAGE_CACHE_KIB / connections, "file", sighting.cloned())
     }
 
     /// For statements of bounded size. To undo one that fails, SQLite keeps each page that it changes,
     /// and in a temporary file that doubles what a commit writes.
-    pub(crate) fn writer(&self) -> DatabaseConnection {
-        self.pool_with(1, WRITER_CACHE_KIB, "memory")
+    pub(crate) fn writer(&self, sighting: &Arc<Sighting>) -> DatabaseConnection {
+        self.pool_with(1, WRITER_CACHE_KIB, "memory", Some(Arc::clone(sighting)))
     }
 
     fn pool_with(
@@ -66,12 +63,12 @@ impl Database {
         connections: u32,
         cache_kib: u32,
         temp_store: &'static str,
+        sighting: Option<Arc<Sighting>>,
     ) -> DatabaseConnection {
-        match self {
-            Self::Sqlite(path) => {
+        match &self.place {
+            Place::File { path, .. } => {
                 let options = SqliteConnectOptions::new()
                     .filename(path)
-                    .create_if_missing(true)
                     .synchronous(SqliteSynchronous::Full)
                     .busy_timeout(LOCK_TIMEOUT)
                     .pragma("cache_size", format!("-{cache_kib}"))
@@ -83,16 +80,21 @@ impl Database {
                 let pool = pool_options(connections).connect_lazy_with(options);
                 SqlxSqliteConnector::from_sqlx_sqlite_pool(pool)
             }
-            Self::Postgres(options) => {
+            Place::Server { options, .. } => {
                 let options = (**options)
                     .clone()
                     .application_name("cadastre")
                     .statement_cache_capacity(PREPARED_STATEMENTS);
                 let pool = pool_options(connections)
-                    .after_connect(|connection: &mut PgConnection, _| {
-                        Box::pin(
-                            async move { connection.execute(SESSION_SETTINGS).await.map(drop) },
-                        )
+                    .after_connect(move |connection: &mut PgConnection, _| {
+                        let sighting = sighting.clone();
+                        Box::pin(async move {
+                            connection.execute(SESSION_SETTINGS).await?;
+                            match sighting {
+                                Some(sighting) => sighting.admit(connection).await,
+                                None => Ok(()),
+                            }
+                        })
                     })
                     // A restarted server leaves dead connections; only idle ones can be.
                     .before_acquire(|connection: &mut PgConnection, usage| {
@@ -123,43 +125,4 @@ fn pool_options<D: sqlx::Database>(connections: u32) -> PoolOptions<D> {
         .max_connections(connections)
         .acquire_timeout(ACQUIRE_TIMEOUT)
         .test_before_acquire(false)
-}
-
-fn unreachable(error: sqlx::Error) -> StoreError {
-    DbErr::Conn(RuntimeErr::SqlxError(error.into())).into()
-}
-
-/// Without one, each pool would have a database of its own.
-fn names_a_file(path: &str) -> bool {
-    let file = path.trim_start_matches('/');
-    !(file.is_empty() || file.starts_with('?') || file.contains(":memory:"))
-}
-
-impl FromStr for Database {
-    type Err = StoreError;
-
-    fn from_str(url: &str) -> Result<Self, StoreError> {
-        match url.split_once(':') {
-            Some(("postgres" | "postgresql", _)) => {
-                url.parse().map(|options| Self::Postgres(Box::new(options))).map_err(unreachable)
-            }
-            Some(("sqlite", path)) if names_a_file(path) => {
-                let options: SqliteConnectOptions = url.parse().map_err(unreachable)?;
-                Ok(Self::Sqlite(options.get_filename().to_owned()))
-            }
-            _ => Err(StoreError::UnsupportedUrl),
-        }
-    }
-}
-
-impl fmt::Display for Database {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Sqlite(path) => write!(f, "SQLite at {}", path.display()),
-            Self::Postgres(options) => {
-                let name = options.get_database().unwrap_or_default();
-                write!(f, "PostgreSQL at {}:{}/{name}", options.get_host(), options.get_port())
-            }
-        }
-    }
 }

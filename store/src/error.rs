@@ -1,4 +1,4 @@
-use cadastre_model::{Revision, Timestamp, redact};
+use cadastre_model::{Invalid, Revision, Timestamp, redact};
 use sea_orm::{DbErr, RuntimeErr};
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -9,6 +9,14 @@ pub enum StoreError {
     Failed(String),
     #[error("a database URL starts with postgres:// or sqlite:, and for SQLite names a file")]
     UnsupportedUrl,
+    #[error("{0}")]
+    BadUrl(Invalid),
+    #[error(
+        "its encoding is {0}, which cannot hold all text. Create a database with `createdb \
+         --encoding UTF8 --template template0`, and move any store there with `cadastre backup` \
+         and `cadastre restore`"
+    )]
+    WrongEncoding(String),
     #[error(
         "this store was written by a newer release of Cadastre (it has the migration {0}); \
          it was left untouched, so upgrade Cadastre to open it"
@@ -27,6 +35,10 @@ pub enum StoreError {
 impl StoreError {
     pub(crate) fn silent() -> Self {
         Self::Unavailable("it does not answer".into())
+    }
+
+    pub(crate) fn read_only() -> Self {
+        Self::Unavailable("it takes no writes: it is a standby, or read-only".into())
     }
 
     /// Whether the same call may succeed later, so that the caller should be told to retry.
@@ -74,11 +86,14 @@ fn is_transient(error: &DbErr) -> bool {
 
 fn is_transient_code(code: &str) -> bool {
     match code.len() {
-        // PostgreSQL: connection lost, idle too long, out of resources, lock timeout, shutting down.
-        5 => ["08", "25P03", "53", "55P03", "57"].iter().any(|class| code.starts_with(class)),
-        // SQLite: busy, locked, I/O error, disk full. The low byte is the primary code. A full disk
+        // PostgreSQL: connection lost, read-only, idle too long, out of resources, lock timeout,
+        // shutting down.
+        5 => ["08", "25006", "25P03", "53", "55P03", "57"]
+            .iter()
+            .any(|class| code.starts_with(class)),
+        // SQLite: busy, locked, I/O error, disk full, no file. The low byte is the primary code. A full disk
         // is an I/O error when it is the log's index that cannot grow.
-        _ => code.parse::<u32>().is_ok_and(|code| matches!(code & 0xff, 5 | 6 | 10 | 13)),
+        _ => code.parse::<u32>().is_ok_and(|code| matches!(code & 0xff, 5 | 6 | 10 | 13 | 14)),
     }
 }
 

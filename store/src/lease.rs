@@ -98,7 +98,9 @@ impl Lease {
 
     async fn is_free(&self, db: &impl ConnectionTrait) -> Result<bool, DbErr> {
         let stored = self.stored(db).await?;
-        Ok(stored.is_none_or(|row| row.holder == self.holder || row.expires_at < Timestamp::now()))
+        let now = Timestamp::now();
+        let is_void = |end: Timestamp| end < now || end.is_far_ahead_of(now.plus(TERM));
+        Ok(stored.is_none_or(|row| row.holder == self.holder || is_void(row.expires_at)))
     }
 
     async fn stored(&self, db: &impl ConnectionTrait) -> Result<Option<lease::Model>, DbErr> {

@@ -5,6 +5,8 @@
 
 mod changelog;
 mod connect;
+mod continuity;
+mod database;
 mod error;
 mod follow;
 mod json_column;
@@ -19,13 +21,14 @@ mod tables;
 mod write;
 
 pub use changelog::{Change, Entry, Stamp};
-pub use connect::Database;
+pub use continuity::{Continuity, Watermark};
+pub use database::Database;
 pub use error::StoreError;
 pub use follow::Follower;
 pub use json_column::JsonColumn;
 pub use lease::Lease;
 pub use metrics::Metrics;
-pub use recovery::{Filling, Recover, Recovered, Recovery};
+pub use recovery::{Filling, Margin, Recover, Recovered, Recovery};
 pub use rows::{Row, insert_new_rows, insert_rows, put_row, put_rows, replace_rows, select_in};
 pub use snapshot::Snapshot;
 pub use store::{Observer, Store};

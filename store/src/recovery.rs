@@ -1,5 +1,7 @@
 //! Filling an empty database, from a backup's rows or by replaying changes.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use cadastre_model::{Revision, Timestamp};
 use sea_orm::{
@@ -23,13 +25,34 @@ const BATCH_BYTES: usize = 2 * 1024 * 1024;
 pub struct Recovery {
     /// Later changes are undone.
     pub as_of: Option<Timestamp>,
-    /// How many ids and fencing tokens may have been issued that the source does not know of.
-    pub skipped_ids: u32,
+    /// How many ids and fencing tokens may have been issued that the source does not know of, if
+    /// the operator knows.
+    pub skipped_ids: Option<u32>,
+}
+
+/// How far to move past the ids that a store knows of, since changes that it lacks may have issued more.
+#[derive(Debug, Clone, Copy)]
+pub enum Margin {
+    Stated(u32),
+    /// So much time has passed since its last change.
+    Unknown(Duration),
+}
+
+impl Margin {
+    /// For a store whose last change is this one.
+    pub(crate) fn unknown_since(revision: Revision, at: Timestamp) -> Self {
+        // An empty store has no last change to count from.
+        Self::Unknown(if revision == Revision(0) {
+            Duration::ZERO
+        } else {
+            Timestamp::now().since(at)
+        })
+    }
 }
 
 /// One crate's part in a recovery. No two parts apply changes to the same table.
 #[async_trait]
-pub trait Recover: Send {
+pub trait Recover: Send + Sync {
     /// What the types of its changes start with.
     fn types(&self) -> &'static [&'static str];
 
@@ -41,8 +64,15 @@ pub trait Recover: Send {
         Ok(())
     }
 
+    /// Puts the ids that undone or lost changes may have issued out of use.
+    async fn reserve(&self, _: &mut Write<'_>, _: Margin) -> Result<(), StoreError> {
+        Ok(())
+    }
+
     /// Makes the filled store fit to be served.
-    async fn settle(&self, write: &mut Write<'_>, recovery: Recovery) -> Result<(), StoreError>;
+    async fn settle(&self, _: &mut Write<'_>, _: Recovery) -> Result<(), StoreError> {
+        Ok(())
+    }
 }
 
 /// One transaction, which even makes the tables: dropped, it leaves the database as it was.
@@ -51,6 +81,8 @@ pub struct Filling {
     transaction: DatabaseTransaction,
     parts: Vec<Box<dyn Recover>>,
     recovery: Recovery,
+    /// The changes after it are undone.
+    last_kept: Option<Revision>,
     waiting: Vec<Entry>,
     waiting_bytes: usize,
     undone: u64,
@@ -74,8 +106,7 @@ impl Filling {
         parts: Vec<Box<dyn Recover>>,
         recovery: Recovery,
     ) -> Result<Self, StoreError> {
-        database.probe().await?;
-        let pool = database.pool(1);
+        let pool = database.locate().await?.pool(1, None);
         let transaction = begin_exclusive(&pool).await?;
         connect::allow_pauses(&transaction).await?;
         migrate::lock(&transaction).await?;
@@ -89,7 +120,22 @@ impl Filling {
         }
         migrate::up(&transaction, migrations).await?;
         let waiting = Vec::new();
-        Ok(Self { pool, transaction, parts, recovery, waiting, waiting_bytes: 0, undone: 0 })
+        Ok(Self {
+            pool,
+            transaction,
+            parts,
+            recovery,
+            last_kept: None,
+            waiting,
+            waiting_bytes: 0,
+            undone: 0,
+        })
+    }
+
+    /// Says which revision [`Recovery::as_of`] means. A change that a wrong clock has dated is out
+    /// of order, so no change's own time can tell whether it is undone.
+    pub fn undo_after(&mut self, revision: Revision) {
+        self.last_kept = Some(revision);
     }
 
     /// For rows that are copied as they are.
@@ -103,7 +149,7 @@ impl Filling {
             let reason = format!("this release does not know its type, {}", entry.change_type);
             return Err(StoreError::UnreadableChange { revision: entry.stamp.revision, reason });
         };
-        if self.recovery.as_of.is_some_and(|moment| entry.stamp.at > moment) {
+        if self.last_kept.is_some_and(|last| entry.stamp.revision > last) {
             self.undone += 1;
             return part.undo(&entry);
         }
@@ -140,7 +186,11 @@ impl Filling {
         put_row(&transaction, state.clone()).await?;
 
         let mut write = Write::alone(transaction, Stamp::after(&state, "cadastre"));
+        let margin = recovery
+            .skipped_ids
+            .map_or(Margin::unknown_since(revision, changed_at), Margin::Stated);
         for part in &parts {
+            part.reserve(&mut write, margin).await?;
             part.settle(&mut write, recovery).await?;
         }
         write.commit().await?;

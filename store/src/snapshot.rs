@@ -17,13 +17,12 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub async fn take(database: &Database) -> Result<Self, StoreError> {
-        database.probe().await?;
+        let pool = database.locate_to_read().await?.pool(1, None);
         let db = match database {
-            Database::Sqlite(file) if !file.exists() => return Err(StoreError::NoStore),
-            Database::Sqlite(_) => database.pool(1).begin().await?,
+            Database::Sqlite(_) => pool.begin().await?,
             Database::Postgres(_) => {
                 let (level, mode) = (IsolationLevel::RepeatableRead, AccessMode::ReadOnly);
-                database.pool(1).begin_with_config(Some(level), Some(mode)).await?
+                pool.begin_with_config(Some(level), Some(mode)).await?
             }
         };
         connect::allow_pauses(&db).await?;

@@ -3,17 +3,29 @@ use std::{
     time::Duration,
 };
 
-use cadastre_model::Revision;
-use sea_orm::{ConnectionTrait, DatabaseConnection, DbErr, EntityTrait, Select, prelude::Uuid};
+use cadastre_model::{Revision, Timestamp};
+use sea_orm::{
+    ConnectionTrait, DatabaseConnection, DbBackend, DbErr, EntityTrait, QueryFilter, Select,
+    prelude::Uuid,
+    sea_query::{Expr, ExprTrait},
+};
 use tokio::sync::{Mutex, watch};
 
-use crate::{Database, Entry, Metrics, StoreError, migrate, tables::state};
+use crate::{
+    Continuity, Database, Entry, Metrics, StoreError, Watermark,
+    continuity::Sighting,
+    database::{IS_READ_ONLY, Located},
+    migrate,
+    tables::state,
+};
 
 const READ_CONNECTIONS: u32 = 8;
 /// How often to look for what other processes have written.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 /// A database that hangs is as much away as one that refuses.
 const POLL_TIMEOUT: Duration = Duration::from_secs(5);
+/// How often to look for the store elsewhere while it is away.
+const SEARCH_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Hears of this process's own changes before their maker does, and so before any follower.
 pub trait Observer: Send + Sync {
@@ -32,6 +44,8 @@ pub struct Store {
 
 pub(crate) struct Shared {
     database: Database,
+    pub(crate) located: Located,
+    pub(crate) sighting: Arc<Sighting>,
     watcher: DatabaseConnection,
     id: Uuid,
     pub(crate) write_turn: Mutex<()>,
@@ -42,15 +56,8 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
-    /// What this process has derived from one store is wrong for another that took its place.
-    pub(crate) fn recognise(&self, state: state::Model) -> Result<state::Model, StoreError> {
-        if state.store_id == self.id {
-            return Ok(state);
-        }
-        Err(StoreError::Unavailable("it holds another store now; restart the server".into()))
-    }
-
-    pub(crate) fn advance(&self, revision: Revision) {
+    pub(crate) fn advance(&self, revision: Revision, at: Timestamp) {
+        self.sighting.advance(revision, at);
         self.head.send_if_modified(|head| {
             let moved = revision > *head;
             if moved {
@@ -60,17 +67,39 @@ impl Shared {
             moved
         });
     }
+
+    /// Reads the state, and refuses it unless it follows on from all that this process has seen.
+    pub(crate) async fn catch_up(
+        &self,
+        query: Select<state::Entity>,
+        db: &impl ConnectionTrait,
+    ) -> Result<state::Model, StoreError> {
+        let seen = self.sighting.newest();
+        let state = query.one(db).await?.ok_or_else(StoreError::read_only)?;
+        self.located.check_file()?;
+        self.sighting.recognise(&state, seen)?;
+        self.advance(state.revision, state.changed_at);
+        Ok(state)
+    }
 }
 
 impl Store {
-    /// Connects, and runs the migrations that the store lacks.
-    pub async fn open(database: Database) -> Result<Self, StoreError> {
-        database.probe().await?;
-        let watcher = database.pool(1);
-        migrate::run(&watcher).await?;
-        let state = read_state(state::Entity::find(), &watcher).await?;
+    /// Connects, runs the migrations that the store lacks, and renews it if it has gone back.
+    pub async fn open(database: Database, continuity: &Continuity) -> Result<Self, StoreError> {
+        let located = database.locate().await?;
+        let opener = located.pool(1, None);
+        migrate::run(&opener).await?;
+        let state = continuity.establish(&opener, located.identity.as_deref()).await?;
+        let sighting = Arc::new(Sighting::new(located.identity.clone(), (&state).into()));
+        // SQLite's connections need no admitting, and its log lasts only while one is open.
+        let watcher = match opener.get_database_backend() {
+            DbBackend::Sqlite => opener,
+            _ => opener.close().await.map(|()| located.pool(1, Some(&sighting)))?,
+        };
         let shared = Arc::new(Shared {
             database,
+            located,
+            sighting,
             watcher: watcher.clone(),
             id: state.store_id,
             write_turn: Mutex::default(),
@@ -79,9 +108,47 @@ impl Store {
             reachable: watch::Sender::new(true),
             metrics: Metrics::default(),
         });
-        shared.advance(state.revision);
+        shared.advance(state.revision, state.changed_at);
         tokio::spawn(watch_other_writers(watcher, Arc::downgrade(&shared)));
         Ok(Self::connect(shared))
+    }
+
+    /// Waits until the store is on another host, has gone back or has been replaced, and opens it
+    /// anew. What was derived from this handle does not hold for the new one.
+    pub async fn successor(&self, continuity: &mut Continuity) -> Self {
+        let mut last_warning = String::new();
+        loop {
+            tokio::time::sleep(SEARCH_INTERVAL).await;
+            if self.is_reachable() || !self.has_successor().await {
+                continue;
+            }
+            continuity.last_seen = Some(self.watermark());
+            match Self::open(self.shared.database.clone(), continuity).await {
+                Ok(store) => return store,
+                Err(error) if error.to_string() == last_warning => {}
+                Err(error) => {
+                    tracing::warn!(%error, "cannot open the store anew");
+                    last_warning = error.to_string();
+                }
+            }
+        }
+    }
+
+    /// A database without a store is waiting for a restore, and must be left empty.
+    async fn has_successor(&self) -> bool {
+        let Shared { database, located, sighting, .. } = &*self.shared;
+        let Ok(found) = database.locate_to_read().await else { return false };
+        if !sighting.is_outdated() && found.host() == located.host() {
+            return false;
+        }
+        let db = found.pool(1, None);
+        let has_store = migrate::applied(&db).await.is_ok_and(|migrations| migrations > 0);
+        db.close().await.is_ok() && has_store
+    }
+
+    /// The newest change that this process knows of.
+    pub fn watermark(&self) -> Watermark {
+        self.shared.sighting.newest()
     }
 
     /// The same store through connections of its own, so that one plane cannot use up another's.
@@ -100,8 +167,8 @@ impl Store {
             });
             pool
         };
-        let reader = counted(shared.database.pool(READ_CONNECTIONS));
-        Self { reader, writer: counted(shared.database.writer()), shared }
+        let reader = counted(shared.located.pool(READ_CONNECTIONS, Some(&shared.sighting)));
+        Self { reader, writer: counted(shared.located.writer(&shared.sighting)), shared }
     }
 
     pub fn reader(&self) -> &DatabaseConnection {
@@ -126,7 +193,7 @@ impl Store {
 
     /// The newest revision that any process has made.
     pub async fn fresh_head(&self) -> Result<Revision, StoreError> {
-        self.shared.advance(read_state(state::Entity::find(), &self.reader).await?.revision);
+        self.shared.catch_up(state::Entity::find(), &self.reader).await?;
         Ok(self.head())
     }
 
@@ -172,22 +239,21 @@ pub(crate) async fn read_state(
 
 /// Runs until the last handle on the store is dropped.
 async fn watch_other_writers(db: DatabaseConnection, shared: Weak<Shared>) {
+    let mut query = state::Entity::find();
+    if db.get_database_backend() == DbBackend::Postgres {
+        // A database that takes no writes is as much away as one that does not answer.
+        query = query.filter(Expr::cust(IS_READ_ONLY).not());
+    }
     loop {
         tokio::time::sleep(POLL_INTERVAL).await;
-        let poll = tokio::time::timeout(POLL_TIMEOUT, read_state(state::Entity::find(), &db));
-        let state = poll.await.map_err(|_| StoreError::silent()).and_then(|state| Ok(state?));
         let Some(shared) = shared.upgrade() else { return };
-        let state = state.and_then(|state| shared.recognise(state));
+        let poll = tokio::time::timeout(POLL_TIMEOUT, shared.catch_up(query.clone(), &db));
+        let state = poll.await.unwrap_or_else(|_| Err(StoreError::silent()));
         let was_reachable = shared.reachable.send_replace(state.is_ok());
         match state {
-            Ok(state) => {
-                if !was_reachable {
-                    tracing::info!("the database is back");
-                }
-                shared.advance(state.revision);
-            }
+            Ok(_) if !was_reachable => tracing::info!("the database is back"),
             Err(error) if was_reachable => tracing::warn!(%error, "lost the database"),
-            Err(_) => {}
+            _ => {}
         }
     }
 }

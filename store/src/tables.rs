@@ -42,3 +42,12 @@ table! {
         pub expires_at: Timestamp,
     }
 }
+
+table! {
+    /// The one row that says which copy of the database the store was last opened on.
+    pub identity = "database_identity" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub id: i32,
+        pub identity: String,
+    }
+}

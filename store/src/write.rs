@@ -12,7 +12,6 @@ use tokio::sync::MutexGuard;
 
 use crate::{
     Change, Entry, SQL_BATCH, Stamp, Store, StoreError, insert_rows,
-    store::read_state,
     tables::{changelog, state},
 };
 
@@ -37,9 +36,8 @@ impl Store {
             .await
             .map_err(|_| StoreError::Unavailable("too many writes are waiting".into()))?;
         let transaction = begin_exclusive(&self.writer).await?;
-        let state = read_state(state::Entity::find().lock_exclusive(), &transaction).await?;
-        let state = self.shared.recognise(state)?;
-        self.shared.advance(state.revision);
+        let locked = state::Entity::find().lock_exclusive();
+        let state = self.shared.catch_up(locked, &transaction).await?;
         let write = Write::alone(transaction, Stamp::after(&state, actor));
         Ok(Write { turn: Some((self, turn)), ..write })
     }
@@ -47,8 +45,11 @@ impl Store {
 
 impl Stamp {
     pub(crate) fn after(state: &state::Model, actor: &str) -> Self {
-        // Later than every earlier change even if the clock went back, or is another machine's.
-        let at = Timestamp::now().max(state.changed_at.plus(Duration::from_micros(1)));
+        // Later than the change before, even if another machine's clock is a little ahead. But one
+        // that was dated by a wrong clock must not drag all later ones along.
+        let now = Timestamp::now();
+        let next = state.changed_at.plus(Duration::from_micros(1));
+        let at = if next.is_far_ahead_of(now) { now } else { now.max(next) };
         Self { revision: state.revision, at, actor: actor.to_owned() }
     }
 }
@@ -135,11 +136,12 @@ impl Write<'_> {
         }
         self.transaction.commit().await?;
         let Some((store, _)) = &self.turn else { return Ok(()) };
+        store.shared.located.check_file()?;
         let observers = store.shared.observers.read().unwrap_or_else(PoisonError::into_inner);
         for observer in observers.iter().filter_map(Weak::upgrade) {
             observer.committed(&self.entries);
         }
-        store.shared.advance(self.last.revision);
+        store.shared.advance(self.last.revision, self.last.at);
         Ok(())
     }
 }

@@ -57,19 +57,27 @@ impl ClaimMapping {
             .or(claims["sub"].as_str());
         let name = name.ok_or_else(|| TokenError::MissingClaim("sub".into()))?;
         check_subject(name)?;
-        let (sent, groups) =
-            (texts(claim(claims, &self.roles)), texts(claim(claims, &self.groups)));
+        let sent = self.roles_in(claims);
+        let groups = texts(claim(claims, &self.groups));
         let roles = if self.grants.is_empty() {
-            sent.iter()
-                .flat_map(|text| text.split(' '))
-                .filter_map(|role| role.parse().ok())
-                .collect()
+            sent.iter().filter_map(|role| role.parse().ok()).collect()
         } else {
             let holds =
                 |value: &str| value == "*" || sent.iter().chain(&groups).any(|held| held == value);
             self.grants.iter().filter(|grant| holds(&grant.value)).map(|grant| grant.role).collect()
         };
         Ok(Actor { name: name.into(), roles, groups, token: Some(token.into()) })
+    }
+
+    /// Each name is whole: `Helpdesk Admin` is not `admin`. Only OAuth's scopes are, by their
+    /// standard, one text with spaces between the names.
+    fn roles_in(&self, claims: &Value) -> Vec<String> {
+        match claim(claims, &self.roles) {
+            Value::String(scopes) if matches!(self.roles.as_str(), "scope" | "scp") => {
+                scopes.split(' ').map(Into::into).collect()
+            }
+            names => texts(names),
+        }
     }
 }
 

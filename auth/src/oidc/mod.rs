@@ -106,7 +106,8 @@ impl Provider {
             }
             None => Err(TokenError::ProviderAway),
         }?;
-        Ok((self.mapping.actor(&claims, token)?, claims["exp"].as_u64().unwrap_or(0)))
+        let expiry = crate::token::whole_seconds(&claims["exp"]).unwrap_or(0);
+        Ok((self.mapping.actor(&claims, token)?, expiry))
     }
 
     /// `None` if no known key may be the token's.

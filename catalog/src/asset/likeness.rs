@@ -1,18 +1,12 @@
 //! Assets that may be one. A likeness is only ever offered; a person decides.
 
-use std::{cmp::Reverse, collections::HashMap, time::Duration};
+use std::collections::HashMap;
 
 use cadastre_auth::Actor;
-use cadastre_model::{AssetId, AssetKind, AssetName, FieldPath};
+use cadastre_model::{AssetKind, AssetName};
 
-use crate::{Asset, AssetOutline, Catalog, Filter, error::Result};
+use crate::{Asset, Catalog, Filter, error::Result};
 
-/// One crawl reports the new name and then the lack of the old.
-const CRAWL_TIME: Duration = Duration::from_secs(60 * 60);
-/// A hook may report the removal long before a crawl finds the new name.
-const DISCOVERY_TIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
-/// Of all the fields that either has, the share that both must have.
-const LEAST_OVERLAP_PERCENT: usize = 70;
 const FILE_EXTENSIONS: &[&str] = &[
     "avro", "csv", "gz", "json", "jsonl", "orc", "parquet", "snappy", "tsv", "txt", "xlsx", "zst",
 ];
@@ -29,30 +23,6 @@ impl Catalog {
     pub async fn unconfirmed(&self, actor: &Actor) -> Result<Vec<Likeness>> {
         let assets = self.passing(self.reader(actor)?, &Filter::default()).await?;
         Ok(tokio::task::spawn_blocking(move || namesakes(assets)).await?)
-    }
-
-    /// The removed assets beside which one with much the same fields appeared, in the order of lists.
-    pub async fn likely_renames(&self, actor: &Actor) -> Result<Vec<Likeness>> {
-        let db = self.reader(actor)?;
-        let mut assets =
-            self.passing(db, &Filter { include_removed: true, ..Filter::default() }).await?;
-        assets.retain(|asset| asset.source.confirms() && asset.kind != AssetKind::Schema);
-        let mut found = Vec::new();
-        for neighbours in assets.chunk_by(|a, b| a.name.namespace == b.name.namespace) {
-            let (gone, mut live): (Vec<_>, Vec<_>) =
-                neighbours.iter().partition(|asset| asset.removed_at.is_some());
-            live.retain(|new| gone.iter().any(|old| may_succeed(old, new)));
-            if live.is_empty() {
-                continue;
-            }
-            let outlines = AssetOutline::load_many(
-                db,
-                &gone.iter().chain(&live).map(|asset| asset.id).collect::<Vec<_>>(),
-            )
-            .await?;
-            found.extend(successors(&gone, &live, &outlines));
-        }
-        Ok(found)
     }
 }
 
@@ -104,58 +74,6 @@ fn namesakes(assets: Vec<Asset>) -> Vec<Likeness> {
         Likeness { asset: asset.clone(), likely }
     });
     likenesses.collect()
-}
-
-fn successors(
-    gone: &[&Asset],
-    live: &[&Asset],
-    outlines: &HashMap<AssetId, AssetOutline>,
-) -> Vec<Likeness> {
-    let fields =
-        |asset: &Asset| outlines.get(&asset.id).map_or(&[][..], |known| &known.outline.fields);
-    let mut holders = HashMap::<FieldPath, Vec<usize>>::new();
-    for (index, new) in live.iter().enumerate() {
-        fields(new)
-            .iter()
-            .for_each(|field| holders.entry(field.path.clone()).or_default().push(index));
-    }
-    let likenesses = gone.iter().filter_map(|old| {
-        let mut shared = HashMap::<usize, usize>::new();
-        fields(old)
-            .iter()
-            .filter_map(|field| holders.get(&field.path))
-            .flatten()
-            .for_each(|index| *shared.entry(*index).or_default() += 1);
-        let fits = shared.into_iter().filter(|(index, _)| may_succeed(old, live[*index])).map(
-            |(index, both)| {
-                let either = fields(old).len() + fields(live[index]).len() - both;
-                let same_start = old
-                    .name
-                    .name
-                    .bytes()
-                    .zip(live[index].name.name.bytes())
-                    .take_while(|(a, b)| a == b)
-                    .count();
-                (both * 100 / either, same_start, Reverse(index), both, either)
-            },
-        );
-        let (.., Reverse(index), both, either) =
-            fits.max().filter(|(overlap, ..)| *overlap >= LEAST_OVERLAP_PERCENT)?;
-        let reason = format!(
-            "It appeared when this one went, and they share {both} of their {either} fields."
-        );
-        Some(Likeness { asset: (*old).clone(), likely: Some((live[index].clone(), reason)) })
-    });
-    likenesses.collect()
-}
-
-fn may_succeed(old: &Asset, new: &Asset) -> bool {
-    let is_timely = |removed: cadastre_model::Timestamp| {
-        (removed.minus(CRAWL_TIME)..removed.plus(DISCOVERY_TIME)).contains(&new.created_at)
-    };
-    (old.kind, &old.source) == (new.kind, &new.source)
-        && new.created_at > old.created_at
-        && old.removed_at.is_some_and(is_timely)
 }
 
 fn parts_from_end(name: &AssetName) -> Vec<String> {

@@ -141,7 +141,9 @@ fn select(conditions: Conditions, as_of: AsOf, leading: Option<usize>) -> Result
 
 fn has_status(status: FreshnessStatus) -> Expr {
     let (due, now) = (Expr::col(update::Column::DueAt), Timestamp::now());
-    let has_update = |test: Expr| has_row(update::Entity, Condition::all().add(test));
+    let is_credible = Expr::col(update::Column::UpdatedAt).lte(now.plus(Timestamp::CLOCK_SKEW));
+    let has_update =
+        |test: Expr| has_row(update::Entity, Condition::all().add(test).add(is_credible));
     match status {
         FreshnessStatus::Fresh => has_update(due.gte(now)),
         FreshnessStatus::Stale => has_update(due.lt(now)),

@@ -5,6 +5,7 @@ mod list;
 mod lookup;
 pub(crate) mod names;
 mod past;
+mod renames;
 
 use std::collections::HashMap;
 

@@ -1,6 +1,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use cadastre_model::{AssetId, AttributeKey, DataType, FieldPath, Origin, Revision};
+use cadastre_model::{
+    AssetId, AttributeKey, DataType, FieldPath, ListEdit, Origin, Revision, json,
+};
 use cadastre_store::{JsonColumn, Stamp, insert_rows, put_rows, select_in};
 use sea_orm::{ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, QueryFilter};
 use serde::{Deserialize, Serialize};
@@ -8,7 +10,7 @@ use serde_json::Value;
 
 use super::{AssetRef, CatalogChange};
 use crate::{
-    AsOf, Asset,
+    AsOf, Asset, Attribute, Attributes,
     filter::terms_of,
     tables::{
         asset,
@@ -25,7 +27,11 @@ pub(crate) struct AttributeChange {
     pub field: Option<FieldPath>,
     pub key: AttributeKey,
     pub origin: Origin,
+    /// With an `edit`, the list that came of it at the time.
     pub value: Option<Value>,
+    /// A person's additions and removals. They are what is stored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edit: Option<ListEdit>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     /// Who first set a value that a merge carried over.
@@ -51,7 +57,30 @@ impl AttributeChange {
         origin: Origin,
         value: Option<Value>,
     ) -> Self {
-        Self { asset: asset.into(), field, key, origin, value, reason: None, set_by: None }
+        Self {
+            asset: asset.into(),
+            field,
+            key,
+            origin,
+            value,
+            edit: None,
+            reason: None,
+            set_by: None,
+        }
+    }
+
+    /// Sets a person's value, given in its stored form, where the sources say `reported`.
+    pub fn by_person(
+        asset: &Asset,
+        field: Option<FieldPath>,
+        key: AttributeKey,
+        stored: Option<Value>,
+        reported: Option<&Value>,
+    ) -> Self {
+        let edit = stored.as_ref().filter(|value| key.is_list() && value.is_object());
+        let edit = edit.map(ListEdit::from_stored);
+        let shown = edit.as_ref().map(|edit| edit.apply(&ListEdit::items(reported)).into());
+        Self { edit, ..Self::new(asset, field, key, Origin::Person, shown.or(stored)) }
     }
 
     fn place(&self) -> Place {
@@ -132,7 +161,8 @@ impl Rows {
                 attribute::Model { valid_until: Some(stamp.revision), ..own.clone() },
             );
         }
-        if let Some(value) = &change.value {
+        if let Some(value) = &change.edit.as_ref().map(json::value).or_else(|| change.value.clone())
+        {
             let new = attribute::Model {
                 asset_id,
                 field_path: field_path.clone(),
@@ -222,6 +252,8 @@ impl Rows {
     }
 }
 
+/// The value that shows, of the rows of one key.
 fn winner(rows: &[attribute::Model]) -> Option<JsonColumn<Value>> {
-    rows.iter().max_by_key(|row| &row.origin).map(|row| row.attribute_value.clone())
+    let values: Attributes = rows.iter().cloned().map(Attribute::from).collect();
+    values.all().first().map(|winner| JsonColumn(winner.value.clone()))
 }

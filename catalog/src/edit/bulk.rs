@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 
 use cadastre_auth::{Actor, Right};
-use cadastre_model::{AssetId, AttributeKey, Owner, json};
-use serde_json::Value;
+use cadastre_model::{AssetId, AttributeKey, ListEdit, Owner, Revision};
 
-use super::{Edit, Editor, check_size, is_same_item};
+use super::{Edit, Editor, check_size};
 use crate::{
-    AsOf, Asset, Attributes, Catalog, CatalogError, Filter, change::AttributeChange, error::Result,
-    intake::Intake,
+    AsOf, Asset, Attribute, Attributes, Catalog, CatalogError, Filter, change::AttributeChange,
+    error::Result, intake::Intake,
 };
 
 #[derive(Debug, Clone)]
@@ -44,7 +43,7 @@ impl Catalog {
             }
         };
         let editor = Editor::for_edit(
-            intake.db(),
+            &intake.write,
             actor,
             &assets.iter().map(|asset| asset.id).collect::<Vec<_>>(),
             &edit,
@@ -65,42 +64,31 @@ impl Catalog {
         from: &Owner,
         to: &[Owner],
         reason: Option<String>,
+        seen: Option<Revision>,
     ) -> Result<Vec<AssetId>> {
         actor.require(Right::Read)?;
         let intake = Intake::begin(self, actor).await?;
-        let (key, from, to) = (
-            AttributeKey::Owner,
-            json::value(from),
-            to.iter().map(json::value).collect::<Vec<_>>(),
-        );
+        let key = AttributeKey::Owner;
+        let from = from.to_string();
+        let to: Vec<_> = to.iter().map(Owner::to_string).collect();
         let mut held =
             Attributes::load_keys(intake.db(), std::slice::from_ref(&key), None, AsOf::NOW).await?;
-        let has_owner = |owners: &Value| {
-            owners.as_array().into_iter().flatten().any(|owner| is_same_item(owner, &from))
-        };
-        held.retain(|_, stored| stored.winners_of(&key).any(|winner| has_owner(&winner.value)));
+        let has_owner = |owners: &&Attribute| ListEdit::items(Some(&owners.value)).contains(&from);
+        held.retain(|_, stored| stored.winners_of(&key).any(|winner| has_owner(&winner)));
         let ids = Vec::from_iter(held.keys().copied());
         let assets = Asset::load_many(intake.db(), &ids)
             .await?
             .into_iter()
             .filter(|(id, asset)| *id == asset.id);
         let assets: BTreeMap<_, _> = assets.map(|(_, asset)| (asset.cursor(), asset)).collect();
-        let (editor, mut changes) = (Editor::load(intake.db(), actor, &ids).await?, Vec::new());
+        let mut editor = Editor::load(intake.db(), actor, &ids).await?;
+        editor.guard(&intake.write, &ids, seen).await?;
+        let mut changes = Vec::new();
         for asset in assets.values() {
-            for winner in held[&asset.id].winners_of(&key).filter(|winner| has_owner(&winner.value))
-            {
-                let owners = winner.value.as_array().into_iter().flatten();
-                let owners = owners.flat_map(|owner| {
-                    if is_same_item(owner, &from) { to.clone() } else { vec![owner.clone()] }
-                });
+            for Attribute { field, .. } in held[&asset.id].winners_of(&key).filter(has_owner) {
                 let owners =
-                    key.normalize(owners.collect()).map_err(CatalogError::invalid("to"))?;
-                changes.extend(editor.change(
-                    asset,
-                    winner.field.clone(),
-                    key.clone(),
-                    Some(owners),
-                )?);
+                    editor.adjusted(asset, field.as_ref(), &key, &to, std::slice::from_ref(&from));
+                changes.extend(editor.change(asset, field.clone(), key.clone(), owners)?);
             }
         }
         commit(intake, changes, reason).await

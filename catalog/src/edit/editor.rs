@@ -1,16 +1,19 @@
 //! The rules that hold for a person's value, by whatever route it comes.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use cadastre_auth::{Actor, Right};
-use cadastre_model::{AssetId, AttributeKey, Deprecation, FieldPath, Origin};
+use cadastre_model::{
+    AssetId, AttributeKey, Deprecation, FieldPath, ListEdit, Origin, Revision, redact,
+};
+use cadastre_store::Write;
 use sea_orm::ConnectionTrait;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Edit, Intent};
+use super::{Edit, Intent, guard::Guard};
 use crate::{
-    AsOf, Asset, AssetOutline, Attributes, CatalogError, Glossary, KeyDefinition,
+    AsOf, Asset, AssetOutline, Attribute, Attributes, CatalogError, Glossary, KeyDefinition,
     change::AttributeChange, error::Result,
 };
 
@@ -22,6 +25,9 @@ pub(crate) struct Editor<'a> {
     outlines: HashMap<AssetId, AssetOutline>,
     /// How people's notes spell each field, by [`Self::field_key`].
     noted: HashMap<(AssetId, FieldPath), FieldPath>,
+    /// How the sources spell it.
+    reported_as: HashMap<(AssetId, FieldPath), BTreeSet<FieldPath>>,
+    guard: Option<Guard>,
     glossary: Glossary,
     pub definitions: HashMap<AttributeKey, KeyDefinition>,
     replacements: HashMap<AssetId, Asset>,
@@ -39,6 +45,8 @@ impl<'a> Editor<'a> {
             none: Attributes::default(),
             outlines: HashMap::new(),
             noted: HashMap::new(),
+            reported_as: HashMap::new(),
+            guard: None,
             glossary: Glossary::default(),
             definitions: KeyDefinition::load_all(db).await?,
             replacements: HashMap::new(),
@@ -46,12 +54,14 @@ impl<'a> Editor<'a> {
     }
 
     pub async fn for_edit(
-        db: &impl ConnectionTrait,
+        write: &Write<'_>,
         actor: &'a Actor,
         ids: &[AssetId],
         edit: &Edit,
     ) -> Result<Self> {
+        let db = write.db();
         let mut editor = Self::load(db, actor, ids).await?;
+        editor.guard(write, ids, edit.expected_revision).await?;
         if edit.field.is_some() {
             editor.load_fields(db, ids).await?;
         }
@@ -64,13 +74,30 @@ impl<'a> Editor<'a> {
         Ok(editor)
     }
 
+    /// From here on, a change is refused if it would overwrite what a person set after `seen`.
+    pub async fn guard(
+        &mut self,
+        write: &Write<'_>,
+        ids: &[AssetId],
+        seen: Option<Revision>,
+    ) -> Result<()> {
+        if let Some(seen) = seen {
+            self.guard = Some(Guard::load(write, ids, seen).await?);
+        }
+        Ok(())
+    }
+
     pub async fn load_fields(&mut self, db: &impl ConnectionTrait, ids: &[AssetId]) -> Result<()> {
         self.outlines = AssetOutline::load_many(db, ids).await?;
         for (id, stored) in &self.attributes {
-            let notes = stored.all().iter().filter(|value| value.origin == Origin::Person);
-            for path in notes.flat_map(|value| &value.field) {
+            for value in stored.all() {
+                let Some(path) = &value.field else { continue };
                 let key = self.field_key(*id, path);
-                self.noted.entry(key).or_insert_with(|| path.clone());
+                if value.origin == Origin::Person {
+                    self.noted.entry(key).or_insert_with(|| path.clone());
+                } else {
+                    self.reported_as.entry(key).or_default().insert(path.clone());
+                }
             }
         }
         Ok(())
@@ -105,18 +132,43 @@ impl<'a> Editor<'a> {
         self.outlines.get(&asset.id)
     }
 
-    /// The stored value that wins.
-    pub fn shown(
+    /// What the sources say, however they spell the field.
+    fn reported(
         &self,
         asset: &Asset,
         field: Option<&FieldPath>,
         key: &AttributeKey,
     ) -> Option<&Value> {
-        self.stored(asset).values(field, key).first().map(|winner| &winner.value)
+        let stored = self.stored(asset);
+        let spellings =
+            field.and_then(|path| self.reported_as.get(&self.field_key(asset.id, path)));
+        let places = spellings.into_iter().flatten().map(Some).chain([field]);
+        let values = places.filter_map(|place| stored.reported(place, key));
+        values.max_by_key(|value| &value.origin).map(|winner| &winner.value)
     }
 
+    /// The person's list in its stored form, after these further additions and removals.
+    pub fn adjusted(
+        &self,
+        asset: &Asset,
+        field: Option<&FieldPath>,
+        key: &AttributeKey,
+        add: &[String],
+        remove: &[String],
+    ) -> Option<Value> {
+        let held = self.stored(asset).by_person(field, key);
+        let mut edit = held.map(Attribute::list_edit).unwrap_or_default();
+        edit.remove_items(remove, &ListEdit::items(self.reported(asset, field, key)));
+        edit.add_items(add);
+        edit.to_stored()
+    }
+
+    /// Whether the caller may edit anything at all of the asset.
     pub fn authorize(&self, asset: &Asset) -> Result<()> {
-        self.stored(asset).require_owner_or(self.actor, Right::Govern)
+        if !self.actor.is_among(&self.stored(asset).owners()) {
+            self.actor.require(Right::Govern)?;
+        }
+        Ok(())
     }
 
     /// The path under which a field's notes are kept. That is the spelling they already have, if
@@ -138,6 +190,17 @@ impl<'a> Editor<'a> {
         value: Value,
     ) -> Result<Value> {
         match key {
+            _ if key.is_list() && value.is_object() => {
+                let mut edit = ListEdit::from_stored(&value);
+                let added = self.conform(asset, field, key, edit.add.into())?;
+                edit.add = ListEdit::items(Some(&added));
+                key.normalize(edit.remove.clone().into())
+                    .map_err(CatalogError::invalid("input"))?;
+                Ok(cadastre_model::json::value(&edit))
+            }
+            AttributeKey::Owner | AttributeKey::Tags => {
+                key.normalize(value).map_err(CatalogError::invalid("input"))
+            }
             AttributeKey::Terms => {
                 self.glossary.spell(&value).map_err(CatalogError::invalid("terms"))
             }
@@ -157,16 +220,18 @@ impl<'a> Editor<'a> {
                     _ => Ok(value),
                 }
             }
-            _ => match self.definitions.get(key) {
-                Some(definition) => definition
+            AttributeKey::Custom(_) => {
+                let value = redact::attribute(key, value);
+                let Some(definition) = self.definitions.get(key) else { return Ok(value) };
+                definition
                     .conform(value)
-                    .map_err(|error| CatalogError::invalid("custom")(error.at(key))),
-                None => Ok(value),
-            },
+                    .map_err(|error| CatalogError::invalid("custom")(error.at(key)))
+            }
+            _ => Ok(value),
         }
     }
 
-    /// `None` if the person's value is that already.
+    /// Sets a person's value, given in its stored form. `None` if it is that already.
     pub fn change(
         &self,
         asset: &Asset,
@@ -176,14 +241,22 @@ impl<'a> Editor<'a> {
     ) -> Result<Option<AttributeChange>> {
         let value =
             value.map(|value| self.conform(asset, field.as_ref(), &key, value)).transpose()?;
-        if self.stored(asset).given_by(field.as_ref(), &key, &Origin::Person) == value.as_ref() {
+        let held = self.stored(asset).by_person(field.as_ref(), &key).map(Attribute::stored);
+        if held == value {
             return Ok(None);
         }
         self.authorize(asset)?;
+        if !key.is_descriptive() {
+            self.stored(asset).require_owner_or(self.actor, Right::Govern)?;
+        }
         if key == AttributeKey::SensitivityStop && value.is_some() {
             self.actor.require(Right::Curate)?;
         }
-        Ok(Some(AttributeChange::new(asset, field, key, Origin::Person, value)))
+        let reported = self.reported(asset, field.as_ref(), &key);
+        if let Some(guard) = &self.guard {
+            guard.check(asset, (field.as_ref(), &key), reported, held.as_ref(), value.as_ref())?;
+        }
+        Ok(Some(AttributeChange::by_person(asset, field, key, value, reported)))
     }
 }
 

@@ -2,16 +2,17 @@
 
 mod bulk;
 mod editor;
+mod guard;
 mod restore;
 
 use std::collections::BTreeMap;
 
 use cadastre_auth::{Actor, Right};
-use cadastre_model::{AssetId, AttributeKey, FieldPath, Invalid, Revision};
+use cadastre_model::{AssetId, AttributeKey, FieldPath, Invalid, ListEdit, Revision};
 use serde_json::Value;
 
 pub use self::bulk::Selection;
-pub(crate) use self::editor::Editor;
+pub(crate) use self::{editor::Editor, guard::check_known};
 use crate::{Asset, Catalog, CatalogError, change::AttributeChange, error::Result, intake::Intake};
 
 const MAX_KEYS: usize = 200;
@@ -24,7 +25,7 @@ pub(crate) const MAX_CHANGES: usize = 100_000;
 pub struct Edit {
     pub field: Option<FieldPath>,
     pub reason: Option<String>,
-    /// Refuse the edit unless this is still the asset's edit revision.
+    /// Refuse the edit if it would overwrite what a person has set since this revision.
     pub expected_revision: Option<Revision>,
     intents: BTreeMap<AttributeKey, Intent>,
 }
@@ -33,7 +34,7 @@ pub struct Edit {
 enum Intent {
     Set(Value),
     Clear,
-    Adjust { add: Vec<Value>, remove: Vec<Value> },
+    Adjust { add: Vec<String>, remove: Vec<String> },
 }
 
 impl Edit {
@@ -47,7 +48,7 @@ impl Edit {
         self.put(key, Intent::Clear)
     }
 
-    /// Changes some items of the list that shows, and keeps the others.
+    /// Adds and removes some items. The others go on following the sources.
     pub fn adjust(
         &mut self,
         key: AttributeKey,
@@ -55,7 +56,7 @@ impl Edit {
         remove: Vec<String>,
     ) -> Result<(), Invalid> {
         let items = |texts: Vec<String>| {
-            key.normalize(texts.into()).map(|list| list.as_array().cloned().unwrap_or_default())
+            key.normalize(texts.into()).map(|list| ListEdit::items(Some(&list)))
         };
         let (add, remove) = (items(add)?, items(remove)?);
         if add.is_empty() && remove.is_empty() {
@@ -78,9 +79,6 @@ impl Edit {
 
     fn changes(&self, editor: &Editor, asset: &Asset) -> Result<Vec<AttributeChange>> {
         editor.authorize(asset)?;
-        if let Some(expected) = self.expected_revision.filter(|seen| *seen != asset.edit_revision) {
-            return Err(CatalogError::Stale { expected, current: asset.edit_revision });
-        }
         let field =
             self.field.as_ref().map(|path| editor.annotated_path(asset, path)).transpose()?;
         let mut changes = Vec::new();
@@ -89,33 +87,13 @@ impl Edit {
                 Intent::Set(value) => Some(value.clone()),
                 Intent::Clear => None,
                 Intent::Adjust { add, remove } => {
-                    let shown = editor
-                        .shown(asset, field.as_ref(), key)
-                        .and_then(Value::as_array)
-                        .map_or(&[][..], Vec::as_slice);
-                    let kept = shown
-                        .iter()
-                        .filter(|item| !remove.iter().any(|gone| is_same_item(gone, item)));
-                    let new =
-                        add.iter().filter(|item| !shown.iter().any(|old| is_same_item(old, item)));
-                    let items: Vec<_> = kept.chain(new).cloned().collect();
-                    if items == shown {
-                        continue;
-                    }
-                    Some(key.normalize(items.into()).map_err(CatalogError::invalid("input"))?)
+                    editor.adjusted(asset, field.as_ref(), key, add, remove)
                 }
             };
             changes.extend(editor.change(asset, field.clone(), key.clone(), value)?);
         }
         Ok(changes)
     }
-}
-
-/// Owners and terms are matched whatever their case, so lists are too.
-fn is_same_item(one: &Value, other: &Value) -> bool {
-    one.as_str()
-        .zip(other.as_str())
-        .is_some_and(|(one, other)| one.to_lowercase() == other.to_lowercase())
 }
 
 pub(crate) fn check_reason(reason: Option<&str>) -> Result<()> {
@@ -158,8 +136,8 @@ impl Catalog {
         actor.require(Right::Read)?;
         let mut intake = Intake::begin(self, actor).await?;
         let asset = Asset::load(intake.db(), id).await?;
-        let changes =
-            edit.changes(&Editor::for_edit(intake.db(), actor, &[asset.id], &edit).await?, &asset)?;
+        let changes = edit
+            .changes(&Editor::for_edit(&intake.write, actor, &[asset.id], &edit).await?, &asset)?;
         intake.apply_edits(changes, edit.reason.as_deref()).await?;
         intake.finish(asset.id).await
     }

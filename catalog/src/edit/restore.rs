@@ -1,8 +1,9 @@
 use std::collections::BTreeMap;
 
 use cadastre_auth::Actor;
-use cadastre_model::{AssetId, AttributeKey, Origin, Timestamp};
+use cadastre_model::{AssetId, AttributeKey, ListEdit, Origin, Revision, Timestamp};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
+use serde_json::Value;
 
 use super::Editor;
 use crate::{
@@ -18,12 +19,14 @@ impl Catalog {
         id: AssetId,
         time: Timestamp,
         reason: Option<String>,
+        seen: Option<Revision>,
     ) -> Result<Asset> {
         let as_of = self.as_of(actor, Some(time)).await?;
         let mut intake = Intake::begin(self, actor).await?;
         let (db, asset) = (intake.db(), Asset::load(intake.db(), id).await?);
         let mut editor = Editor::load(db, actor, &[asset.id]).await?;
         editor.authorize(&asset)?;
+        editor.guard(&intake.write, &[asset.id], seen).await?;
 
         // What was set on an asset that has since been merged in belongs to this one's past too.
         let merged = asset::Entity::find()
@@ -48,10 +51,15 @@ impl Catalog {
             .flat_map(Attributes::all)
             .filter(|old| old.origin == Origin::Person)
         {
-            let slot = wanted
-                .entry((old.field.clone(), old.key.clone()))
-                .or_insert_with(|| Some(old.value.clone()));
-            *slot = slot.take().map(|held| old.key.join(&held, &old.value).unwrap_or(held));
+            let slot: &mut Option<Value> =
+                wanted.entry((old.field.clone(), old.key.clone())).or_default();
+            *slot = match slot.take() {
+                None => Some(old.stored()),
+                Some(held) if old.key.is_list() => {
+                    ListEdit::from_stored(&held).join(&old.list_edit()).to_stored()
+                }
+                Some(held) => Some(old.key.stricter(&held, &old.value).unwrap_or(&held).clone()),
+            };
         }
         for now in editor.stored(&asset).all().iter().filter(|now| now.origin == Origin::Person) {
             wanted.entry((now.field.clone(), now.key.clone())).or_insert(None);
@@ -68,9 +76,10 @@ impl Catalog {
         editor.load_glossary(db).await?;
         let mut changes = Vec::new();
         for ((field, key), value) in wanted {
-            let value = value.map(|value| {
-                if key == AttributeKey::Terms { today.translate(&value, &then) } else { value }
-            });
+            let value = match value {
+                Some(terms) if key == AttributeKey::Terms => today.translate(&terms, &then),
+                other => other,
+            };
             changes.extend(editor.change(&asset, field, key, value)?);
         }
         intake

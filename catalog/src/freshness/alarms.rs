@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use cadastre_model::{AssetId, AttributeKey, Owner, Timestamp};
+use cadastre_model::{AssetId, AttributeKey, Origin, Owner, Timestamp};
 use cadastre_store::{Change, SQL_BATCH, Stamp, Write, put_row, put_rows, replace_rows, select_in};
 use sea_orm::{
     ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, QueryOrder, QuerySelect,
@@ -118,8 +118,11 @@ pub(crate) async fn note(write: &mut Write<'_>, updates: Vec<(AssetId, Update)>)
         // A producer's clock may be ahead, which must not buy time.
         let updated_at = at.min(write.at());
         let last = rows.get(&asset_id).or(stored.get(&asset_id));
-        if last.is_none_or(|row| row.updated_at < updated_at) {
-            let armed = last.is_some_and(|row| row.armed);
+        let is_outdone = |time: Timestamp| time < updated_at || time.is_far_ahead_of(write.at());
+        if last.is_none_or(|row| is_outdone(row.updated_at)) {
+            // Events and loaders may be catching up, but a crawler has seen the newest data there is.
+            let is_final = matches!(&origin, Origin::Source(source) if source.is_first_hand());
+            let armed = is_final || last.is_some_and(|row| row.armed);
             let row =
                 update::Model { asset_id, updated_at, origin, job_id: job, due_at: None, armed };
             rows.insert(asset_id, row);
@@ -168,15 +171,15 @@ pub(crate) async fn carry(write: &mut Write<'_>, gone: &Asset, kept: AssetId) ->
     settle(write, Vec::from_iter(newest)).await
 }
 
-/// Sets every deadline anew after a recovery. What fell due meanwhile is old news.
+/// Sets every deadline anew after a recovery. A breach that the store has no record of is still to
+/// be announced.
 pub(crate) async fn rearm(write: &mut Write<'_>) -> Result<()> {
     let mut pages = update::Entity::find().cursor_by(Column::AssetId);
     loop {
         let rows = pages.first(SQL_BATCH as u64).all(write.db()).await?;
         let Some(last) = rows.last() else { return Ok(()) };
         pages.after(last.asset_id);
-        let disarmed = rows.into_iter().map(|row| update::Model { armed: false, ..row });
-        settle(write, disarmed.collect()).await?;
+        settle(write, rows).await?;
     }
 }
 

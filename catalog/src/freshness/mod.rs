@@ -12,7 +12,9 @@ use cadastre_store::select_in;
 use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter};
 
 pub(crate) use self::alarms::{SlaChange, arm, carry, follow_slas, note, rearm};
-use crate::{AsOf, Asset, Attributes, Catalog, CatalogError, Page, error::Result, tables::update};
+use crate::{
+    AsOf, Asset, Attributes, Catalog, CatalogError, Page, abandon, error::Result, tables::update,
+};
 
 /// How far back to look for a job's last run that has ended.
 const RECENT_RUNS: usize = 5;
@@ -40,9 +42,32 @@ pub struct Freshness {
     pub due_at: Option<Timestamp>,
 }
 
+/// What explains a late asset.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Causes {
+    /// No more than [`Self::MAX_LISTED`].
+    pub listed: Vec<AssetId>,
+    pub count: usize,
+}
+
+impl Causes {
+    pub const MAX_LISTED: usize = 100;
+
+    fn of(mut all: Vec<AssetId>) -> Self {
+        let count = all.len();
+        all.truncate(Self::MAX_LISTED);
+        all.shrink_to_fit();
+        Self { listed: all, count }
+    }
+}
+
 impl Freshness {
     pub fn status(&self, now: Timestamp) -> FreshnessStatus {
         match self.due_at {
+            // An update that a wrong clock has dated is no evidence.
+            _ if self.last.as_ref().is_some_and(|last| last.at.is_far_ahead_of(now)) => {
+                FreshnessStatus::Unknown
+            }
             Some(due) if due < now => FreshnessStatus::Stale,
             Some(_) => FreshnessStatus::Fresh,
             None => FreshnessStatus::Unknown,
@@ -87,11 +112,7 @@ impl Catalog {
     }
 
     /// For each asset, the furthest upstream of the failed jobs and late datasets that feed it.
-    pub async fn causes(
-        &self,
-        actor: &Actor,
-        ids: Vec<AssetId>,
-    ) -> Result<Vec<(AssetId, Vec<AssetId>)>> {
+    pub async fn causes(&self, actor: &Actor, ids: Vec<AssetId>) -> Result<Vec<(AssetId, Causes)>> {
         let starts = ids.clone();
         let upstream =
             Vec::from_iter(self.with_graph(actor, move |graph| graph.ancestry(&starts)).await?);
@@ -117,8 +138,10 @@ impl Catalog {
                 troubled.insert(job);
             }
         }
+        let (_waiting, caller) = abandon::watch();
         self.with_graph(actor, move |graph| {
-            ids.into_iter().map(|id| (id, graph.causes(id, &troubled, &sound))).collect()
+            let wanted = ids.into_iter().take_while(|_| caller.is_waiting());
+            wanted.map(|id| (id, Causes::of(graph.causes(id, &troubled, &sound)))).collect()
         })
         .await
     }

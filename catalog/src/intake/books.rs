@@ -134,7 +134,7 @@ impl Keyed for run::Model {
 impl Intake<'_> {
     pub(super) async fn clocks(&mut self, asset: AssetId) -> Result<Clocks> {
         let row = self.books.clocks.get(self.write.db(), asset).await?;
-        Ok(row.map(|row| row.clocks.0).unwrap_or_default())
+        Ok(row.map(|row| row.clocks.0).unwrap_or_default().without_future(self.write.at()))
     }
 
     pub(super) fn set_clocks(&mut self, asset_id: AssetId, clocks: Clocks) {

@@ -50,6 +50,17 @@ impl Clocks {
         Self { created: Some(time), ..Self::default() }
     }
 
+    /// Forgets the times that only a wrong clock can have given. They would outrank all that follows.
+    pub(super) fn without_future(mut self, now: Timestamp) -> Self {
+        let latest = now.plus(super::report::MAX_CLOCK_SKEW);
+        self.parts.retain(|_, (Moment(time, _), _)| *time <= latest);
+        self.dropped.take_if(|(time, _)| *time > latest);
+        self.written.take_if(|(time, _)| *time > latest);
+        self.created.take_if(|time| *time > latest);
+        self.born.take_if(|time| *time > latest);
+        self
+    }
+
     /// Whether `value` is now the newest word on `part`. A repeat is, so that a retry can finish
     /// what a failed attempt began.
     pub(super) fn admit(&mut self, part: Part, moment: Moment, value: &impl Serialize) -> bool {

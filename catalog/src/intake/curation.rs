@@ -1,14 +1,16 @@
 //! What people say about which asset is which.
 
 use cadastre_auth::{Actor, Right};
-use cadastre_model::{AssetId, AssetKind, AssetName, Origin, Source};
+use cadastre_model::{AssetId, AssetKind, AssetName, Origin, Revision, Source};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
 use super::{Intake, merge::Newer};
 use crate::{
     Asset, Catalog, CatalogError,
     change::{CatalogChange, Cause},
-    edit::check_reason,
+    edit::{check_known, check_reason},
     error::Result,
+    tables::audit,
 };
 
 impl Catalog {
@@ -20,12 +22,25 @@ impl Catalog {
         namespace: Option<String>,
         name: String,
         reason: Option<String>,
+        seen: Option<Revision>,
     ) -> Result<Asset> {
         let (mut intake, mut asset, cause) = self.curate(actor, id, reason).await?;
         let name = intake.canonical(
             asset.kind,
             &AssetName::new(namespace.unwrap_or_else(|| asset.name.namespace.clone()), name),
         )?;
+        if let Some(expected) = seen.filter(|_| name != asset.name) {
+            check_known(&intake.write, expected)?;
+            let renames = audit::Entity::find()
+                .filter(audit::Column::AssetId.eq(asset.id))
+                .filter(audit::Column::Revision.gt(expected))
+                .filter(audit::Column::AttributeKey.eq("name"))
+                .filter(audit::Column::Origin.eq(Origin::Person));
+            if renames.one(intake.db()).await?.is_some() {
+                let what = format!("the name of {}", asset.name.name);
+                return Err(CatalogError::Stale { what, expected, current: asset.edit_revision });
+            }
+        }
         match intake
             .existing(asset.kind, &name, &Source::lineage())
             .await?

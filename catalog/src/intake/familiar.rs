@@ -202,7 +202,7 @@ mod tests {
     #[tokio::test]
     async fn what_may_have_been_read_before_a_change_is_not_kept() {
         let db = TestDatabase::sqlite();
-        let store = Store::open(db.url().parse().unwrap()).await.unwrap();
+        let store = Store::open(db.url().parse().unwrap(), &Default::default()).await.unwrap();
         let (naming, data_dir) = (Naming::default(), db.folder().into());
         let settings = Settings { naming, edge_retirement: Duration::ZERO, data_dir };
         let catalog = Catalog::open(store.clone(), settings).await.unwrap();

@@ -59,9 +59,14 @@ impl Intake<'_> {
             }
         }
 
-        let is_mass = gone.len() > UNREMARKABLE_REMOVALS && gone.len() * 2 > count;
+        let is_proven = |name: &String| !listing.partial || listing.gone.contains(name);
+        let proven = gone.iter().filter(|(name, ..)| is_proven(name)).count();
+        let is_mass = proven > UNREMARKABLE_REMOVALS && proven * 2 > count;
         for (name, asset, author) in gone {
-            if is_mass && !listing.confirm_removals {
+            if !is_proven(&name) {
+                self.outcome.unseen.push(name.clone());
+            }
+            if !is_proven(&name) || (is_mass && !listing.confirm_removals) {
                 self.outcome.held += 1;
                 now.insert(name.clone(), before.get(&name).cloned().flatten());
             } else {

@@ -8,7 +8,7 @@ use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter};
 
 use super::{Clocks, Intake, PendingOutline, clocks::Part};
 use crate::{
-    Asset, AssetOutline, Attribute, Attributes,
+    Asset, AssetOutline, Attributes,
     change::{AttributeChange, CatalogChange, Cause, EdgeChange},
     edges,
     error::Result,
@@ -52,7 +52,7 @@ impl Intake<'_> {
     ) -> Result<Clocks> {
         let (mut ours, theirs) = (self.clocks(kept.id).await?, self.clocks(gone.id).await?);
         let is_newer = |part: Part| newer == Newer::Gone || theirs.is_newer_than(&ours, part);
-        self.carry_attributes(gone, kept, newer, is_newer).await?;
+        self.carry_attributes(gone, kept, newer, &cause, is_newer).await?;
         self.end_deprecation_by_self(kept, gone).await?;
         self.carry_outline(gone, kept, is_newer(Part::Schema)).await?;
         if gone.kind.is_job() {
@@ -69,45 +69,6 @@ impl Intake<'_> {
             self.link_topic(kept).await?;
         }
         Ok(ours)
-    }
-
-    /// Where both have a value from one origin, the survivor's stays, unless events say otherwise
-    /// or the two can be joined.
-    async fn carry_attributes(
-        &mut self,
-        gone: &Asset,
-        kept: &Asset,
-        newer: Newer,
-        is_newer: impl Fn(Part) -> bool,
-    ) -> Result<()> {
-        let (ours, theirs) = (
-            Attributes::load(self.db(), kept.id).await?,
-            Attributes::load(self.db(), gone.id).await?,
-        );
-        for Attribute { field, key, origin, value, set_by, .. } in theirs.all().iter().cloned() {
-            let held = ours.given_by(field.as_ref(), &key, &origin);
-            let joined =
-                held.filter(|_| origin == Origin::Person).and_then(|held| key.join(held, &value));
-            let wins = if joined.is_some() {
-                true
-            } else if origin == Origin::Source(Source::openlineage()) {
-                is_newer(if field.is_some() {
-                    Part::FieldAttributes(&key)
-                } else {
-                    Part::Attribute(&key)
-                })
-            } else {
-                held.is_none() || (newer == Newer::Gone && origin != Origin::Person)
-            };
-            let value = joined.unwrap_or(value);
-            if wins && held != Some(&value) {
-                let reason = Some(format!("Carried over from {}.", gone.name));
-                let change = AttributeChange::new(kept, field, key, origin, Some(value));
-                self.record(AttributeChange { reason, set_by: Some(set_by), ..change }.into())
-                    .await?;
-            }
-        }
-        Ok(())
     }
 
     /// An asset that turns out to be its own replacement has been replaced.

@@ -28,6 +28,8 @@ pub struct Outcome {
     pub(super) reported: HashSet<AssetId>,
     touched: HashMap<AssetId, Touch>,
     pub(super) held: usize,
+    /// Of those, the names that a partial listing lacks.
+    pub unseen: Vec<String>,
 }
 
 impl Outcome {
@@ -43,6 +45,7 @@ impl Outcome {
     pub fn extend(&mut self, later: Self) {
         self.reported.extend(later.reported);
         self.held += later.held;
+        self.unseen.extend(later.unseen);
         later.touched.into_iter().for_each(|(asset, touch)| self.touch(asset, touch));
     }
 

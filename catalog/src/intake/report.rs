@@ -12,7 +12,7 @@ use super::{claims::Extent, mentions::Mention};
 /// The most assets that one report may name, which bounds how long it holds the write lock.
 const MAX_NAMED: usize = 10_000;
 /// More than any wrong time zone.
-const MAX_CLOCK_SKEW: Duration = Duration::from_secs(24 * 60 * 60);
+pub(super) const MAX_CLOCK_SKEW: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// The reports of one caller, which are stored together or not at all.
 #[derive(Debug)]
@@ -122,7 +122,7 @@ impl Seen {
             namespace,
             name,
             aliases,
-            schema,
+            mut schema,
             attributes,
             field_attributes,
             inputs,
@@ -144,13 +144,20 @@ impl Seen {
         }
         schema.iter().try_for_each(Outline::check).map_err(|error| error.at("fields"))?;
 
+        let fields = schema.iter_mut().flat_map(|schema| &mut schema.fields);
+        for text in fields.filter_map(|field| field.description.as_mut()) {
+            *text = redact::prose(text).into_owned();
+        }
+
         let mut claims = Claims::default();
         for (key, value) in attributes {
-            claims.set(key, Some(redact::json(value)).filter(|value| !value.is_null()))?;
+            let value = redact::attribute(&key, value);
+            claims.set(key, Some(value).filter(|value| !value.is_null()))?;
         }
         for (field, values) in field_attributes {
             for (key, value) in values {
-                claims.set_on_field(field.clone(), key, redact::json(value))?;
+                let value = redact::attribute(&key, value);
+                claims.set_on_field(field.clone(), key, value)?;
             }
         }
         let extent = match (partial, sql_unknown) {

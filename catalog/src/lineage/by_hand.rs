@@ -28,7 +28,7 @@ impl Catalog {
         let (from, to) =
             (Asset::load(write.db(), ends[0]).await?, Asset::load(write.db(), ends[1]).await?);
         let attributes = Attributes::load_many(write.db(), &[from.id, to.id]).await?;
-        if !attributes.values().any(|of_end| of_end.is_owned_by(actor)) {
+        if !attributes.values().any(|of_end| actor.is_among(&of_end.confirmed_owners())) {
             actor.require(Right::Declare)?;
         }
         let between = Condition::all()

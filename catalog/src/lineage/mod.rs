@@ -14,7 +14,7 @@ use tokio::sync::RwLock;
 
 pub(crate) use self::past::Reach;
 use crate::{
-    AsOf, Asset, Catalog,
+    AsOf, Asset, Catalog, abandon,
     change::{CatalogChange, EdgeChange},
     edges,
     error::Result,
@@ -135,12 +135,14 @@ impl Catalog {
             .iter()
             .map(|walk| Reach { start: walk.start, heading: walk.heading, depth: walk.depth })
             .collect();
+        let (_waiting, caller) = abandon::watch();
         self.graph_as_of(actor, as_of, reach)
             .await?
             .run(move |graph| {
                 let mut spent = 0;
                 let walked = walks.into_iter().map_while(|walk| {
-                    let walked = (spent <= budget).then(|| graph.walk(&walk))?;
+                    let walked =
+                        (spent <= budget && caller.is_waiting()).then(|| graph.walk(&walk))?;
                     spent += walked.nodes.len() + walked.edges.len();
                     Some((walk, walked))
                 });

@@ -14,8 +14,8 @@ use cadastre_auth::{Actor, Right};
 use cadastre_model::{AssetId, Timestamp};
 use cadastre_store::{Write, put_row, select_in};
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, DbErr, DeriveValueType, EntityTrait, QueryFilter, QueryOrder,
-    Select,
+    ColumnTrait, ConnectionTrait, DbErr, DeriveValueType, EntityTrait, ExprTrait, QueryFilter,
+    QueryOrder, Select, sea_query::Expr,
 };
 use serde::{Deserialize, Serialize};
 
@@ -172,8 +172,12 @@ impl Catalog {
     }
 
     pub(crate) async fn expire_locks(&self) -> Result<()> {
+        let now = Timestamp::now();
+        let lease_micros = Expr::col(Column::LeaseSeconds).mul(1_000_000_i64);
+        let is_overlong =
+            Expr::col(Column::ExpiresAt).gt(lease_micros.add(now.plus(Timestamp::CLOCK_SKEW)));
         let lapsed = lock::Entity::find()
-            .filter(Column::ExpiresAt.lte(Timestamp::now()))
+            .filter(Column::ExpiresAt.lte(now).or(is_overlong))
             .all(self.store.poller())
             .await?;
         for asset in lapsed.into_iter().map(|request| request.asset_id).collect::<BTreeSet<_>>() {
@@ -210,6 +214,14 @@ impl Catalog {
 async fn advance(write: &mut Write<'_>, asset: &Asset) -> Result<()> {
     let mut queue = queued().filter(Column::AssetId.eq(asset.id)).all(write.db()).await?;
     let now = write.at();
+    // A lease that was dated by a clock that was fast runs from now.
+    for request in &mut queue {
+        let latest_end = lease_end(now, request.lease_seconds);
+        if request.expires_at.is_some_and(|end| end.is_far_ahead_of(latest_end)) {
+            request.expires_at = Some(latest_end);
+            put_row(write.db(), request.clone()).await?;
+        }
+    }
     for lapsed in
         queue.extract_if(.., |request| request.expires_at <= Some(now)).collect::<Vec<_>>()
     {

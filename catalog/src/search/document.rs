@@ -18,7 +18,7 @@ use super::{
 use crate::{Asset, AssetOutline, Attributes, filter::terms_of};
 
 /// Raised whenever documents change shape or meaning, so that older indexes are rebuilt.
-pub(super) const FORMAT: u32 = 1;
+pub(super) const FORMAT: u32 = 2;
 pub(super) const MIN_INFIX_CHARS: usize = 4;
 pub(super) const STANDING: &str = "standing";
 pub(super) const ID_HALVES: [&str; 2] = ["id_high", "id_low"];

@@ -15,6 +15,8 @@ pub(super) enum Column {
     Field,
     /// Tells a job from a dataset of the same name.
     Kind,
+    /// See [`export_mark`](super::export_mark).
+    Exported,
     Key(AttributeKey),
     Unnamed,
 }
@@ -31,6 +33,7 @@ impl Column {
             "name" => Self::Name,
             "field" => Self::Field,
             "kind" => Self::Kind,
+            "exportedrevision" => Self::Exported,
             "owners" => Self::Key(AttributeKey::Owner),
             "tag" => Self::Key(AttributeKey::Tags),
             "sensitivity" => Self::Key(AttributeKey::SensitivityClass),

@@ -5,7 +5,11 @@ use cadastre_model::{AttributeKey, Origin};
 use cadastre_store::SQL_BATCH;
 use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter, QuerySelect};
 
-use super::{Writer, cell, columns::Column};
+use super::{
+    Writer, cell,
+    columns::Column,
+    export_mark::{self, ExportMark},
+};
 use crate::{
     AsOf, AssetOutline, Attributes, Catalog, Filter, KeyDefinition, error::Result,
     tables::attribute,
@@ -44,6 +48,7 @@ impl Catalog {
     /// The values that show, whoever gave them.
     pub async fn export(&self, actor: &Actor, export: &Export) -> Result<Vec<u8>> {
         let db = self.reader(actor)?;
+        let mark = ExportMark::newest(&self.store).await?;
         let keys = [&ALWAYS[..], &further_keys(db).await?].concat();
         let assets = self.passing(db, &export.filter).await?;
         let everything =
@@ -60,11 +65,12 @@ impl Catalog {
             .map(String::from)
             .into_iter()
             .chain(keys.iter().map(Column::heading));
-        let mut writer = Writer::with_header(headings.chain(needs_kind.then(|| "kind".into())));
+        let headings = headings.chain(needs_kind.then(|| "kind".into()));
+        let mut writer = Writer::with_header(headings.chain([export_mark::HEADING.into()]));
         for batch in assets.chunks(SQL_BATCH) {
             let ids: Vec<_> = batch.iter().map(|asset| asset.id).collect();
-            let (mut attributes, outlines) =
-                (Attributes::load_many(db, &ids).await?, AssetOutline::load_many(db, &ids).await?);
+            let mut attributes = Attributes::load_as_of(db, &ids, mark.as_of()).await?;
+            let outlines = AssetOutline::load_as_of(db, &ids, mark.as_of()).await?;
             for asset in batch {
                 let mut row = |field: &str, values: &Attributes, even_if_blank: bool| {
                     let cells: Vec<_> = keys
@@ -87,7 +93,8 @@ impl Catalog {
                             place
                                 .into_iter()
                                 .chain(cells)
-                                .chain(needs_kind.then(|| asset.kind.to_string())),
+                                .chain(needs_kind.then(|| asset.kind.to_string()))
+                                .chain([mark.to_string()]),
                         );
                     }
                 };

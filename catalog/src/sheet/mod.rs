@@ -3,9 +3,10 @@
 //! A missing column or a blank cell leaves a value as it is, and [`CLEAR`] removes a person's.
 
 mod cell;
+mod charset;
 mod columns;
-mod encoding;
 mod export;
+mod export_mark;
 mod import;
 mod table;
 mod writer;
@@ -13,6 +14,7 @@ mod writer;
 use serde::Serialize;
 
 pub use self::{
+    charset::Charset,
     export::Export,
     import::{CellChange, Import, ImportOptions},
     writer::Writer,
@@ -28,15 +30,23 @@ pub struct Remark {
     /// Its heading.
     pub column: Option<String>,
     pub message: String,
+    /// The file is sound there, but the catalog has changed under it.
+    #[serde(skip)]
+    pub is_conflict: bool,
 }
 
 impl Remark {
     fn on_file(message: impl Into<String>) -> Self {
-        Self { row: None, column: None, message: message.into() }
+        Self { row: None, column: None, message: message.into(), is_conflict: false }
     }
 
     fn at(row: usize, column: Option<&str>, message: impl Into<String>) -> Self {
-        Self { row: Some(row), column: column.map(Into::into), message: message.into() }
+        Self {
+            row: Some(row),
+            column: column.map(Into::into),
+            message: message.into(),
+            is_conflict: false,
+        }
     }
 }
 

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 
 use cadastre_auth::{Actor, Right};
-use cadastre_model::{AssetId, AttributeKey, FieldPath, Invalid, Origin};
+use cadastre_model::{AssetId, AttributeKey, FieldPath, Invalid, ListEdit, Origin, Revision};
 use sea_orm::{ConnectionTrait, DbErr, EntityTrait, QueryFilter};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::VocabularyChange;
+use super::{VocabularyChange, audit};
 use crate::{
     AsOf, Asset, AssetOutline, Attributes, Catalog, CatalogError, SearchText,
     change::AttributeChange, error::Result, intake::Intake, tables::term,
@@ -34,6 +34,8 @@ pub struct TermEdit {
     pub name: String,
     pub definition: Option<String>,
     pub synonyms: Option<Vec<String>>,
+    /// Refuse the edit if it would overwrite what has been changed since this revision.
+    pub expected_revision: Option<Revision>,
 }
 
 /// Every term, by its name in lower case.
@@ -75,11 +77,13 @@ impl Glossary {
         AttributeKey::Terms.normalize(spelled.collect::<Result<Value, _>>()?)
     }
 
-    /// Today's names for those of an earlier glossary, without the terms deleted since.
-    pub(crate) fn translate(&self, list: &Value, earlier: &Self) -> Value {
-        names(list)
-            .filter_map(|name| Some(self.by_id(earlier.get(name)?.id)?.name.as_str()))
-            .collect()
+    /// A person's stored terms with today's names for those of an earlier glossary, and without
+    /// the terms deleted since.
+    pub(crate) fn translate(&self, stored: &Value, earlier: &Self) -> Option<Value> {
+        let today = |name: &String| Some(self.by_id(earlier.get(name)?.id)?.name.clone());
+        let mut edit = ListEdit::from_stored(stored);
+        edit.add = edit.add.iter().filter_map(today).collect();
+        edit.to_stored()
     }
 
     fn by_id(&self, id: TermId) -> Option<&Term> {
@@ -171,7 +175,8 @@ impl Catalog {
                 .unwrap_or_default(),
         };
         if old != Some(&term) {
-            intake.write.record(&VocabularyChange::TermDefined(term.clone())).await?;
+            let change = VocabularyChange::TermDefined(term.clone());
+            audit::record(&mut intake.write, &change, edit.expected_revision).await?;
         }
         if let Some(old) = old.filter(|old| old.name != term.name) {
             relink(&mut intake, &old.name, Some(&term.name)).await?;
@@ -180,7 +185,12 @@ impl Catalog {
     }
 
     /// Its links go with it.
-    pub async fn delete_term(&self, actor: &Actor, id: TermId) -> Result<Term> {
+    pub async fn delete_term(
+        &self,
+        actor: &Actor,
+        id: TermId,
+        seen: Option<Revision>,
+    ) -> Result<Term> {
         actor.require(Right::Curate)?;
         let mut intake = Intake::begin(self, actor).await?;
         let term = Glossary::load(intake.db(), AsOf::NOW)
@@ -189,7 +199,8 @@ impl Catalog {
             .ok_or_else(|| missing(id))?
             .clone();
         relink(&mut intake, &term.name, None).await?;
-        intake.write.record(&VocabularyChange::TermDeleted(term.clone())).await?;
+        audit::record(&mut intake.write, &VocabularyChange::TermDeleted(term.clone()), seen)
+            .await?;
         intake.commit().await.map(|()| term)
     }
 }
@@ -213,19 +224,23 @@ async fn linking(db: &impl ConnectionTrait, as_of: AsOf) -> Result<Vec<(Asset, A
 async fn relink(intake: &mut Intake<'_>, old: &str, new: Option<&str>) -> Result<()> {
     let mut changes = Vec::new();
     for (asset, stored) in linking(intake.db(), AsOf::NOW).await? {
-        for link in stored.all().iter().filter(|link| {
-            link.origin == Origin::Person && names(&link.value).any(|name| name == old)
-        }) {
-            let list: Vec<_> = names(&link.value)
-                .filter_map(|name| if name == old { new } else { Some(name) })
-                .collect();
-            let value = (!list.is_empty()).then(|| list.into());
-            changes.push(AttributeChange::new(
+        for link in stored.all().iter().filter(|link| link.origin == Origin::Person) {
+            let mut edit = link.list_edit();
+            if !edit.add.iter().any(|name| name == old) {
+                continue;
+            }
+            let renamed =
+                |name: &String| if name == old { new.map(Into::into) } else { Some(name.clone()) };
+            edit.add = edit.add.iter().filter_map(renamed).collect();
+            let value = edit.to_stored().filter(|_| !(edit.add.is_empty() && edit.replaces));
+            let reported =
+                stored.reported(link.field.as_ref(), &link.key).map(|winner| &winner.value);
+            changes.push(AttributeChange::by_person(
                 &asset,
                 link.field.clone(),
                 AttributeKey::Terms,
-                Origin::Person,
                 value,
+                reported,
             ));
         }
     }

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use cadastre_auth::{Actor, Right};
-use cadastre_model::{AttributeKey, Invalid, Origin, Timestamp};
+use cadastre_model::{AttributeKey, Invalid, Origin, Revision, Timestamp};
 use sea_orm::{ConnectionTrait, DbErr, EntityTrait};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::VocabularyChange;
+use super::{VocabularyChange, audit};
 use crate::{AsOf, Asset, Attributes, Catalog, CatalogError, error::Result, tables::definition};
 
 const MAX_KEYS: usize = 1000;
@@ -144,6 +144,7 @@ impl Catalog {
         &self,
         actor: &Actor,
         definition: KeyDefinition,
+        seen: Option<Revision>,
     ) -> Result<KeyDefinition> {
         actor.require(Right::Curate)?;
         definition.check()?;
@@ -178,7 +179,7 @@ impl Catalog {
                 )));
             }
         }
-        write.record(&VocabularyChange::KeyDefined(definition.clone())).await?;
+        audit::record(&mut write, &VocabularyChange::KeyDefined(definition.clone()), seen).await?;
         write.commit().await?;
         Ok(definition)
     }
@@ -188,6 +189,7 @@ impl Catalog {
         &self,
         actor: &Actor,
         key: AttributeKey,
+        seen: Option<Revision>,
     ) -> Result<KeyDefinition> {
         actor.require(Right::Curate)?;
         let mut write = self.store.write(&actor.name).await?;
@@ -195,7 +197,7 @@ impl Catalog {
             .await?
             .remove(&key)
             .ok_or_else(|| CatalogError::Missing(format!("definition of the key {key}")))?;
-        write.record(&VocabularyChange::KeyDeleted { key }).await?;
+        audit::record(&mut write, &VocabularyChange::KeyDeleted { key }, seen).await?;
         write.commit().await?;
         Ok(old)
     }

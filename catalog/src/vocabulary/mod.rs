@@ -1,5 +1,6 @@
 //! The words that an organisation agrees on: its glossary, and its custom attribute keys.
 
+mod audit;
 mod glossary;
 mod keys;
 
@@ -9,6 +10,7 @@ use sea_orm::{ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, QueryFilter,
 use serde::{Deserialize, Serialize};
 
 pub use self::{
+    audit::{VocabularyEntry, VocabularyKind},
     glossary::{Glossary, Term, TermEdit, TermId},
     keys::{KeyDefinition, KeyType},
 };
@@ -41,6 +43,7 @@ impl Change for VocabularyChange {
     }
 
     async fn apply(&self, db: &DatabaseTransaction, stamp: &Stamp) -> Result<(), DbErr> {
+        audit::append(db, self, stamp).await?;
         let end = async |id: TermId| {
             term::Entity::update_many()
                 .col_expr(term::Column::ValidUntil, Expr::value(stamp.revision))

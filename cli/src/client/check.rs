@@ -1,7 +1,7 @@
 use std::{io::Write, path::PathBuf, process::ExitCode};
 
 use anyhow::Context;
-use cadastre_model::{SchemaType, text};
+use cadastre_model::SchemaType;
 use cadastre_registry_client::Reference;
 use serde_json::json;
 
@@ -9,7 +9,7 @@ use super::{
     Connection,
     document::Document,
     impact::{self, Reporting},
-    read_input,
+    read_text,
     review::Review,
 };
 use crate::output::Output;
@@ -59,7 +59,7 @@ fn reference(text: &str) -> Result<Reference, &'static str> {
 pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
     let Options { subject, file, schema_type, reference, registry, reporting, connection } =
         options;
-    let schema = text::decode(&read_input(&file)?);
+    let schema = read_text(&file)?;
     let by_extension = match file.extension().and_then(|extension| extension.to_str()) {
         Some("avsc") => Some(SchemaType::Avro),
         Some("proto") => Some(SchemaType::Protobuf),

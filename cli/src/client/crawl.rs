@@ -80,7 +80,7 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
     let gateway = options.connection.gateway()?;
     let terms = Terms { rate, dry_run, confirm_removals, shows_progress: true };
     let mut delivery = Delivery::new(|| gateway.clone(), terms);
-    delivery.send(target.read().await?).await?;
+    delivery.send(&target, target.read().await?).await?;
 
     let print = if options.connection.json { print_json } else { print_text };
     print(&delivery.tally, delivery.events, dry_run)?;
@@ -91,6 +91,7 @@ fn print_json(tally: &Tally, events: Option<usize>, dry_run: bool) -> io::Result
     let mut summary = json::value(&tally.counts);
     summary["unreadable"] = tally.unreadable.len().into();
     summary["untraced"] = tally.untraced.into();
+    summary["unseen"] = tally.unseen.into();
     summary["events"] = events.into();
     summary["dryRun"] = dry_run.into();
     summary["problems"] = json::value(&tally.unreadable);
@@ -123,10 +124,17 @@ fn print_text(tally: &Tally, events: Option<usize>, dry_run: bool) -> io::Result
             counted(tally.untraced, sql_holder)
         )?;
     }
-    if held > 0 {
+    if tally.unseen > 0 {
         writeln!(
             out,
-            "{held} are missing, which is most of them. If they really are gone, add --confirm-removals."
+            "{} are missing, but were kept: the account may be unable to see them.",
+            tally.unseen
+        )?;
+    }
+    if let doubted @ 1.. = held.saturating_sub(tally.unseen) {
+        writeln!(
+            out,
+            "{doubted} are missing, which is most of them. If they really are gone, add --confirm-removals."
         )?;
     }
     if dry_run {

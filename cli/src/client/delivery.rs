@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use cadastre_connectors::{Crawl, Found, event_file::EventFile};
+use cadastre_connectors::{Crawl, Found, Target, event_file::EventFile};
 use cadastre_model::{
-    Counts, Failure, IngestBatch, IngestSummary, Observation, Problem, Tally, json,
+    Counts, Failure, IngestBatch, IngestSummary, Observation, Problem, Source, Tally, json,
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -51,16 +51,51 @@ impl<G: Fn() -> Gateway> Delivery<G> {
         }
     }
 
-    pub async fn send(&mut self, found: Found) -> anyhow::Result<()> {
+    pub async fn send(&mut self, target: &Target, found: Found) -> anyhow::Result<()> {
         match found {
-            Found::Assets(crawl) => self.observations(crawl).await,
+            Found::Assets(mut crawl) => {
+                self.choose_source(&mut crawl).await?;
+                self.gather_evidence(target, &mut crawl).await?;
+                self.observations(crawl).await
+            }
             Found::Events(file) => self.events(file).await,
         }
     }
 
+    async fn choose_source(&self, crawl: &mut Crawl) -> anyhow::Result<()> {
+        #[derive(Deserialize)]
+        struct Reply {
+            source: Source,
+        }
+        if let Some(deployment) = crawl.deployment.take() {
+            let Reply { source } =
+                (self.gateway)().post("api/v1/ingest/source", &deployment).await?;
+            crawl.report_as(source);
+        }
+        Ok(())
+    }
+
+    /// A dry run tells which names a partial listing lacks, and the source is then asked about those.
+    async fn gather_evidence(&self, target: &Target, crawl: &mut Crawl) -> anyhow::Result<()> {
+        for place in 0..crawl.listings.len() {
+            let listing = &crawl.listings[place];
+            if !listing.partial {
+                continue;
+            }
+            let observations = vec![Observation::Listing(Box::new(listing.clone()))];
+            let batch = IngestBatch { source: crawl.source.clone(), observations };
+            let summary: IngestSummary =
+                (self.gateway)().post("api/v1/ingest?dryRun=true", &batch).await?;
+            if !summary.unseen.is_empty() {
+                target.look_for(crawl, place, summary.unseen).await;
+            }
+        }
+        Ok(())
+    }
+
     async fn observations(
         &mut self,
-        Crawl { source, listings, assets, tally }: Crawl,
+        Crawl { source, listings, assets, tally, .. }: Crawl,
     ) -> anyhow::Result<()> {
         self.tally = tally;
         let listings = listings.into_iter().map(|mut listing| {

@@ -6,7 +6,8 @@ use std::{
 };
 
 use anyhow::Context;
-use cadastre_catalog::sheet::Writer;
+use cadastre_catalog::sheet::{Charset, Writer};
+use cadastre_model::Invalid;
 use reqwest::{Method, header::CONTENT_TYPE};
 use serde::Deserialize;
 use serde_json::Value;
@@ -31,8 +32,15 @@ pub struct Options {
     /// Refuse unless the changes are still those of the dry run that printed this
     #[arg(long, env = "CADASTRE_EXPECT", value_name = "DIGEST")]
     expect: Option<String>,
+    /// The file's encoding, like windows-1251 [default: told from its bytes]
+    #[arg(long, env = "CADASTRE_ENCODING", value_name = "NAME", value_parser = known_encoding)]
+    encoding: Option<String>,
     #[command(flatten)]
     connection: Connection,
+}
+
+fn known_encoding(label: &str) -> Result<String, Invalid> {
+    label.parse::<Charset>().map(|_| label.to_owned())
 }
 
 #[derive(Deserialize)]
@@ -66,13 +74,14 @@ struct Remark {
 }
 
 pub async fn run(
-    Options { file, dry_run, reason, expect, connection }: Options,
+    Options { file, dry_run, reason, expect, encoding, connection }: Options,
 ) -> anyhow::Result<ExitCode> {
     let (gateway, bytes) = (connection.gateway()?, read_input(&file)?);
     let request = gateway.request(Method::POST, "api/v1/import")?.query(&[
         ("dryRun", Some(dry_run.to_string())),
         ("reason", reason),
         ("expect", expect),
+        ("encoding", encoding),
     ]);
     let response = gateway.send(request.header(CONTENT_TYPE, "text/csv").body(bytes)).await?;
     let (status, answer) = (response.status(), response.json::<Value>().await.unwrap_or_default());

@@ -79,14 +79,16 @@ impl Target {
             self.check_container(&bytes, &mut findings)?;
             return Ok(findings);
         }
-        let bytes = text::as_utf8(&bytes);
+        let text = text::decode(&bytes)
+            .context("it is neither JSON, JSON Lines nor an Avro container file")?;
+        let bytes = text.as_bytes();
         if bytes.trim_ascii().is_empty() {
             bail!("it is empty");
         }
         if bytes.contains(&0) && !bytes.trim_ascii_start().starts_with(b"{") {
             bail!("it is neither JSON, JSON Lines nor an Avro container file");
         }
-        for (line, message) in self.split(&bytes, name) {
+        for (line, message) in self.split(bytes, name) {
             findings
                 .note(|_| format!("line {line}"), self.validator.check_json_text(message, name)?);
         }

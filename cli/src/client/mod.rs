@@ -95,3 +95,10 @@ pub fn counted(count: usize, noun: &str) -> String {
 fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
+
+/// A file of text, or standard input for `-`.
+fn read_text(file: &Path) -> anyhow::Result<String> {
+    let bytes = read_input(file)?;
+    let text = cadastre_model::text::decode(&bytes);
+    Ok(text.with_context(|| format!("cannot read {}", file.display()))?.into_owned())
+}

@@ -1,12 +1,8 @@
-use std::{
-    io::{self, Write},
-    process::ExitCode,
-};
+use std::{io::Write, process::ExitCode};
 
-use anyhow::Context;
 use serde_json::{Map, Value};
 
-use super::Connection;
+use super::{Connection, read_text};
 use crate::output::Output;
 
 #[derive(clap::Args)]
@@ -25,10 +21,8 @@ pub struct Options {
 /// Fails if the answer has any error, so that a script cannot take part of one for the whole.
 pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
     let query = match options.graphql.strip_prefix('@') {
-        Some(file) => {
-            std::fs::read_to_string(file).with_context(|| format!("cannot read {file}"))?
-        }
-        None if options.graphql == "-" => io::read_to_string(io::stdin())?,
+        Some(file) => read_text(file.as_ref())?,
+        None if options.graphql == "-" => read_text("-".as_ref())?,
         None => options.graphql,
     };
     let answer = options

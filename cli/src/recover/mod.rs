@@ -20,10 +20,10 @@ struct Terms {
     /// Leave out the changes after this time, like 2026-01-31T09:30:00Z
     #[arg(long, env = "CADASTRE_AS_OF", value_name = "TIME", value_parser = moment)]
     as_of: Option<Timestamp>,
-    /// Never issue the next N schema ids and fencing tokens, which the lost store may have issued
-    #[arg(long, env = "CADASTRE_SKIP_IDS", value_name = "N", default_value_t = 0,
+    /// Skip exactly N schema ids and fencing tokens; 0 if the old store has taken no write since [default: a wide margin]
+    #[arg(long, env = "CADASTRE_SKIP_IDS", value_name = "N",
           value_parser = clap::value_parser!(u32).range(..=100_000_000))]
-    skip_ids: u32,
+    skip_ids: Option<u32>,
 }
 
 fn moment(text: &str) -> Result<Timestamp, Invalid> {
@@ -37,7 +37,7 @@ impl From<Terms> for Recovery {
 }
 
 /// Webhooks come last, so that they start after all that the others record.
-fn parts() -> Vec<Box<dyn Recover>> {
+pub fn parts() -> Vec<Box<dyn Recover>> {
     vec![
         Box::new(RegistryRecovery::default()),
         Box::new(CatalogRecovery::default()),

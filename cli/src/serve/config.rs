@@ -4,13 +4,14 @@ use std::{
     collections::BTreeMap,
     num::{NonZeroU32, NonZeroU64, NonZeroUsize},
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
 use cadastre_auth::{Credentials, Provider, RoleGrant, SharedSecret};
 use cadastre_gateway::UiSettings;
 use cadastre_http::Exposure;
-use cadastre_model::{NamespaceAlias, Naming};
+use cadastre_model::{NamespaceAlias, Naming, text};
 use cadastre_notify::{kafka::Kafka, webhook::Allowed};
 use cadastre_store::Database;
 use secrecy::{ExposeSecret, SecretString};
@@ -48,6 +49,7 @@ pub struct File {
     oidc_scope: Option<String>,
     ui_dir: Option<PathBuf>,
     allow_anonymous: Option<bool>,
+    everyone_is_admin: Option<bool>,
     log_level: Option<String>,
     log_format: Option<LogFormat>,
     only: Option<Plane>,
@@ -73,8 +75,9 @@ impl File {
         if named.is_none() && !path.exists() {
             return Ok(Self::default());
         }
-        let text = std::fs::read_to_string(path)
-            .map_err(|error| Usage(format!("{}: {error}", path.display())))?;
+        let refuse = |error: &dyn std::fmt::Display| Usage(format!("{}: {error}", path.display()));
+        let bytes = std::fs::read(path).map_err(|error| refuse(&error))?;
+        let text = text::decode(&bytes).map_err(|error| refuse(&error))?;
         // The library's own message quotes the line, which may hold a secret.
         toml::from_str(&text).map_err(|error| {
             let before = &text[..error.span().map_or(0, |span| span.start)];
@@ -116,6 +119,7 @@ impl StoreOptions {
     }
 }
 
+#[derive(Clone)]
 pub struct Config {
     pub database: Database,
     pub host: String,
@@ -124,7 +128,7 @@ pub struct Config {
     pub registry: RegistryPlace,
     pub federation: Federation,
     /// `None` without authentication.
-    pub credentials: Option<Credentials>,
+    pub credentials: Option<Arc<Credentials>>,
     pub exposure: Exposure,
     pub has_weak_secret: bool,
     pub catalog: cadastre_catalog::Settings,
@@ -139,6 +143,7 @@ pub struct Config {
     pub log_format: Option<LogFormat>,
 }
 
+#[derive(Clone)]
 pub enum RegistryPlace {
     Here { port: u16 },
     Apart { url: String },
@@ -163,6 +168,7 @@ impl Config {
         let host = front.host.or(file.host).unwrap_or_else(|| "127.0.0.1".into());
         let secret = front.jwt_secret.or(file.jwt_secret);
         let allow_anonymous = front.allow_anonymous.or(file.allow_anonymous).unwrap_or(false);
+        let everyone_is_admin = front.everyone_is_admin.or(file.everyone_is_admin).unwrap_or(false);
         let File {
             oidc_issuer,
             oidc_audience,
@@ -187,11 +193,14 @@ impl Config {
                 oidc_scope,
             })?
             .unzip();
-        if provider.is_some() && secret.is_none() && matches!(registry, RegistryPlace::Apart { .. })
+        if (provider.is_some() || allow_anonymous)
+            && secret.is_none()
+            && matches!(registry, RegistryPlace::Apart { .. })
         {
             return Err(Usage("a gateway and a registry that run apart need one --jwt-secret, for the gateway's own calls".into()));
         }
-        let (credentials, exposure) = access(&host, secret.as_ref(), provider, allow_anonymous)?;
+        let (credentials, exposure) =
+            access(&host, secret.as_ref(), provider, allow_anonymous, everyone_is_admin)?;
 
         let aliases = if options.alias.is_empty() { file.alias } else { options.alias };
         let naming = Naming::new(&aliases).map_err(|error| Usage(format!("--alias: {error}")))?;
@@ -252,21 +261,29 @@ fn access(
     secret: Option<&SecretString>,
     provider: Option<Provider>,
     allow_anonymous: bool,
-) -> Result<(Option<Credentials>, Exposure), Usage> {
-    if secret.is_some() || provider.is_some() {
-        let secret = secret
-            .map_or_else(SharedSecret::ephemeral, SharedSecret::new)
-            .map_err(|error| Usage(error.to_string()))?;
-        let exposure = if allow_anonymous { Exposure::Anonymous } else { Exposure::Authenticated };
-        Ok((Some(Credentials { secret, provider, allow_anonymous }), exposure))
-    } else if allow_anonymous {
-        Ok((None, Exposure::Anonymous))
-    } else if Exposure::is_loopback(host) {
-        Ok((None, Exposure::Loopback))
-    } else {
-        Err(Usage(format!(
+    everyone_is_admin: bool,
+) -> Result<(Option<Arc<Credentials>>, Exposure), Usage> {
+    // Where callers may only read, the server's own crawls need tokens to write with.
+    let has_roles = secret.is_some() || provider.is_some() || allow_anonymous;
+    match (has_roles, everyone_is_admin) {
+        (true, true) => Err(Usage(
+            "--everyone-is-admin cannot go with --jwt-secret, --oidc-issuer or --allow-anonymous"
+                .into(),
+        )),
+        (true, false) => {
+            let secret = secret
+                .map_or_else(SharedSecret::ephemeral, SharedSecret::new)
+                .map_err(|error| Usage(error.to_string()))?;
+            let exposure =
+                if allow_anonymous { Exposure::Anonymous } else { Exposure::Authenticated };
+            Ok((Some(Arc::new(Credentials { secret, provider, allow_anonymous })), exposure))
+        }
+        (false, true) => Ok((None, Exposure::Anonymous)),
+        (false, false) if Exposure::is_loopback(host) => Ok((None, Exposure::Loopback)),
+        (false, false) => Err(Usage(format!(
             "without authentication the server listens on loopback only, and {host} is not: set --jwt-secret \
-             or --oidc-issuer, or --allow-anonymous to let anyone on the network change anything"
-        )))
+             or --oidc-issuer, or --allow-anonymous to let anyone read, or --everyone-is-admin to let \
+             anyone change anything"
+        ))),
     }
 }

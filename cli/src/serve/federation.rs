@@ -12,6 +12,7 @@ pub const DEFAULT_RATE: NonZeroU32 = NonZeroU32::new(25).expect("not zero");
 const CACHE_BYTES: u64 = 32 * 1024 * 1024;
 const MAX_NAME_BYTES: usize = 64;
 
+#[derive(Clone)]
 pub struct Federation {
     pub registries: BTreeMap<String, RegistryClient>,
     pub interval: Duration,

@@ -1,6 +1,8 @@
 mod config;
+mod connections;
 mod federation;
 mod kafka;
+mod last_seen;
 mod logging;
 mod metrics;
 mod oidc;
@@ -15,9 +17,12 @@ use std::{
     process::ExitCode,
 };
 
+use anyhow::Context;
 use cadastre_auth::SharedSecret;
+use cadastre_store::{Continuity, Database, Store};
 use tokio::signal::unix::{SignalKind, signal};
 
+use self::port::Ports;
 pub use self::{
     config::{Config, File},
     kafka::KafkaOptions,
@@ -44,22 +49,57 @@ pub async fn until_stopped(
     }
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let drain = config.drain;
-    let server = Server::start(config).await?;
-    let serving = async {
-        prepare(&server).await?;
-        server.become_ready().await;
-        announce(&server);
-        std::future::pending().await
-    };
-    let outcome: anyhow::Result<()> = tokio::select! {
-        failure = serving => failure,
-        _ = terminate.recv() => Ok(()),
-        _ = interrupt.recv() => Ok(()),
+    let ports = Ports::bind(&config)?;
+    let data_dir = &config.catalog.data_dir;
+    let mut continuity =
+        Continuity { last_seen: last_seen::load(data_dir), parts: crate::recover::parts() };
+    let store = open_store(&config, &continuity).await?;
+    let mut server = Server::start(config.clone(), &ports, store).await?;
+    let mut prepare = Some(prepare);
+    let mut is_announced = false;
+    let outcome = loop {
+        let getting_ready = async {
+            if let Some(prepare) = prepare.take() {
+                prepare(&server).await?;
+            }
+            server.become_ready().await;
+            if !is_announced {
+                announce(&server);
+                is_announced = true;
+            }
+            std::future::pending::<anyhow::Result<()>>().await
+        };
+        let successor = tokio::select! {
+            failure = getting_ready => break failure,
+            store = server.store.successor(&mut continuity) => store,
+            _ = terminate.recv() => break Ok(()),
+            _ = interrupt.recv() => break Ok(()),
+        };
+        // The caches, the graph and the followers all rest on the old store, so none is kept.
+        tracing::warn!("the store has moved or gone back; starting anew on it");
+        server.stop().await?;
+        server = Server::start(config.clone(), &ports, successor).await?;
     };
     tracing::info!("shutting down");
-    server.drain(drain).await;
-    server.stop().await.and(outcome).map(|()| ExitCode::SUCCESS)
+    server.drain(config.drain).await;
+    drop(ports);
+    let store = server.store.clone();
+    let stopped = server.stop().await;
+    last_seen::save(data_dir, store.watermark());
+    stopped.and(outcome).map(|()| ExitCode::SUCCESS)
+}
+
+async fn open_store(config: &Config, continuity: &Continuity) -> anyhow::Result<Store> {
+    let Config { database, catalog, .. } = config;
+    let data_dir = &catalog.data_dir;
+    let holds_database = matches!(database, Database::Sqlite(file) if file.starts_with(data_dir));
+    if config.gateway_port.is_some() || holds_database {
+        std::fs::create_dir_all(data_dir)
+            .with_context(|| format!("cannot create {}", data_dir.display()))?;
+    }
+    Store::open(database.clone(), continuity)
+        .await
+        .with_context(|| format!("cannot open {database}"))
 }
 
 fn announce(server: &Server) {

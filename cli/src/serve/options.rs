@@ -76,7 +76,7 @@ pub struct StoreOptions {
     #[arg(long, env = "CADASTRE_DATA_DIR", value_name = "DIR")]
     pub data_dir: Option<PathBuf>,
 
-    /// Keep the store in this database instead: postgres://user:password@host/name
+    /// Keep the store in this database instead: postgres://user:password@host/name, or host1,host2 for failover
     #[arg(long, env = "CADASTRE_DATABASE_URL", value_name = "URL", hide_env_values = true)]
     pub database_url: Option<SecretString>,
 }
@@ -100,10 +100,15 @@ pub struct Front {
     #[arg(long, env = "CADASTRE_JWT_SECRET", value_name = "SECRET", hide_env_values = true)]
     pub jwt_secret: Option<SecretString>,
 
-    /// With authentication, let callers without a token read; without it, let anyone on the network do anything
+    /// Let callers without a token read, and do nothing else
     #[arg(long, env = "CADASTRE_ALLOW_ANONYMOUS", value_name = "BOOL", num_args = 0..=1, require_equals = true,
           default_missing_value = "true", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     pub allow_anonymous: Option<bool>,
+
+    /// Without authentication, let everyone who can reach any address of the server do anything
+    #[arg(long, env = "CADASTRE_EVERYONE_IS_ADMIN", value_name = "BOOL", num_args = 0..=1, require_equals = true,
+          default_missing_value = "true", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    pub everyone_is_admin: Option<bool>,
 
     /// Let webhooks reach this private host name, address or CIDR range (repeatable)
     #[arg(long, env = "CADASTRE_WEBHOOK_ALLOW", value_name = "HOST", value_delimiter = ' ')]

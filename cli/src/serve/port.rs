@@ -1,21 +1,48 @@
 use std::{
     convert::Infallible,
     net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener},
+    sync::Arc,
     time::Duration,
 };
 
 use anyhow::Context;
-use axum::{extract::Request, response::Response, serve::ListenerExt};
+use axum::{extract::Request, http::StatusCode, response::Response, serve::IncomingStream};
+use futures::TryFutureExt;
 use tokio::{runtime::Handle, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
-use tower::{Service, make::Shared};
+use tower::{Service, ServiceExt, service_fn};
+
+use super::{
+    config::{Config, RegistryPlace},
+    connections::{Connections, Listener},
+};
 
 /// How long requests in flight get to finish at shutdown.
 const GRACE: Duration = Duration::from_secs(10);
 
-/// A port that is bound, and not yet answered.
+/// The ports of a process. They stay bound while its server starts anew, so clients only wait.
+pub struct Ports {
+    pub gateway: Option<Port>,
+    pub registry: Option<Port>,
+}
+
+impl Ports {
+    pub fn bind(config: &Config) -> anyhow::Result<Self> {
+        let connections = Connections::within_file_limit();
+        let bind = |port, flag| Port::bind(&config.host, port, flag, Arc::clone(&connections));
+        let gateway = config.gateway_port.map(|port| bind(port, "--port")).transpose()?;
+        let registry = match config.registry {
+            RegistryPlace::Here { port } => Some(bind(port, "--registry-port")?),
+            RegistryPlace::Apart { .. } => None,
+        };
+        Ok(Self { gateway, registry })
+    }
+}
+
+/// A port that is bound.
 pub struct Port {
     listener: TcpListener,
+    connections: Arc<Connections>,
     pub url: String,
 }
 
@@ -28,7 +55,12 @@ pub struct Serving {
 
 impl Port {
     /// `flag` is what the user would change if it fails.
-    pub fn bind(host: &str, port: u16, flag: &str) -> anyhow::Result<Self> {
+    fn bind(
+        host: &str,
+        port: u16,
+        flag: &str,
+        connections: Arc<Connections>,
+    ) -> anyhow::Result<Self> {
         let listener = TcpListener::bind((host.trim_matches(['[', ']']), port))
             .with_context(|| format!("cannot listen on {host}:{port} (see --host and {flag})"))?;
         listener.set_nonblocking(true)?;
@@ -42,12 +74,12 @@ impl Port {
             }
             _ => {}
         }
-        Ok(Self { listener, url: format!("http://{address}") })
+        Ok(Self { listener, connections, url: format!("http://{address}") })
     }
 
     /// Answers on `runtime` with the service that `make` makes there, given the signal to stop.
     pub fn serve<S>(
-        self,
+        &self,
         runtime: &Handle,
         make: impl FnOnce(CancellationToken) -> S + Send + 'static,
     ) -> Serving
@@ -57,14 +89,28 @@ impl Port {
     {
         let stop = CancellationToken::new();
         let stopped = stop.clone();
+        let (socket, connections) = (self.listener.try_clone(), Arc::clone(&self.connections));
         let task = runtime.spawn(async move {
-            let listener = tokio::net::TcpListener::from_std(self.listener)?
-                .tap_io(|stream| drop(stream.set_nodelay(true)));
-            axum::serve(listener, Shared::new(make(stopped.clone())))
+            let listener =
+                Listener { socket: tokio::net::TcpListener::from_std(socket?)?, connections };
+            let service = make(stopped.clone());
+            let for_connection = service_fn(move |incoming: IncomingStream<'_, Listener>| {
+                let activity = Arc::clone(&incoming.io().activity);
+                let tracked = service.clone().map_future(move |response: S::Future| {
+                    let busy = activity.begin_request();
+                    response.inspect_ok(move |response| {
+                        if response.status() == StatusCode::SWITCHING_PROTOCOLS {
+                            busy.stay();
+                        }
+                    })
+                });
+                std::future::ready(Ok(tracked))
+            });
+            axum::serve(listener, for_connection)
                 .with_graceful_shutdown(stopped.cancelled_owned())
                 .await
         });
-        Serving { url: self.url, stop, task }
+        Serving { url: self.url.clone(), stop, task }
     }
 }
 

@@ -90,7 +90,7 @@ impl Scheduler {
         // In a task of its own, so that neither its blocking nor a panic stops the renewals.
         let reading = AbortOnDropHandle::new(tokio::spawn(async move { target.read().await }));
         let outcome = tokio::select! {
-            outcome = async { delivery.send(reading.await??).await } => outcome,
+            outcome = async { delivery.send(&self.source.target, reading.await??).await } => outcome,
             () = self.hold(&run) => return Ok(()),
         };
         let error = outcome.err().map(|error| redact::text(&format!("{error:#}")).into_owned());

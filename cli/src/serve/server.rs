@@ -8,7 +8,6 @@ use std::{
     time::Duration,
 };
 
-use anyhow::Context;
 use cadastre_auth::Authenticator;
 use cadastre_catalog::Catalog;
 use cadastre_gateway::Services;
@@ -20,7 +19,7 @@ use cadastre_notify::{
 };
 use cadastre_registry::{CacheMetrics, Registry};
 use cadastre_registry_client::RegistryClient;
-use cadastre_store::{Database, Lease, Store};
+use cadastre_store::{Lease, Store};
 use tokio::{
     runtime::{Handle, Runtime},
     task::JoinSet,
@@ -28,8 +27,9 @@ use tokio::{
 
 use super::{
     config::{Config, RegistryPlace},
+    last_seen,
     metrics::Metrics,
-    port::{Port, Serving},
+    port::{Port, Ports, Serving},
     scheduler::Scheduler,
 };
 use crate::{Usage, client::Gateway};
@@ -37,7 +37,7 @@ use crate::{Usage, client::Gateway};
 pub struct Server {
     pub authenticator: Arc<Authenticator>,
     pub registry_url: String,
-    store: Store,
+    pub store: Store,
     operations: Operations,
     leases: Vec<Lease>,
     gateway: Option<(Serving, Catalog)>,
@@ -57,31 +57,18 @@ impl Drop for OwnRuntime {
 
 impl Server {
     /// Starts to answer, but says that it is not ready until [`Self::become_ready`].
-    pub async fn start(config: Config) -> anyhow::Result<Self> {
-        let gateway_port =
-            config.gateway_port.map(|port| Port::bind(&config.host, port, "--port")).transpose()?;
-        let (registry_url, registry_port) = match config.registry {
-            RegistryPlace::Here { port } => {
-                let port = Port::bind(&config.host, port, "--registry-port")?;
-                (port.url.clone(), Some(port))
+    pub async fn start(config: Config, ports: &Ports, store: Store) -> anyhow::Result<Self> {
+        let (gateway_port, registry_port) = (ports.gateway.as_ref(), ports.registry.as_ref());
+        let registry_url = match config.registry {
+            RegistryPlace::Here { .. } => {
+                registry_port.map(|port| port.url.clone()).unwrap_or_default()
             }
-            RegistryPlace::Apart { url } => (url, None),
+            RegistryPlace::Apart { url } => url,
         };
         let client = RegistryClient::cadastre(&registry_url)
             .map_err(|error| Usage(format!("--registry-url: {error}")))?
             .with_retries(0);
-
-        let data_dir = &config.catalog.data_dir;
-        if gateway_port.is_some()
-            || matches!(&config.database, Database::Sqlite(file) if file.starts_with(data_dir))
-        {
-            std::fs::create_dir_all(data_dir)
-                .with_context(|| format!("cannot create {}", data_dir.display()))?;
-        }
-        let place = config.database.to_string();
-        let store =
-            Store::open(config.database).await.with_context(|| format!("cannot open {place}"))?;
-        tracing::info!(database = place, revision = store.head().0, "opened the store");
+        tracing::info!(database = %config.database, revision = store.head().0, "opened the store");
 
         let metrics = Metrics::new(&store);
         let operations = Operations {
@@ -94,6 +81,7 @@ impl Server {
         let authenticator = Arc::new(Authenticator::open(config.credentials, store.clone()).await?);
         let (mut background, maintained) = (JoinSet::new(), Arc::clone(&authenticator));
         background.spawn(async move { maintained.maintain().await });
+        background.spawn(last_seen::keep_up(config.catalog.data_dir.clone(), store.clone()));
         let mut server = Self {
             authenticator,
             registry_url,
@@ -158,7 +146,7 @@ impl Server {
 
     fn start_registry(
         &mut self,
-        port: Port,
+        port: &Port,
         metrics: CacheMetrics,
         operations: Operations,
     ) -> anyhow::Result<()> {
@@ -175,7 +163,7 @@ impl Server {
 
     fn start_gateway(
         &mut self,
-        port: Port,
+        port: &Port,
         services: Services,
         operations: Operations,
         interval: Duration,

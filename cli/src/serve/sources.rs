@@ -34,6 +34,7 @@ pub struct Declaration {
     timeout: Option<NonZeroU64>,
 }
 
+#[derive(Clone)]
 pub struct Source {
     pub shown: SourceSettings,
     pub target: Arc<Target>,

@@ -29,7 +29,6 @@ loose! {
         nodes: BTreeMap<String, Node>,
         sources: BTreeMap<String, Node>,
         exposures: BTreeMap<String, Node>,
-        groups: BTreeMap<String, Node>,
     }
     Metadata { adapter_type: String, project_name: String, project_id: String }
     Node {
@@ -45,6 +44,8 @@ loose! {
         meta: Map<String, Value>,
         config: Config,
         group: String,
+        /// With `--defer`, it stands for what another deployment has built.
+        deferred: bool,
         columns: IndexMap<String, Column>,
         depends_on: Dependencies,
         language: String,
@@ -58,7 +59,7 @@ loose! {
         r#type: String,
         url: String,
     }
-    Config { materialized: String, enabled: Option<bool>, meta: Map<String, Value> }
+    Config { materialized: String, enabled: Option<bool>, group: String, meta: Map<String, Value> }
     Column { description: String, tags: Vec<String> }
     Dependencies { nodes: Vec<String> }
     Test { name: String, kwargs: Map<String, Value> }
@@ -97,7 +98,7 @@ impl Node {
 }
 
 impl Owner {
-    /// People by their addresses, or else a team by its name.
+    /// An exposure's: people by their addresses, or else a team by its name.
     pub fn names(&self) -> Vec<String> {
         match texts(&self.email).map(|address| format!("user:{address}")).collect::<Vec<_>>() {
             none if none.is_empty() && !self.name.trim().is_empty() => {

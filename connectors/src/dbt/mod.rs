@@ -5,7 +5,7 @@ mod project;
 
 use std::path::{Path, PathBuf};
 
-use cadastre_model::{json, text};
+use cadastre_model::{Source, json, text};
 use serde::de::DeserializeOwned;
 
 use self::{
@@ -16,6 +16,8 @@ use crate::{Crawl, CrawlError, Target};
 
 const MANIFEST: &str = "manifest.json";
 const CATALOG: &str = "catalog.json";
+/// Names the source to report as, in place of the one that the server would choose.
+pub(crate) const SOURCE_OPTION: &str = "source";
 
 /// Whether it is any of dbt's files, even one that has been cut short.
 pub(crate) fn is_artifact(text: &str) -> bool {
@@ -56,7 +58,7 @@ pub(crate) fn crawl(target: &Target, path: &Path, text: &str) -> Result<Crawl, C
     }
     let catalog = match std::fs::read(path.with_file_name(CATALOG)) {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(Catalog::default()),
-        bytes => bytes.map_err(CrawlError::new).and_then(|bytes| parse(&text::decode(&bytes))),
+        bytes => bytes.map_err(CrawlError::new).and_then(|bytes| parse(&text::decode(&bytes)?)),
     };
     let adapter = Some(manifest.metadata.adapter_type.as_str())
         .filter(|name| !name.is_empty())
@@ -71,6 +73,17 @@ pub(crate) fn crawl(target: &Target, path: &Path, text: &str) -> Result<Crawl, C
         // Without their columns, models would lose the lineage that they had.
         crawl.assets.iter_mut().for_each(|asset| asset.partial = true);
     }
+    if let Some(name) = target.option(SOURCE_OPTION) {
+        let source: Source = name.parse()?;
+        if !source.is_deployment_of(&crawl.source) {
+            let project = &crawl.source;
+            return Err(CrawlError::new(format!(
+                "the option source must be {project}, or like {project}.dev"
+            )));
+        }
+        crawl.deployment = None;
+        rename(&mut crawl, source);
+    }
     if !target.has_namespace() && adapter != "bigquery" {
         let advice = format!(
             "dbt does not name its server, so its tables are in {adapter}; give --namespace"
@@ -78,6 +91,24 @@ pub(crate) fn crawl(target: &Target, path: &Path, text: &str) -> Result<Crawl, C
         crawl.warn(MANIFEST, advice);
     }
     Ok(crawl)
+}
+
+/// Exposures lie in no warehouse, so a further deployment's get a namespace of their own.
+pub(crate) fn rename(crawl: &mut Crawl, source: Source) {
+    if source == crawl.source {
+        return;
+    }
+    let label = source.to_string().rsplit('.').next().unwrap_or_default().to_owned();
+    let exposures = crawl.listings.iter_mut().filter(|listing| listing.part.is_none());
+    for listing in exposures {
+        let own = format!("{}.{label}", listing.namespace);
+        for exposure in crawl.assets.iter_mut().filter(|asset| asset.namespace == listing.namespace)
+        {
+            exposure.namespace.clone_from(&own);
+        }
+        listing.namespace = own;
+    }
+    crawl.source = source;
 }
 
 fn parse<T: DeserializeOwned>(text: &str) -> Result<T, CrawlError> {

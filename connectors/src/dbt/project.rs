@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use cadastre_lineage::sql::Sql;
 use cadastre_model::{
-    AssetKind, AssetName, AssetObservation, AttributeKey, CaseRule, Field, FieldPath, Input,
-    Listing, Outline, Source,
+    AssetKind, AssetName, AssetObservation, AttributeKey, CaseRule, Deployment, Field, FieldPath,
+    Input, Listing, Outline, Owner, Source,
 };
 use indexmap::IndexMap;
 use md5::{Digest, Md5};
@@ -18,6 +18,7 @@ use crate::{
     tables::{Tables, sql_name},
 };
 
+const ID_KEY: &str = "dbt_id";
 /// Their tables have no database above the schema, whatever the manifest says.
 const TWO_PART_ADAPTERS: [&str; 4] = ["mysql", "mariadb", "clickhouse", "spark"];
 
@@ -99,6 +100,7 @@ impl<'a> Project<'a> {
             crawl.assets.push(self.exposure(&exposures.namespace, node));
         }
         crawl.listings = vec![listing, exposures];
+        crawl.deployment = Some(Box::new(self.deployment(crawl.source.clone())));
         crawl
     }
 
@@ -143,7 +145,7 @@ impl<'a> Project<'a> {
             AssetObservation::new(kind, AssetName::new(self.namespace, sql_name(&self.path(node))));
         asset.schema = built.map(outline).filter(|outline| !outline.fields.is_empty());
         self.describe(&mut asset, node);
-        asset.set("dbt_id", id);
+        asset.set(ID_KEY, id);
         asset
             .set("dbt_tests", self.tests.get(id).into_iter().flatten().cloned().collect::<Value>());
         for (name, column) in &node.columns {
@@ -189,22 +191,38 @@ impl<'a> Project<'a> {
     fn describe(&self, asset: &mut AssetObservation, node: &Node) {
         asset.set(AttributeKey::Description, node.description.trim());
         asset.set(AttributeKey::Tags, tags(&node.tags));
-        let group = self.manifest.groups.values().find(|group| group.name == node.group);
-        asset.set(AttributeKey::Owner, group.map(|group| group.owner.names()));
+        // A group's address is its mailbox, and no person.
+        let group = [&node.group, &node.config.group].into_iter().find(|name| !name.is_empty());
+        asset.set(AttributeKey::Owner, group.map(|name| vec![format!("group:{name}")]));
         let named =
             node.meta.get("owner").or(node.config.meta.get("owner")).into_iter().flat_map(texts);
-        let owner = |name: &str| {
-            name.strip_prefix('@').map_or(name.to_owned(), |handle| format!("user:{handle}"))
+        asset.set(AttributeKey::Owner, named.flat_map(Owner::split).collect::<Value>());
+    }
+
+    /// What the project builds, or for one that builds nothing, what it declares.
+    fn deployment(&self, source: Source) -> Deployment {
+        let with_table = |nodes: &'a BTreeMap<String, Node>| {
+            Vec::from_iter(nodes.iter().filter(|(_, node)| node.has_table() && !node.deferred))
         };
-        asset.set(
-            AttributeKey::Owner,
-            named
-                .flat_map(|list| list.split(','))
-                .map(str::trim)
-                .filter(|name| !name.is_empty())
-                .map(owner)
-                .collect::<Value>(),
-        );
+        let mut nodes = with_table(&self.manifest.nodes);
+        if nodes.is_empty() {
+            nodes = with_table(&self.manifest.sources);
+        }
+        // Custom schemas are named after the target's own, which is thus the shortest.
+        let schemas = nodes
+            .iter()
+            .filter(|(_, node)| node.resource_type != "snapshot")
+            .map(|(_, node)| &node.schema);
+        Deployment {
+            source,
+            label: schemas.min_by_key(|schema| schema.len()).cloned().unwrap_or_else(|| "2".into()),
+            id_key: ID_KEY.into(),
+            namespace: self.namespace.into(),
+            builds: nodes
+                .iter()
+                .map(|(id, node)| ((*id).clone(), sql_name(&self.path(node))))
+                .collect(),
+        }
     }
 
     /// The tables that it depends on, through whatever builds none.

@@ -15,6 +15,8 @@ use super::{
 use crate::CrawlError;
 
 pub(super) const LOG: &str = "_delta_log";
+/// How far back to look for a commit that changed data. Past that, its time is unknown.
+const MAX_COMMITS_SEARCHED: usize = 1000;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -31,6 +33,7 @@ const MEMBERS: &[&str] = &["id", "description", "schemaString", "partitionColumn
 struct Actions {
     metadata: Option<Metadata>,
     committed_at: Option<Timestamp>,
+    changes_data: bool,
 }
 
 impl Lake {
@@ -41,24 +44,32 @@ impl Lake {
             .filter_map(|file| Some((place(file_name(&file.location))?, file)))
             .collect();
         files.sort_by_key(|(place, _)| *place);
+        let mut metadata = None;
         let mut updated_at = None;
-        for (_, file) in files {
+        for (read, (place, file)) in files.into_iter().enumerate() {
+            let (Reverse(version), is_checkpoint) = place;
+            if metadata.is_some() && (updated_at.is_some() || read >= MAX_COMMITS_SEARCHED) {
+                break;
+            }
+            if metadata.is_some() && is_checkpoint {
+                continue;
+            }
             let actions =
                 self.actions(file).await.map_err(|error| error.at(file_name(&file.location)))?;
-            updated_at.get_or_insert(actions.committed_at.unwrap_or(modified(file)));
-            let Some(Metadata { id, description, schema_string, partition_columns }) =
-                actions.metadata
-            else {
-                continue;
-            };
-            let mut outline = shape(&json::parse(schema_string.as_bytes())?).outline()?;
-            outline.partition_key = partition_columns.unwrap_or_default();
-            let mut asset = self.asset(AssetKind::Table, table, "delta");
-            asset.set("description", description);
-            (asset.schema, asset.updated_at) = (Some(outline), updated_at);
-            return Ok(Finding::Asset(Box::new(asset), id));
+            // Compaction, vacuuming and changes of settings are commits too.
+            if !is_checkpoint && (actions.changes_data || version == 0) {
+                updated_at.get_or_insert(actions.committed_at.unwrap_or(modified(file)));
+            }
+            metadata = metadata.or(actions.metadata);
         }
-        Err(CrawlError::new("no commit or checkpoint in its log has a schema"))
+        let Metadata { id, description, schema_string, partition_columns } = metadata
+            .ok_or_else(|| CrawlError::new("no commit or checkpoint in its log has a schema"))?;
+        let mut outline = shape(&json::parse(schema_string.as_bytes())?).outline()?;
+        outline.partition_key = partition_columns.unwrap_or_default();
+        let mut asset = self.asset(AssetKind::Table, table, "delta");
+        asset.set("description", description);
+        (asset.schema, asset.updated_at) = (Some(outline), updated_at);
+        Ok(Finding::Asset(Box::new(asset), id))
     }
 
     async fn actions(&self, file: &ObjectMeta) -> Result<Actions, CrawlError> {
@@ -74,7 +85,9 @@ impl Lake {
         for action in serde_json::Deserializer::from_slice(&self.read_whole(file).await?)
             .into_iter::<Action>()
         {
-            let Action { meta_data, commit_info } = action?;
+            let Action { meta_data, commit_info, add, remove } = action?;
+            actions.changes_data |=
+                add.iter().chain(&remove).any(|file| file.data_change != Some(false));
             actions.metadata = meta_data.or(actions.metadata);
             actions.committed_at = commit_info["timestamp"]
                 .as_i64()
@@ -91,6 +104,15 @@ struct Action {
     meta_data: Option<Metadata>,
     #[serde(default)]
     commit_info: Value,
+    add: Option<FileAction>,
+    remove: Option<FileAction>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct FileAction {
+    /// False where the rows have only moved between files.
+    data_change: Option<bool>,
 }
 
 /// The newest version first, and its commit before its checkpoint. `None` for any other file.

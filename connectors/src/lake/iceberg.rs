@@ -1,5 +1,11 @@
 //! Iceberg tables, whose whole state is one file of JSON.
 
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, HashSet},
+    iter::successors,
+};
+
 use cadastre_model::{AssetKind, Outline, Timestamp, json};
 use object_store::{ObjectMeta, path::Path};
 use serde_json::Value;
@@ -12,6 +18,8 @@ use crate::{CrawlError, event_file::unzipped};
 
 pub(super) const METADATA: &str = "metadata";
 const HINT: &str = "version-hint.text";
+/// How many further files are read to find a table that has taken the place of another.
+const MAX_OTHER_HEADS: usize = 20;
 
 impl Lake {
     /// `None` if the folder is not Iceberg's.
@@ -21,41 +29,112 @@ impl Lake {
         metadata: &Path,
     ) -> Result<Option<Finding>, CrawlError> {
         let files = self.list(metadata).await?.objects;
-        let Some(file) = self.current(&files).await? else { return Ok(None) };
-        let read = async { Ok(json::parse::<Value>(&unzipped(&self.read_whole(file).await?)?)?) };
-        let state = read.await.map_err(|error: CrawlError| error.at(file_name(&file.location)))?;
+        let Some((file, state)) = self.current(&files).await? else { return Ok(None) };
         let mut asset = self.asset(AssetKind::Table, table, "iceberg");
         asset.schema = Some(outline(&state).map_err(|error| error.at(file_name(&file.location)))?);
         asset.set("description", state["properties"]["comment"].as_str());
-        let snapshot = chosen(&state, "snapshots", "snapshot-id", "current-snapshot-id");
-        asset.updated_at =
-            snapshot.and_then(|own| own["timestamp-ms"].as_i64()).map(Timestamp::from_millis);
+        asset.updated_at = last_change_of_data(&state);
         Ok(Some(Finding::Asset(Box::new(asset), state["table-uuid"].as_str().map(Into::into))))
     }
 
-    /// A hint is a version's number or its file's stem. One that fits no file is stale.
+    /// The current file of metadata, and what it holds.
+    ///
+    /// A table that was dropped without its files and made again starts its numbers anew, beside the
+    /// old one's. So the table that was written to last counts, and then its own highest version.
     async fn current<'f>(
         &self,
         files: &'f [ObjectMeta],
-    ) -> Result<Option<&'f ObjectMeta>, CrawlError> {
+    ) -> Result<Option<(&'f ObjectMeta, Value)>, CrawlError> {
         let hint = match files.iter().find(|file| file_name(&file.location) == HINT) {
             Some(file) => String::from_utf8_lossy(&self.read_whole(file).await?).trim().to_owned(),
             None => String::new(),
         };
-        let ranked = files.iter().filter_map(|file| {
-            let name = file_name(&file.location);
-            let stem = name
-                .trim_end_matches(".gz")
-                .strip_suffix(".metadata.json")?
-                .trim_end_matches(".gz");
-            let version = stem.trim_start_matches('v').split('-').next()?.parse::<u64>().ok();
-            let is_hinted = hint == stem
-                || hint == name
-                || hint.parse().is_ok_and(|number| version == Some(number));
-            Some(((is_hinted, version, file.last_modified), file))
+        let mut versions = Vec::from_iter(files.iter().filter_map(|file| Version::of(file, &hint)));
+        versions.sort_by_key(|version| {
+            Reverse((version.is_hinted, version.number, version.file.last_modified))
         });
-        Ok(ranked.max_by_key(|(rank, _)| *rank).map(|(_, file)| file))
+        let Some(first) = versions.first() else { return Ok(None) };
+        let mut heads = vec![(first.file, self.state(first.file).await?)];
+        for other in other_heads(&versions, &heads[0].1) {
+            // A file that a failed commit left half-written is no table's head.
+            let Ok(state) = self.state(other.file).await else { continue };
+            if heads.iter().all(|(_, known)| known["table-uuid"] != state["table-uuid"]) {
+                heads.push((other.file, state));
+            }
+        }
+        Ok(heads.into_iter().rev().max_by_key(|(_, state)| state["last-updated-ms"].as_i64()))
     }
+
+    async fn state(&self, file: &ObjectMeta) -> Result<Value, CrawlError> {
+        let read = async { Ok(json::parse(&unzipped(&self.read_whole(file).await?)?)?) };
+        read.await.map_err(|error: CrawlError| error.at(file_name(&file.location)))
+    }
+}
+
+/// A file of metadata.
+struct Version<'f> {
+    file: &'f ObjectMeta,
+    number: Option<u64>,
+    is_hinted: bool,
+}
+
+impl<'f> Version<'f> {
+    /// A hint is a version's number or its file's stem. One that fits no file is stale.
+    fn of(file: &'f ObjectMeta, hint: &str) -> Option<Self> {
+        let name = file_name(&file.location);
+        let stem =
+            name.trim_end_matches(".gz").strip_suffix(".metadata.json")?.trim_end_matches(".gz");
+        let number = stem.trim_start_matches('v').split('-').next()?.parse::<u64>().ok();
+        let is_hinted =
+            hint == stem || hint == name || hint.parse().is_ok_and(|hinted| number == Some(hinted));
+        Some(Self { file, number, is_hinted })
+    }
+}
+
+/// The few files that may be the last of another table than the first of `versions`, highest first:
+/// the highest that its log does not list, those of the highest number that repeats, and the newest.
+fn other_heads<'v, 'f>(versions: &'v [Version<'f>], first: &Value) -> Vec<&'v Version<'f>> {
+    let log = first["metadata-log"].as_array().into_iter().flatten();
+    let ancestors: HashSet<_> =
+        log.filter_map(|entry| entry["metadata-file"].as_str()?.rsplit('/').next()).collect();
+    let repeated = versions
+        .windows(2)
+        .find(|pair| pair[0].number == pair[1].number)
+        .map(|pair| pair[0].number);
+    let newest = versions.iter().map(|version| version.file.last_modified).max();
+    let strangers = versions[1..]
+        .iter()
+        .filter(|version| !ancestors.contains(file_name(&version.file.location)));
+    let likely = strangers.enumerate().filter(|(place, version)| {
+        *place == 0
+            || Some(version.number) == repeated
+            || Some(version.file.last_modified) == newest
+    });
+    likely.map(|(_, version)| version).take(MAX_OTHER_HEADS).collect()
+}
+
+/// Compaction makes a snapshot too, and so does a streaming writer that had nothing to write.
+/// `None` once all the snapshots that changed data have expired.
+fn last_change_of_data(state: &Value) -> Option<Timestamp> {
+    let snapshots = state["snapshots"].as_array()?;
+    let by_id: HashMap<_, _> =
+        snapshots.iter().map(|snapshot| (snapshot["snapshot-id"].as_i64(), snapshot)).collect();
+    let with_id = |id: &Value| by_id.get(&Some(id.as_i64()?)).copied();
+    let ancestry = successors(with_id(&state["current-snapshot-id"]), |child| {
+        with_id(&child["parent-snapshot-id"])
+    });
+    let changes_data = |snapshot: &&Value| {
+        let Some(summary) = snapshot["summary"].as_object() else { return true };
+        let is_counted = summary.contains_key("total-records");
+        let has_files = summary.iter().any(|(key, count)| {
+            count != "0"
+                && ["added-", "deleted-", "removed-"].iter().any(|start| key.starts_with(start))
+        });
+        snapshot["summary"]["operation"] != "replace" && (has_files || !is_counted)
+    };
+    ancestry.take(snapshots.len()).find(changes_data)?["timestamp-ms"]
+        .as_i64()
+        .map(Timestamp::from_millis)
 }
 
 /// The entry of a list whose id is the current one.

@@ -4,6 +4,7 @@ mod delta;
 mod files;
 mod iceberg;
 mod layout;
+mod odd_keys;
 mod parquet;
 mod shape;
 mod walk;
@@ -68,7 +69,9 @@ pub(crate) async fn crawl_s3(target: &Target) -> Result<Crawl, CrawlError> {
     let timeout = format!("{}s", target.timeout().as_secs());
     // An endpoint is plain HTTP only if its user wrote it so.
     let builder = builder.with_allow_http(true).with_retry(retries);
+    let odd_keys = odd_keys::OddKeys::default();
     let store = builder
+        .with_http_connector(odd_keys.clone())
         .with_config(AmazonS3ConfigKey::Client(ClientConfigKey::Timeout), timeout)
         .build()?;
     let lake = Lake {
@@ -77,7 +80,15 @@ pub(crate) async fn crawl_s3(target: &Target) -> Result<Crawl, CrawlError> {
         is_local: false,
     };
     let root = Path::from_url_path(url.path()).map_err(CrawlError::new)?;
-    lake.crawl(&root).await.map_err(|error| error.at(format!("cannot read {}", target.shown())))
+    let crawl = lake.crawl(&root).await;
+    let mut crawl = crawl.map_err(|error| error.at(format!("cannot read {}", target.shown())))?;
+    for key in odd_keys.take() {
+        crawl.warn(
+            key.escape_debug(),
+            "a key with an empty part, a part of dots or a control character is not read",
+        );
+    }
+    Ok(crawl)
 }
 
 impl Lake {

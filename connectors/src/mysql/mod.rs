@@ -2,7 +2,7 @@
 
 mod grants;
 
-use cadastre_model::{AssetKind, Listing};
+use cadastre_model::{AssetKind, Listing, connection_url};
 use indexmap::IndexMap;
 use sqlx::{
     ConnectOptions, FromRow, MySqlConnection, Row,
@@ -55,7 +55,8 @@ struct Server<'a> {
 }
 
 pub(crate) async fn crawl(target: &Target) -> Result<Crawl, CrawlError> {
-    let options = target.location().parse::<MySqlConnectOptions>()?.disable_statement_logging();
+    let url = connection_url::mysql::read(target.location())?;
+    let options = url.parse::<MySqlConnectOptions>()?.disable_statement_logging();
     let options =
         target.option("password").into_iter().fold(options, MySqlConnectOptions::password);
     let address = address(options.get_host(), options.get_port());

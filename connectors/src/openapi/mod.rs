@@ -43,7 +43,7 @@ fn is_events(text: &str) -> bool {
 pub(crate) async fn fetch(target: &Target) -> Result<Crawl, CrawlError> {
     let http = Http::new(target, target.location())?;
     let answer = http.send(http.signed(http.client.get(http.base.clone()), "")).await?;
-    let read = || crawl(target, &text::decode(&answer.accepted()?), Some(&http.base));
+    let read = || crawl(target, &text::decode(&answer.accepted()?)?, Some(&http.base));
     block_in_place(read).map_err(|error| error.at(format!("cannot read {}", target.shown())))
 }
 

@@ -7,7 +7,7 @@ use sqlx::{
     raw_sql,
 };
 
-use super::{connect, options, server};
+use super::{PgConnectOptions, Session, choose_host, connect, hosts, server};
 use crate::{CrawlError, Target};
 
 const CHANNEL: &str = "cadastre_hook";
@@ -24,21 +24,26 @@ pub async fn remove(target: &Target) -> Result<(), CrawlError> {
 
 /// Refuses a target that is not one PostgreSQL database.
 pub fn check(target: &Target) -> Result<(), CrawlError> {
-    if !target.is_postgres() || options(target)?.get_database().is_none() {
+    if !target.is_postgres() || hosts(target)?[0].get_database().is_none() {
         return Err(CrawlError::new("the hook is for one database: postgres://user@host/database"));
     }
     Ok(())
 }
 
+/// A standby has no event triggers, and sends no notifications.
+async fn primary(target: &Target) -> Result<PgConnectOptions, CrawlError> {
+    choose_host(target, Session::Primary).await
+}
+
 /// A script is one transaction.
 async fn run(target: &Target, script: &'static str) -> Result<(), CrawlError> {
-    let mut connection = connect(target, &options(target)?).await?;
+    let mut connection = connect(target, &primary(target).await?).await?;
     target.patiently(raw_sql(script).execute(&mut connection)).await.map(drop)
 }
 
 /// Calls `changed` for each change, and first for those that were missed, until the connection is lost.
 pub async fn listen(target: &Target, changed: impl Fn()) -> Result<Infallible, CrawlError> {
-    let options = options(target)?;
+    let options = primary(target).await?;
     // A pool would hide the server's reason for refusing behind a time-out.
     connect(target, &options).await?;
     let pool = PgPoolOptions::new().max_connections(1).connect_lazy_with(options.clone());

@@ -7,15 +7,22 @@ mod catalog;
 pub mod hook;
 mod observe;
 
-use cadastre_model::Listing;
+use cadastre_model::{
+    Invalid, Listing,
+    connection_url::{
+        self,
+        postgres::{Servers, Session},
+    },
+};
 use sqlx::{ConnectOptions, PgConnection, postgres::PgConnectOptions};
 
 use crate::{Crawl, CrawlError, Target, tables::prefix_of, target::address};
 
 /// Reads the database that the URL names, or every database if it names none.
 pub(crate) async fn crawl(target: &Target) -> Result<Crawl, CrawlError> {
-    let options = options(target)?;
-    let namespace = &target.namespace(format!("postgres://{}", server(&options)));
+    // The first host names the server, whichever of them answers.
+    let namespace = &target.namespace(format!("postgres://{}", server(&hosts(target)?[0])));
+    let options = choose_host(target, servers(target)?.session).await?;
     let mut crawl = Crawl::new("postgres");
     if let Some(database) = options.get_database() {
         observe::database(database, namespace, read(target, &options).await?, &mut crawl);
@@ -35,10 +42,47 @@ pub(crate) async fn crawl(target: &Target) -> Result<Crawl, CrawlError> {
     Ok(crawl)
 }
 
-fn options(target: &Target) -> Result<PgConnectOptions, CrawlError> {
-    let options: PgConnectOptions = target.location().parse()?;
-    let options = options.application_name("cadastre-crawler").disable_statement_logging();
-    Ok(target.option("password").into_iter().fold(options, PgConnectOptions::password))
+pub(crate) fn servers(target: &Target) -> Result<Servers, Invalid> {
+    connection_url::postgres::read(target.location(), |name| std::env::var(name).ok())
+}
+
+/// One for each host of the URL, and so at least one.
+fn hosts(target: &Target) -> Result<Vec<PgConnectOptions>, CrawlError> {
+    let options = |url: &String| {
+        let options: PgConnectOptions = url.parse()?;
+        let options = options.application_name("cadastre-crawler").disable_statement_logging();
+        Ok(target.option("password").into_iter().fold(options, PgConnectOptions::password))
+    };
+    servers(target)?.urls.iter().map(options).collect()
+}
+
+/// The first host that answers, and is of the kind that is wanted.
+async fn choose_host(target: &Target, wanted: Session) -> Result<PgConnectOptions, CrawlError> {
+    let mut hosts = hosts(target)?;
+    if hosts.len() == 1 && wanted == Session::Any {
+        return Ok(hosts.remove(0));
+    }
+    let mut primary = None;
+    let mut reasons = Vec::new();
+    for host in hosts {
+        match (is_standby(target, &host).await, wanted) {
+            (Err(error), _) => reasons.push(error.to_string()),
+            (Ok(true), Session::Primary) => reasons.push(format!("{} is a standby", server(&host))),
+            (Ok(false), Session::Standby) => {
+                reasons.push(format!("{} is no standby", server(&host)))
+            }
+            (Ok(false), Session::PreferStandby) => primary = primary.or(Some(host)),
+            (Ok(_), _) => return Ok(host),
+        }
+    }
+    primary.ok_or_else(|| CrawlError::new(reasons.join("; ")))
+}
+
+async fn is_standby(target: &Target, host: &PgConnectOptions) -> Result<bool, CrawlError> {
+    let database = host.get_database().unwrap_or("postgres");
+    let mut connection = connect(target, &host.clone().database(database)).await?;
+    let question = sqlx::query_scalar("SELECT pg_is_in_recovery()");
+    target.patiently(question.fetch_one(&mut connection)).await
 }
 
 fn server(options: &PgConnectOptions) -> String {

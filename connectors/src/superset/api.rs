@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use cadastre_model::json;
-use reqwest::{RequestBuilder, StatusCode};
+use reqwest::{RequestBuilder, StatusCode, header::COOKIE};
 use serde_json::{Value, json};
 
+use super::session;
 use crate::{
     CrawlError, Target,
     http::{Answer, Http},
@@ -20,6 +21,8 @@ pub(super) struct Api<'a> {
     pub address: String,
     access_token: String,
     refresh_token: String,
+    /// That of a session, if the login form has given one.
+    cookie: Option<String>,
 }
 
 /// Rows by their ids.
@@ -33,8 +36,13 @@ impl<'a> Api<'a> {
     pub async fn sign_in(target: &'a Target) -> Result<Self, CrawlError> {
         let http = Http::new(target, target.location().trim_start_matches("superset+"))?;
         let address = http.base.as_str().trim_end_matches('/').to_owned();
-        let mut api =
-            Self { http, address, access_token: String::new(), refresh_token: String::new() };
+        let mut api = Self {
+            http,
+            address,
+            access_token: String::new(),
+            refresh_token: String::new(),
+            cookie: None,
+        };
         let (user, password) = target.credentials();
         let provider = target.option("provider").unwrap_or("db");
         let login =
@@ -44,7 +52,32 @@ impl<'a> Api<'a> {
             .map_err(|error| error.at(format!("cannot sign in to {} as {user}", api.address)))?;
         [api.access_token, api.refresh_token] = ["access_token", "refresh_token"]
             .map(|key| tokens[key].as_str().unwrap_or_default().to_owned());
+        api.cookie =
+            session::open(&api.http, &api.address, &user, &password.unwrap_or_default()).await;
         Ok(api)
+    }
+
+    /// Superset answers as its Public role, and never reads the token, wherever that role may read.
+    async fn ignores_account(&self, resource: &str) -> Result<bool, CrawlError> {
+        if self.cookie.is_some() {
+            return Ok(false);
+        }
+        let unsigned = self.http.client.get(self.route(&format!("{resource}/?q=(page_size:1)")));
+        let answer = self.http.send(unsigned).await?;
+        match answer.status {
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Ok(false),
+            _ => answer.accepted().map(|_| true),
+        }
+    }
+
+    /// Only an admin sees every dashboard. `database` is the id of any one, for a server that does
+    /// not tell an account's roles: by default only an admin may read a database's address.
+    pub async fn is_admin(&mut self, database: Option<i64>) -> bool {
+        if let Ok(me) = self.get("me/roles/").await {
+            return me["result"]["roles"].get("Admin").is_some();
+        }
+        let Some(id) = database else { return false };
+        self.get(&format!("database/{id}/connection")).await.is_ok()
     }
 
     pub async fn get(&mut self, route: &str) -> Result<Value, CrawlError> {
@@ -59,8 +92,10 @@ impl<'a> Api<'a> {
 
     /// Renews a token that has expired.
     async fn ask(&mut self, route: &str) -> Result<Answer, CrawlError> {
-        let request =
-            |api: &Self| api.http.client.get(api.route(route)).bearer_auth(&api.access_token);
+        let request = |api: &Self| {
+            let request = api.http.client.get(api.route(route)).bearer_auth(&api.access_token);
+            api.cookie.iter().fold(request, |request, cookie| request.header(COOKIE, cookie))
+        };
         let answer = self.http.send(request(self)).await?;
         if answer.status != StatusCode::UNAUTHORIZED {
             return Ok(answer);
@@ -73,6 +108,12 @@ impl<'a> Api<'a> {
     }
 
     pub async fn list(&mut self, resource: &str) -> Result<List, CrawlError> {
+        if self.ignores_account(resource).await? {
+            return Err(CrawlError::new(
+                "Superset would answer as its Public role, which may read them, and its login form \
+                 gives this account no session; use an account that the form takes",
+            ));
+        }
         let mut rows = BTreeMap::new();
         for page in 0.. {
             let mut answer =

@@ -2,6 +2,7 @@
 
 mod api;
 mod dataset;
+mod session;
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -14,6 +15,8 @@ use self::{
     dataset::Database,
 };
 use crate::{Crawl, CrawlError, Target};
+
+pub(crate) const ADVICE: &str = "only an account with the role Admin sees everything";
 
 /// One of the three lists.
 #[derive(Clone, Copy)]
@@ -59,6 +62,8 @@ pub(crate) async fn crawl(target: &Target) -> Result<Crawl, CrawlError> {
             .collect(),
     };
 
+    let any_database = rows(datasets).find_map(|(_, row)| row["database"]["id"].as_i64());
+    let sees_all = api.is_admin(any_database).await;
     site.datasets(&mut api, target, datasets, &mut crawl).await;
     let mut shown = HashMap::<_, Vec<_>>::new();
     for (id, row) in rows(charts) {
@@ -66,7 +71,8 @@ pub(crate) async fn crawl(target: &Target) -> Result<Crawl, CrawlError> {
         chart.set("chart_type", text(&row["viz_type"]));
         let dataset = row["datasource_id"].as_i64().filter(|_| row["datasource_type"] == "table");
         let dataset = dataset.and_then(|id| Some(site.name(DATASET, id, datasets?.rows.get(&id)?)));
-        chart.partial = dataset.is_none() && datasets.is_none_or(|list| !list.is_whole);
+        chart.partial =
+            dataset.is_none() && (!sees_all || datasets.is_none_or(|list| !list.is_whole));
         chart.inputs.extend(dataset.map(Into::into));
         for dashboard in items(&row["dashboards"]).filter_map(|dashboard| dashboard["id"].as_i64())
         {
@@ -77,12 +83,12 @@ pub(crate) async fn crawl(target: &Target) -> Result<Crawl, CrawlError> {
     for (id, row) in rows(dashboards) {
         let mut dashboard = site.asset(AssetKind::Dashboard, DASHBOARD, id, row);
         dashboard.inputs = shown.remove(&id).unwrap_or_default();
-        dashboard.partial = charts.is_none_or(|list| !list.is_whole);
+        dashboard.partial = !sees_all || charts.is_none_or(|list| !list.is_whole);
         crawl.assets.push(dashboard);
     }
 
     if lists.iter().all(|list| list.as_ref().is_some_and(|list| list.is_whole)) {
-        let mut listing = Listing::new(&site.namespace, "");
+        let mut listing = Listing { partial: !sees_all, ..Listing::new(&site.namespace, "") };
         for (resource, list) in [(DATASET, datasets), (CHART, charts), (DASHBOARD, dashboards)] {
             for (id, row) in rows(list) {
                 listing.add(

@@ -39,7 +39,8 @@ fn refuse(code: Code, message: String, at: Pos) -> Refusal {
 pub(super) struct Admitted {
     /// What its answer will have.
     pub shape: Shape,
-    pub is_subscription: bool,
+    /// `None` if the request names no operation that it has.
+    pub operation: Option<OperationType>,
 }
 
 /// Checks and parses the request's query.
@@ -98,7 +99,7 @@ pub(super) fn admit(request: &mut Request, types: &FieldTypes) -> Result<Admitte
                     request.variables.entry(name).or_insert_with(|| default.clone());
                 }
             }
-            chosen = Admitted { shape, is_subscription };
+            chosen = Admitted { shape, operation: Some(operation.node.ty) };
         }
     }
     let variable_bytes = cadastre_model::json::text(&request.variables).len();

@@ -5,13 +5,13 @@ use std::{collections::HashMap, sync::Arc};
 use async_graphql::dataloader::Loader;
 use cadastre_auth::Actor;
 use cadastre_catalog::{
-    AsOf, Asset, AssetOutline, Attributes, AuditEntry, AuditFilter, Freshness, Glossary, LockQueue,
-    Page, RunCursor,
+    AsOf, Asset, AssetOutline, Attributes, AuditEntry, AuditFilter, Causes, Freshness, Glossary,
+    LockQueue, Page, RunCursor, VocabularyKind,
 };
 use cadastre_lineage::{ColumnEdge, Run, Spread, Walk, Walked};
 use cadastre_model::{AssetId, AssetName, FieldPath, Revision, Sensitivity};
 
-use super::session::MAX_VALUES;
+use super::budget::MAX_VALUES;
 use crate::{
     Services,
     error::{ApiError, Result},
@@ -68,9 +68,10 @@ loader!(OutlineOf(AssetId, AsOf) -> AssetOutline, |catalog, actor, ids, as_of| c
 loader!(ColumnEdgesInto(AssetId, AsOf) -> Vec<ColumnEdge>, |catalog, actor, ids, as_of| catalog.column_edges(actor, ids, as_of).await?);
 loader!(WalkOf(Walk, AsOf) -> Walked, |catalog, actor, walks, as_of| catalog.walks(actor, walks, MAX_VALUES, as_of).await?);
 loader!(FreshnessOf(AssetId, ()) -> Freshness, |catalog, actor, ids, ()| catalog.freshness(actor, &ids).await?);
-loader!(CausesOf(AssetId, ()) -> Vec<AssetId>, |catalog, actor, ids, ()| catalog.causes(actor, ids).await?);
+loader!(CausesOf(AssetId, ()) -> Causes, |catalog, actor, ids, ()| catalog.causes(actor, ids).await?);
 loader!(LockQueueOf(AssetId, ()) -> LockQueue, |catalog, actor, ids, ()| catalog.lock_queues(actor, &ids).await?);
 loader!(WholeGlossary((), AsOf) -> Glossary, |catalog, actor, _, as_of| [((), catalog.glossary(actor, as_of).await?)]);
+loader!(EditRevisionOf(String, (VocabularyKind, AsOf)) -> Revision, |catalog, actor, targets, (kind, as_of)| catalog.vocabulary_revisions(actor, kind, &targets, as_of).await?);
 loader!(LinksTo(String, AsOf) -> Vec<(Asset, Option<FieldPath>)>, |catalog, actor, _, as_of| catalog.term_links(actor, as_of).await?);
 loader!(
     RunsOf(AssetId, (Page<RunCursor>, AsOf)) -> Vec<Run>,

@@ -1,4 +1,5 @@
 mod batching;
+mod budget;
 mod guard;
 mod ids;
 mod loaders;
@@ -11,9 +12,9 @@ mod shape;
 mod subscription;
 mod types;
 
-use std::{sync::Arc, time::Duration};
+use std::{pin::pin, sync::Arc, task::Poll, time::Duration};
 
-use async_graphql::{Request, Response, SDLExportOptions, Schema};
+use async_graphql::{Request, Response, SDLExportOptions, Schema, parser::types::OperationType};
 use cadastre_auth::Actor;
 use futures::{
     StreamExt,
@@ -21,6 +22,7 @@ use futures::{
 };
 
 use self::{
+    budget::{Budget, Pool, Share, Stop},
     guard::Admitted,
     mutation::Mutation,
     query::Query,
@@ -39,6 +41,27 @@ const MAX_DIRECTIVES: usize = 8;
 pub(crate) struct Api {
     schema: Schema<Query, Mutation, Subscription>,
     field_types: FieldTypes,
+    pool: Pool,
+}
+
+/// A response, which counts against the memory of all queries for as long as it is kept.
+pub(crate) struct Answer {
+    response: Response,
+    share: Share,
+}
+
+impl Answer {
+    fn new(response: impl Into<Response>, share: Share) -> Self {
+        Self { response: with_codes(response.into()), share }
+    }
+
+    /// Encodes it. A large one takes long to encode and to free, so its thread's other work moves on.
+    pub fn finish<T>(self, encode: impl FnOnce(Response) -> T) -> T {
+        match self.share {
+            Some(_) => tokio::task::block_in_place(|| encode(self.response)),
+            None => encode(self.response),
+        }
+    }
 }
 
 /// The schema as an Apollo Federation v2 subgraph.
@@ -54,24 +77,19 @@ impl Api {
             .enable_subscription_in_federation()
             .limit_directives(MAX_DIRECTIVES)
             .finish();
-        Self { field_types: FieldTypes::of(&schema.sdl()), schema }
+        Self { field_types: FieldTypes::of(&schema.sdl()), schema, pool: Pool::new() }
     }
 
-    pub async fn execute(
-        &self,
-        services: &Services,
-        actor: Actor,
-        mut request: Request,
-    ) -> Response {
-        with_codes(match guard::admit(&mut request, &self.field_types) {
-            Ok(Admitted { is_subscription: true, .. }) => {
+    pub async fn execute(&self, services: &Services, actor: Actor, mut request: Request) -> Answer {
+        match guard::admit(&mut request, &self.field_types) {
+            Ok(Admitted { operation: Some(OperationType::Subscription), .. }) => {
                 let advice =
                     "a subscription needs a WebSocket, with the protocol graphql-transport-ws";
-                ApiError::new(Code::BadInput, advice).into()
+                Answer::new(ApiError::new(Code::BadInput, advice), None)
             }
-            Ok(Admitted { shape, .. }) => self.answer(services, actor, request, &shape).await,
-            Err(refusal) => Response::from_errors(vec![*refusal]),
-        })
+            Ok(admitted) => self.answer(services, actor, request, &admitted).await,
+            Err(refusal) => Answer::new(Response::from_errors(vec![*refusal]), None),
+        }
     }
 
     /// A subscription's answers, or any other operation's one.
@@ -80,49 +98,108 @@ impl Api {
         services: Services,
         actor: Actor,
         mut request: Request,
-    ) -> BoxStream<'static, Response> {
-        let answers = match guard::admit(&mut request, &self.field_types) {
-            Ok(Admitted { shape, is_subscription: true }) => {
+    ) -> BoxStream<'static, Answer> {
+        match guard::admit(&mut request, &self.field_types) {
+            Ok(Admitted { shape, operation: Some(OperationType::Subscription) }) => {
                 // Nothing that can be subscribed to has a loader.
                 let (spawner, _) = batching::channel();
-                let answers = self
-                    .schema
-                    .execute_stream(request.data(Session::new(services, actor, spawner)));
-                answers.map(move |answer| conformed(answer, &shape)).boxed()
+                let budget = self.pool.budget(false, None);
+                let session = Session::new(services, actor, spawner, Arc::clone(&budget));
+                let answers = self.schema.execute_stream(request.data(session));
+                answers.map(move |response| conformed(response, &shape, &budget)).boxed()
             }
-            Ok(Admitted { shape, .. }) => {
-                stream::once(async move { self.answer(&services, actor, request, &shape).await })
+            Ok(admitted) => {
+                stream::once(async move { self.answer(&services, actor, request, &admitted).await })
                     .boxed()
             }
-            Err(refusal) => stream::iter([Response::from_errors(vec![*refusal])]).boxed(),
-        };
-        answers.map(with_codes).boxed()
+            Err(refusal) => {
+                stream::iter([Answer::new(Response::from_errors(vec![*refusal]), None)]).boxed()
+            }
+        }
     }
 
     async fn answer(
         &self,
         services: &Services,
         actor: Actor,
-        request: Request,
-        shape: &Shape,
-    ) -> Response {
-        let (spawner, batches) = batching::channel();
-        let request = request.data(Session::new(services.clone(), actor, spawner));
-        let answer = batching::drive(self.schema.execute(request), batches);
-        let late = |_| {
-            ApiError::new(Code::Unavailable, format!("the query took over {TIME_LIMIT:?}")).into()
+        mut request: Request,
+        admitted: &Admitted,
+    ) -> Answer {
+        let attempts = async {
+            let can_restart = admitted.operation == Some(OperationType::Query);
+            let mut share = None;
+            loop {
+                let budget = self.pool.budget(can_restart, share);
+                let (spawner, batches) = batching::channel();
+                let session =
+                    Session::new(services.clone(), actor.clone(), spawner, Arc::clone(&budget));
+                let execution = self.schema.execute(copy_of(&mut request).data(session));
+                let response =
+                    within(&budget, can_restart, batching::drive(execution, batches)).await;
+                match budget.stop() {
+                    Some(Stop::Crowded(wanted)) => {
+                        drop((response, budget.settle()));
+                        share = self.pool.wait_for(wanted).await;
+                    }
+                    _ => return conformed(response, &admitted.shape, &budget),
+                }
+            }
         };
-        conformed(tokio::time::timeout(TIME_LIMIT, answer).await.unwrap_or_else(late), shape)
+        tokio::time::timeout(TIME_LIMIT, attempts).await.unwrap_or_else(|_| {
+            Answer::new(
+                ApiError::new(Code::Unavailable, format!("the query took over {TIME_LIMIT:?}")),
+                None,
+            )
+        })
     }
 }
 
-fn conformed(mut response: Response, shape: &Shape) -> Response {
-    // Once the budget is spent every field fails, and what is left is no answer.
-    if response.errors.iter().any(|error| error.message == session::too_large().message) {
-        return session::too_large().into();
+/// With the document as the guard has left it.
+fn copy_of(request: &mut Request) -> Request {
+    let mut copy = Request::new("").variables(request.variables.clone());
+    copy.operation_name.clone_from(&request.operation_name);
+    if let Ok(document) = request.parsed_query() {
+        copy.set_parsed_query(document.clone());
     }
-    shape.conform(&mut response);
-    response
+    copy
+}
+
+/// Runs an execution. Once it is heavy, its thread's other work moves to another thread. With
+/// `can_stop`, it ends as soon as its budget does, since every field that is left would only fail.
+async fn within(
+    budget: &Budget,
+    can_stop: bool,
+    execution: impl Future<Output = Response>,
+) -> Response {
+    let mut execution = pin!(execution);
+    std::future::poll_fn(|task| {
+        let polled = if budget.is_heavy() {
+            tokio::task::block_in_place(|| execution.as_mut().poll(task))
+        } else {
+            execution.as_mut().poll(task)
+        };
+        match polled {
+            Poll::Pending if can_stop && budget.stop().is_some() => {
+                Poll::Ready(Response::default())
+            }
+            other => other,
+        }
+    })
+    .await
+}
+
+fn conformed(mut response: Response, shape: &Shape, budget: &Budget) -> Answer {
+    // Once the budget is spent every field fails, and what is left is no answer.
+    if budget.stop().is_some() {
+        drop((response, budget.settle()));
+        return Answer::new(budget::too_large(), None);
+    }
+    if budget.is_heavy() {
+        tokio::task::block_in_place(|| shape.conform(&mut response));
+    } else {
+        shape.conform(&mut response);
+    }
+    Answer::new(response, budget.settle())
 }
 
 /// Our errors all have a code, so one without is the library's: a parse or validation error.

@@ -1,9 +1,4 @@
-use std::{
-    collections::HashMap,
-    hash::Hash,
-    sync::atomic::{AtomicUsize, Ordering},
-    time::Duration,
-};
+use std::{collections::HashMap, hash::Hash, sync::Arc, time::Duration};
 
 use async_graphql::{
     Context, SelectionField,
@@ -13,33 +8,33 @@ use cadastre_auth::Actor;
 use cadastre_catalog::Catalog;
 use cadastre_notify::webhook::Webhooks;
 
-use super::{batching::Spawner, loaders::Backends, shape::FILLER};
+use super::{
+    batching::Spawner,
+    budget::{Budget, MAX_VALUES},
+    loaders::Backends,
+    shape::FILLER,
+};
 use crate::{
     Services,
-    error::{ApiError, Code, Result},
+    error::{ApiError, Result},
 };
 
-/// About how many values one answer may hold. A small query can ask for lists within lists.
-pub(super) const MAX_VALUES: usize = 1_000_000;
 /// How much text counts as one value.
 const BYTES_PER_VALUE: usize = 64;
 
 /// One request's caller, loaders and budget.
 pub(super) struct Session {
     loader: DataLoader<Backends>,
-    spent: AtomicUsize,
+    budget: Arc<Budget>,
 }
 
 impl Session {
-    pub fn new(services: Services, actor: Actor, spawner: Spawner) -> Self {
+    pub fn new(services: Services, actor: Actor, spawner: Spawner, budget: Arc<Budget>) -> Self {
         // No cache: a mutation must see what the one before it wrote.
         let loader = DataLoader::new(Backends { services, actor }, move |batch| {
             spawner.unbounded_send(batch)
         });
-        Self {
-            loader: loader.delay(Duration::ZERO).max_batch_size(usize::MAX),
-            spent: AtomicUsize::new(0),
-        }
+        Self { loader: loader.delay(Duration::ZERO).max_batch_size(usize::MAX), budget }
     }
 }
 
@@ -96,17 +91,7 @@ fn session<'a>(ctx: &Context<'a>) -> &'a Session {
 }
 
 fn spend(ctx: &Context<'_>, values: usize) -> Result<()> {
-    if session(ctx).spent.fetch_add(values, Ordering::Relaxed) + values > MAX_VALUES {
-        return Err(too_large());
-    }
-    Ok(())
-}
-
-pub(super) fn too_large() -> ApiError {
-    ApiError::new(
-        Code::TooLarge,
-        format!("the answer would hold over {MAX_VALUES} values; ask for less, or in pages"),
-    )
+    session(ctx).budget.spend(values)
 }
 
 impl Resolving for Context<'_> {
@@ -132,7 +117,7 @@ impl Resolving for Context<'_> {
     }
 
     fn renew_budget(&self) {
-        session(self).spent.store(0, Ordering::Relaxed);
+        drop(session(self).budget.settle());
     }
 
     fn afford<T>(&self, items: Vec<T>) -> Result<Vec<T>> {

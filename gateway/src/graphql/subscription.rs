@@ -9,7 +9,10 @@ use futures::{Stream, StreamExt, stream};
 
 use super::{
     session::Resolving,
-    types::{change::Change, scalars::Revision},
+    types::{
+        change::{Change, check_reached},
+        scalars::Revision,
+    },
 };
 use crate::error::{ApiError, Result};
 
@@ -35,13 +38,7 @@ impl Subscription {
         let store = ctx.catalog().store();
         let head = store.fresh_head().await.map_err(CatalogError::from)?;
         let since = since.map_or(head, |since| since.0);
-        if since.0 < 0 || since > head {
-            // After a restore, waiting for that revision would skip the changes before it.
-            return Err(ApiError::bad(
-                "since",
-                format!("it must be from 0 to {head}, the newest revision"),
-            ));
-        }
+        check_reached(ctx, "since", since).await?;
         // The next batch is read only once the client has taken the last, so none pile up.
         let changes = stream::unfold(store.follow(since, &[]), next_batch).flat_map(stream::iter);
         Ok(changes.filter_map(move |entry| {

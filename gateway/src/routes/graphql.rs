@@ -1,21 +1,21 @@
-use async_graphql::{BatchResponse, Request};
+use async_graphql::Request;
 use axum::{
-    Json,
-    body::{Body, HttpBody},
+    body::Body,
     extract::{Path, State, WebSocketUpgrade, ws::rejection::WebSocketUpgradeRejection},
-    http::HeaderMap,
+    http::{HeaderMap, header::CONTENT_TYPE},
     response::{IntoResponse, Response},
 };
 use cadastre_model::json;
 
 use super::{App, Caller, graphiql, socket};
-use crate::error::{ApiError, Code, Result};
+use crate::{
+    error::{ApiError, Code, Result},
+    graphql::Answer,
+};
 
 /// Room for the largest schema as a variable.
 const MAX_BODY_BYTES: usize = 10 * 1024 * 1024;
 const MAX_BATCH: usize = 20;
-/// Freeing the values of one this long takes milliseconds, which its caller need not wait for.
-const LARGE_ANSWER_BYTES: u64 = 256 * 1024;
 
 /// Runs a GraphQL request, or an array of up to 20, one after another.
 #[utoipa::path(post, path = "/graphql", request_body = Object, responses((status = 200, body = Object)))]
@@ -31,7 +31,7 @@ pub(super) async fn execute(
     };
     if !body.trim_ascii_start().starts_with(b"[") {
         let request: Request = json::parse(&body).map_err(malformed)?;
-        return Ok(reply(app.api.execute(&app.services, actor, request).await.into()));
+        return Ok(reply(encoded(app.api.execute(&app.services, actor, request).await)));
     }
     // Counted before they are built, since an empty request weighs far more than its two bytes.
     if json::parse::<Vec<serde::de::IgnoredAny>>(&body).map_err(malformed)?.len() > MAX_BATCH {
@@ -42,9 +42,9 @@ pub(super) async fn execute(
     }
     let mut responses = Vec::new();
     for request in json::parse::<Vec<Request>>(&body).map_err(malformed)? {
-        responses.push(app.api.execute(&app.services, actor.clone(), request).await);
+        responses.push(encoded(app.api.execute(&app.services, actor.clone(), request).await));
     }
-    Ok(reply(responses.into()))
+    Ok(reply(format!("[{}]", responses.join(","))))
 }
 
 /// A WebSocket for `graphql-transport-ws`, whose first message may hold the token; or GraphiQL, for a browser.
@@ -63,10 +63,10 @@ pub(super) async fn open(
     }
 }
 
-fn reply(answer: BatchResponse) -> Response {
-    let response = Json(&answer).into_response();
-    if response.body().size_hint().lower() > LARGE_ANSWER_BYTES {
-        tokio::task::spawn_blocking(move || drop(answer));
-    }
-    response
+fn encoded(answer: Answer) -> String {
+    answer.finish(|response| json::text(&response))
+}
+
+fn reply(body: String) -> Response {
+    ([(CONTENT_TYPE, "application/json")], body).into_response()
 }

@@ -8,7 +8,7 @@ use axum::{
 };
 use cadastre_auth::{Actor, Right};
 use cadastre_ingest::{IngestError, Taken, Ticket};
-use cadastre_model::{IngestBatch, IngestSummary, json};
+use cadastre_model::{Deployment, IngestBatch, IngestSummary, Invalid, json};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
 use utoipa::IntoParams;
@@ -25,6 +25,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(event))
         .routes(routes!(events))
         .routes(routes!(observations))
+        .routes(routes!(deployment))
 }
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -36,16 +37,26 @@ struct Options {
 }
 
 impl Options {
-    /// Producers may add parameters of their own, but a misspelt `dryRun` must not write.
+    /// What was meant as a dry run must not write. Only OpenLineage's clients may add parameters
+    /// of their own.
     fn of(uri: &Uri) -> Result<Self, String> {
         let Query(given) =
             Query::<Vec<(String, String)>>::try_from_uri(uri).map_err(|error| error.to_string())?;
         let is_misspelt = |key: &str| {
             let letters = key.replace(|mark: char| !mark.is_alphanumeric(), "");
-            key != "dryRun" && letters.eq_ignore_ascii_case("dryRun")
+            key != "dryRun"
+                && ["dry", "dryRun"].iter().any(|word| word.eq_ignore_ascii_case(&letters))
         };
         if given.iter().any(|(key, _)| is_misspelt(key)) {
             return Err("the parameter for a dry run is spelt dryRun".into());
+        }
+        if let Some((key, _)) =
+            given.iter().find(|(key, _)| key != "dryRun" && uri.path() == OBSERVATIONS)
+        {
+            return Err(format!(
+                "this route has no parameter {}; its only one is dryRun",
+                Invalid::quote(key)
+            ));
         }
         Query::<Self>::try_from_uri(uri)
             .map(|Query(options)| options)
@@ -117,7 +128,7 @@ async fn event(State(app): State<App>, sent: Admitted<Box<RawValue>>) -> Result<
     (status = 503, description = "Overloaded, or the database or registry is away. Send it again."),
 ))]
 async fn events(State(app): State<App>, sent: Admitted<Vec<Box<RawValue>>>) -> Result<Json<Value>> {
-    let Taken { received, counts, failed, warnings, untraced } =
+    let Taken { received, counts, failed, warnings, untraced, .. } =
         app.services.ingest.events(sent.actor, sent.ticket, sent.body, sent.dry_run).await?;
     let refusals = failed.iter().map(
         |failure| json!({"index": failure.index, "reason": failure.reason, "retriable": false}),
@@ -143,5 +154,14 @@ async fn observations(
 ) -> Result<Json<IngestSummary>> {
     let taken =
         app.services.ingest.observations(sent.actor, sent.ticket, sent.body, sent.dry_run).await?;
-    Ok(Json(IngestSummary { counts: taken.counts, failed: taken.failed }))
+    Ok(Json(IngestSummary { counts: taken.counts, failed: taken.failed, unseen: taken.unseen }))
+}
+
+/// Says which source a deployment of a project is to report as. It changes nothing.
+#[utoipa::path(post, path = "/api/v1/ingest/source", request_body = Object, responses(
+    (status = 200, description = "`source` is the one that has reported these assets, or a new one.", body = Object),
+))]
+async fn deployment(State(app): State<App>, sent: Admitted<Deployment>) -> Result<Json<Value>> {
+    let source = app.services.catalog.deployment_source(&sent.actor, &sent.body).await?;
+    Ok(Json(json!({"source": source})))
 }

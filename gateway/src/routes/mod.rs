@@ -1,3 +1,4 @@
+mod audit;
 mod graphiql;
 mod graphql;
 mod intake;
@@ -35,6 +36,7 @@ pub fn router(services: Services, operations: &Operations, stopping: Cancellatio
         .merge(ui::routes())
         .merge(intake::routes())
         .merge(sheets::routes())
+        .merge(audit::routes())
         .with_state(App {
             services,
             api: Arc::new(Api::new()),

@@ -26,6 +26,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::App;
 use crate::error::{ApiError, Code, Result};
+use crate::graphql::Answer;
 
 const PROTOCOL: &str = "graphql-transport-ws";
 pub(super) const MAX_SOCKETS: usize = 1000;
@@ -229,8 +230,8 @@ impl Connection {
 
 /// Runs an operation in a task of its own, one answer ahead. Frozen with a socket that is full, it
 /// would keep whatever connection to the database it had at that moment.
-fn detached(mut answers: BoxStream<'static, Response>) -> BoxStream<'static, Response> {
-    let (sender, receiver) = mpsc::channel(1);
+fn detached(mut answers: BoxStream<'static, Answer>) -> BoxStream<'static, Response> {
+    let (sender, receiver) = mpsc::channel::<Answer>(1);
     let task = AbortOnDropHandle::new(tokio::spawn(async move {
         while let Ok(place) = sender.reserve().await
             && let Some(answer) = answers.next().await
@@ -239,7 +240,7 @@ fn detached(mut answers: BoxStream<'static, Response>) -> BoxStream<'static, Res
         }
     }));
     stream::unfold((receiver, task), async |(mut receiver, task)| {
-        Some((receiver.recv().await?, (receiver, task)))
+        Some((receiver.recv().await?.finish(|response| response), (receiver, task)))
     })
     .boxed()
 }

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{
-    facets::{Facets, free_text},
+    facets::{Facets, bounded},
     schema::Paths,
     wire,
 };
@@ -20,7 +20,10 @@ pub(super) fn of_job(facets: &mut Facets, is_definition: bool) -> (Claims, Optio
         reader.claim("sql", custom("sql"), |sql: wire::Sql| Some(sql.query.into()));
         return (reader.claims, None);
     }
-    (reader.claims, facets.get("sql").map(|sql: wire::Sql| free_text(&sql.query)))
+    (
+        reader.claims,
+        facets.get("sql").map(|sql: wire::Sql| bounded(redact::sql(&sql.query).into_owned())),
+    )
 }
 
 pub(super) fn of_dataset(facets: &mut Facets, schema: Option<&Outline>) -> Claims {
@@ -52,7 +55,8 @@ impl<'a, 'b> Reader<'a, 'b> {
             doc.description.as_deref().and_then(prose)
         });
         reader.claim("ownership", AttributeKey::Owner, |ownership: wire::Ownership| {
-            let names = ownership.owners.into_iter().flatten().map(|owner| owner.name);
+            let owners = ownership.owners.iter().flatten();
+            let names = owners.flat_map(|owner| Owner::split(&owner.name)).map(String::from);
             // Airflow masks a name that happens to equal one of its secrets.
             list(names.filter(|name| name.parse::<Owner>().is_ok_and(|owner| owner.name != "***")))
         });
@@ -70,8 +74,9 @@ impl<'a, 'b> Reader<'a, 'b> {
         if self.facets.is_deleted(facet) {
             self.claims.asset.insert(key, None);
         } else {
-            let masked = |value| redact::json_with(value, free_text);
-            self.facets.checked(facet, |sent| self.claims.set(key, value(sent).map(masked)));
+            let masked = |value| with_bounded_texts(redact::attribute(&key, value));
+            self.facets
+                .checked(facet, |sent| self.claims.set(key.clone(), value(sent).map(masked)));
         }
     }
 
@@ -92,6 +97,17 @@ impl<'a, 'b> Reader<'a, 'b> {
                 self.claims.set_on_field(field, AttributeKey::Tags, tags.into())
             })
         });
+    }
+}
+
+fn with_bounded_texts(value: Value) -> Value {
+    match value {
+        Value::String(text) => bounded(text).into(),
+        Value::Array(items) => items.into_iter().map(with_bounded_texts).collect(),
+        Value::Object(members) => {
+            members.into_iter().map(|(key, value)| (key, with_bounded_texts(value))).collect()
+        }
+        other => other,
     }
 }
 

@@ -54,7 +54,10 @@ impl<'a> Facets<'a> {
 
 /// Text from a producer, without credentials and of bounded length.
 pub(super) fn free_text(text: &str) -> String {
-    let mut text = redact::text(text).into_owned();
+    bounded(redact::text(text).into_owned())
+}
+
+pub(super) fn bounded(mut text: String) -> String {
     if text.len() > MAX_TEXT_BYTES {
         text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES));
         text.push('…');

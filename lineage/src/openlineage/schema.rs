@@ -4,7 +4,7 @@ use cadastre_model::{Field, FieldPath, Invalid, Outline};
 use indexmap::IndexMap;
 
 use super::{
-    facets::{Facets, free_text},
+    facets::{Facets, bounded},
     wire::{self, SchemaField},
 };
 
@@ -47,7 +47,7 @@ fn flatten(
                 .description
                 .filter(|text| !text.trim().is_empty())
                 .as_deref()
-                .map(free_text),
+                .map(|text| bounded(cadastre_model::redact::prose(text).into_owned())),
         });
         flatten(field.fields, Some(&path), data_type.as_deref(), fields)?;
     }

@@ -43,6 +43,10 @@ pub async fn rebuild(
     }
 
     let mut filling = Filling::begin(database, None, parts, recovery).await?;
+    if let Some(moment) = recovery.as_of {
+        let last_kept = timeline.times().iter().rposition(|time| *time <= moment);
+        filling.undo_after(Revision(last_kept.map_or(0, |place| place as i64 + 1)));
+    }
     let (mut records, mut reached, last) = (kafka.read(extent), Revision(0), timeline.last_whole());
     while let Some(entries) = records.next().await? {
         for entry in entries {

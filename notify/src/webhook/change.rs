@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use async_trait::async_trait;
 use cadastre_model::Revision;
 use cadastre_store::{
@@ -5,9 +7,10 @@ use cadastre_store::{
 };
 use sea_orm::{ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, sea_query::Expr};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{
-    Definition, WebhookId,
+    Definition, WebhookId, definition,
     tables::{hook, progress, secret},
 };
 
@@ -77,7 +80,20 @@ impl Change for WebhookChange {
     }
 }
 
-/// The original may have sent anything up to its end, so every webhook goes on from the present.
+/// A change's data as anyone but an admin may see it. Format 2 kept the path of a webhook's URL in
+/// the changelog, and that is never rewritten.
+pub fn without_webhook_path(entry: &Entry) -> Cow<'_, str> {
+    let masked = || {
+        let mut data: Value = entry.read().ok()?;
+        let url = data.get_mut("url")?;
+        *url = definition::masked(&url.as_str()?.parse().ok()?).into();
+        Some(data.to_string())
+    };
+    entry.is_of(TYPES).then(masked).flatten().map_or(Cow::Borrowed(&entry.data), Cow::Owned)
+}
+
+/// A webhook goes on from where it was at the backup, so what it had yet to deliver is not lost.
+/// Where that is not known, as after a rebuild, it goes on from the present.
 pub struct WebhookRecovery;
 
 #[async_trait]
@@ -96,7 +112,13 @@ impl Recover for WebhookRecovery {
             Vec::from_iter(hook::Entity::find().all(db).await?.iter().map(|row| row.webhook_id));
         let of_later_hooks = secret::Column::WebhookId.is_not_in(ids.clone());
         secret::Entity::delete_many().filter(of_later_hooks).exec(db).await?;
-        Ok(put_rows(db, ids.into_iter().map(|id| progress::Model::after(id, now, now)).collect())
-            .await?)
+        let saved = progress::Entity::find().all(db).await?;
+        progress::Entity::delete_many().exec(db).await?;
+        let positions = ids.into_iter().map(|id| {
+            let saved = saved.iter().find(|row| row.webhook_id == id).map(|row| row.position);
+            // A restore to an earlier time has undone the changes up to a later position.
+            progress::Model::after(id, saved.map_or(now, |position| position.min(now)), now)
+        });
+        Ok(put_rows(db, positions.collect()).await?)
     }
 }

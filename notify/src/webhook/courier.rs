@@ -162,7 +162,9 @@ impl Courier<'_> {
     async fn wait_for_turn(&mut self) -> ControlFlow<()> {
         let due = async |time: Option<Timestamp>| {
             if let Some(time) = time {
-                sleep(time.since(Timestamp::now())).await;
+                // A longer wait than any that is ever set comes from a clock that was wrong.
+                let wait = time.since(Timestamp::now());
+                sleep(if wait > LONGEST_PAUSE { Duration::ZERO } else { wait }).await;
             }
         };
         tokio::select! {

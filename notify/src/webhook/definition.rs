@@ -56,7 +56,7 @@ impl NewWebhook {
                 .map_err(NotifyError::invalid("description"))?;
         }
         let definition = Definition {
-            url: masked(&url, self.format),
+            url: masked(&url),
             format: self.format,
             types: list("types", &self.types, TypePattern::known)?,
             namespaces: list("namespaces", &self.namespaces, |text| {
@@ -93,12 +93,20 @@ pub(super) fn parse_url(text: &str) -> Result<Url> {
     parse().map_err(NotifyError::invalid("url"))
 }
 
-/// Every role can read the changelog, and whoever has a chat's URL can post to it.
-pub(super) fn masked(url: &Url, format: Format) -> String {
+/// For the changelog, which every role can read. A URL's path is often its only secret.
+pub(super) fn masked(url: &Url) -> String {
+    with_path(url, if url.path() == "/" { "/" } else { "/***" })
+}
+
+/// For admins. Whoever has a chat's URL can post to it, so that is shown to nobody.
+pub(super) fn shown_to_admins(url: &Url, format: Format) -> String {
     let is_chat = format == Format::Slack || url.host_str() == Some("hooks.slack.com");
+    if is_chat { masked(url) } else { with_path(url, url.path()) }
+}
+
+fn with_path(url: &Url, path: &str) -> String {
     let user = if url.authority().contains('@') { format!("{MASK}@") } else { String::new() };
     let host = &url[url::Position::BeforeHost..url::Position::AfterPort];
-    let path = if is_chat && url.path() != "/" { &format!("/{MASK}") } else { url.path() };
     let query = url.query().map(|_| format!("?{MASK}")).unwrap_or_default();
     format!("{}://{user}{host}{path}{query}", url.scheme())
 }
@@ -112,12 +120,7 @@ impl Definition {
     pub(super) fn admits(&self, concerns: &Concerns, naming: &Naming) -> bool {
         let in_namespace =
             |wanted: &String| concerns.namespaces.contains(&naming.namespace(wanted));
-        let owned_by = |wanted: &Owner| {
-            let is_same = |owner: &Owner| {
-                owner.kind == wanted.kind && owner.name.eq_ignore_ascii_case(&wanted.name)
-            };
-            concerns.owners.iter().any(is_same)
-        };
+        let owned_by = |wanted: &Owner| concerns.owners.contains(wanted);
         (self.namespaces.is_empty() || self.namespaces.iter().any(in_namespace))
             && (self.owners.is_empty() || self.owners.iter().any(owned_by))
     }
@@ -143,7 +146,9 @@ mod tests {
                 "https://hooks.slack.com/***",
             ),
         ] {
-            assert_eq!(masked(&parse_url(url).unwrap(), format), shown);
+            let url = parse_url(url).unwrap();
+            assert_eq!(shown_to_admins(&url, format), shown);
+            assert!(!masked(&url).contains(url.path()));
         }
     }
 }

@@ -95,12 +95,7 @@ impl Webhooks {
         if hook.needs_secret() && !hook.paused {
             write.record(&WebhookChange::Paused { id }).await?;
         }
-        write
-            .record(&WebhookChange::Rekeyed {
-                id,
-                url: definition::masked(&url, hook.definition.format),
-            })
-            .await?;
+        write.record(&WebhookChange::Rekeyed { id, url: definition::masked(&url) }).await?;
         put_row(write.db(), progress::Model { next_attempt_at: None, ..hook.progress }).await?;
         let secret = store_secret(&write, id, url).await?;
         Ok((commit(write, id).await?, secret))

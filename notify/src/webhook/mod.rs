@@ -23,7 +23,7 @@ use sea_orm::{
 };
 
 pub use self::{
-    change::WebhookRecovery,
+    change::{WebhookRecovery, without_webhook_path},
     definition::{Definition, Format, NewWebhook},
     log::Delivery,
     sender::DeliveryCounts,
@@ -101,6 +101,15 @@ impl Webhook {
             0 => State::Active,
             _ => State::Retrying,
         }
+    }
+
+    /// With its path, which the changelog does not have.
+    pub fn url(&self) -> String {
+        let whole = self.secret.as_ref().and_then(|secret| definition::parse_url(&secret.url).ok());
+        whole.map_or_else(
+            || self.definition.url.clone(),
+            |url| definition::shown_to_admins(&url, self.definition.format),
+        )
     }
 
     pub fn needs_secret(&self) -> bool {

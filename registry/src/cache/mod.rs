@@ -47,7 +47,7 @@ pub(crate) struct Found {
     identity: Identity,
 }
 
-/// An id can be given to another schema by an import; the guid then differs.
+/// An older release let an import give an id to another schema; the guid then differs.
 type Identity = (Context, i32, Uuid);
 
 #[derive(Clone)]

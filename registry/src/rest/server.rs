@@ -1,15 +1,15 @@
 //! Routes about the registry as a whole.
 
 use axum::{Json, http::StatusCode};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use utoipa::IntoParams;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     App,
     error::{ApiError, Reply},
-    extract::{Call, Params},
+    extract::{Body, Call, Params},
     params::Paging,
 };
 use crate::{RegistryError, subject::Context};
@@ -23,6 +23,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(associations))
         .routes(routes!(list_contexts))
         .routes(routes!(delete_context))
+        .routes(routes!(reserve_ids))
 }
 
 /// Answers `{}`; clients call it to test their connection.
@@ -84,4 +85,18 @@ async fn delete_context(call: Call) -> Result<StatusCode, ApiError> {
     let context = Context::named(call.segment("context")).map_err(RegistryError::InvalidSubject)?;
     call.registry.delete_context(&call.actor, context).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+struct ReservedIds {
+    /// The highest id that will not be issued.
+    through: i32,
+}
+
+/// Puts a context's ids up to a number out of use, for good. Those of `.__GLOBAL` hold in every context.
+#[utoipa::path(put, path = "/contexts/{context}/reserved-ids", request_body = ReservedIds, responses((status = 200, body = ReservedIds)))]
+async fn reserve_ids(call: Call, Body(asked): Body<ReservedIds>) -> Reply<ReservedIds> {
+    let context = Context::named(call.segment("context")).map_err(RegistryError::InvalidSubject)?;
+    let through = call.registry.reserve_ids(&call.actor, context, asked.through).await?;
+    Ok(Json(ReservedIds { through }))
 }

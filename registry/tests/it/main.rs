@@ -12,7 +12,10 @@ use serde_json::{Value, json};
 /// Two stores share no memory, like two processes.
 async fn replicas(db: &TestDatabase) -> [Registry; 2] {
     let open = async || {
-        Registry::new(Store::open(db.url().parse().unwrap()).await.unwrap(), Default::default())
+        Registry::new(
+            Store::open(db.url().parse().unwrap(), &Default::default()).await.unwrap(),
+            Default::default(),
+        )
     };
     [open().await, open().await]
 }

@@ -26,7 +26,7 @@ impl Change for Note {
 }
 
 async fn open(db: &TestDatabase) -> Result<Store, StoreError> {
-    Store::open(db.url().parse()?).await
+    Store::open(db.url().parse()?, &Default::default()).await
 }
 
 async fn write_notes(store: &Store, count: usize) {

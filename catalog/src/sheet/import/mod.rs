@@ -1,13 +1,15 @@
 //! A file of edits, made whole or not at all. A dry run and an import make the same plan.
 
+mod baseline;
 mod plan;
+mod shown;
 
 use cadastre_auth::{Actor, Right};
 use cadastre_model::{AssetId, AttributeKey, Digest, FieldPath};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Remark, encoding, table::Table};
+use super::{Charset, Remark, charset, table::Table};
 use crate::{
     Catalog, CatalogError,
     edit::{check_reason, check_size},
@@ -21,6 +23,8 @@ pub struct ImportOptions {
     pub reason: Option<String>,
     /// Refuse unless the plan is still the one with this digest.
     pub expect: Option<String>,
+    /// Without it, the encoding is told from the bytes.
+    pub encoding: Option<Charset>,
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -28,6 +32,8 @@ pub struct ImportOptions {
 pub struct Import {
     /// How many rows of data the file has.
     pub rows: usize,
+    /// What the file was read as. `None` if it could not be read.
+    pub encoding: Option<&'static str>,
     pub changes: Vec<CellChange>,
     /// Stands for `changes`.
     pub digest: String,
@@ -63,10 +69,12 @@ impl Catalog {
     ) -> Result<Import> {
         actor.require(Right::Read)?;
         check_reason(options.reason.as_deref())?;
+        let stated = options.encoding;
         let read = move || {
-            encoding::decode(&file).and_then(|(text, warning)| Ok((Table::read(&text)?, warning)))
+            let decoded = charset::decode(&file, stated)?;
+            Ok((Table::read(&decoded.text)?, decoded.encoding, decoded.is_guess))
         };
-        let (table, warning) = match tokio::task::spawn_blocking(read).await? {
+        let (table, encoding, is_guess) = match tokio::task::spawn_blocking(read).await? {
             Ok(read) => read,
             Err(fault) => return Ok(Import { errors: vec![fault], ..Import::default() }),
         };
@@ -74,16 +82,26 @@ impl Catalog {
         // holds only if nothing has been written since.
         let seen = self.store.head();
         let (mut import, mut changes) =
-            plan::make(self.store.reader(), self.naming(), actor, &table).await?;
+            plan::make(self.store.reader(), self, actor, &table).await?;
         let mut intake = None;
         if !options.dry_run && import.errors.is_empty() && !changes.is_empty() {
             let intake = intake.insert(Intake::begin(self, actor).await?);
             if intake.write.revision() != seen {
-                (import, changes) = plan::make(intake.db(), self.naming(), actor, &table).await?;
+                (import, changes) = plan::make(intake.db(), self, actor, &table).await?;
             }
         }
         check_size(changes.len())?;
-        import.warnings.splice(..0, warning);
+        import.encoding = Some(encoding);
+        if is_guess {
+            let advice =
+                "if its letters look wrong, name its encoding, as with --encoding windows-1252";
+            import.warnings.insert(
+                0,
+                Remark::on_file(format!(
+                    "the file is not UTF-8, and was read as {encoding}; {advice}"
+                )),
+            );
+        }
         let effects = import.changes.iter().map(|change| {
             (change.asset_id, &change.field, &change.key, &change.before, &change.after)
         });

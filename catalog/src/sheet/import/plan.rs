@@ -1,15 +1,15 @@
 //! What each cell of a file comes to.
 
-use std::collections::{HashMap, hash_map::Entry};
+use std::collections::{BTreeMap, HashMap, hash_map::Entry};
 
 use cadastre_auth::Actor;
-use cadastre_model::{AssetId, AssetKind, AttributeKey, FieldPath, Invalid, Naming, Origin};
+use cadastre_model::{AssetId, AssetKind, AttributeKey, FieldPath, Invalid, ListEdit, Origin};
 use sea_orm::ConnectionTrait;
 use serde_json::Value;
 
-use super::{CellChange, Import};
+use super::{CellChange, Import, baseline::Baseline, shown::Fields};
 use crate::{
-    AsOf, Asset, Attributes, CatalogError, Lookup,
+    AsOf, Asset, Catalog, CatalogError, Lookup,
     change::AttributeChange,
     edit::Editor,
     error::Result,
@@ -17,6 +17,7 @@ use crate::{
         CLEAR, Remark, cell,
         columns::Column,
         export::further_keys,
+        export_mark::{self, ExportMark},
         table::{Row, Table},
     },
 };
@@ -27,8 +28,8 @@ type Place = (AssetId, Option<FieldPath>, AttributeKey);
 
 struct Planner<'a> {
     editor: Editor<'a>,
-    /// For the assets met so far: each field's values, with those of its schema.
-    fields: HashMap<AssetId, HashMap<FieldPath, Attributes>>,
+    fields: Fields,
+    baseline: Baseline,
     /// What each place has been asked to show, and in which row.
     asked: HashMap<Place, (usize, Option<Value>)>,
     import: Import,
@@ -37,10 +38,11 @@ struct Planner<'a> {
 
 pub(super) async fn make(
     db: &impl ConnectionTrait,
-    naming: &Naming,
+    catalog: &Catalog,
     actor: &Actor,
     table: &Table,
 ) -> Result<(Import, Vec<AttributeChange>)> {
+    let naming = catalog.naming();
     let mut import = Import { rows: table.rows.len(), ..Import::default() };
     let known = further_keys(db).await?;
     let columns = match Column::parse_all(&table.header, &known) {
@@ -57,6 +59,14 @@ pub(super) async fn make(
         }
     }
     let lookups: Vec<_> = table.rows.iter().map(|row| columns.lookup(row)).collect();
+    let mut exported = BTreeMap::<_, Vec<_>>::new();
+    for (row, lookup) in table.rows.iter().zip(&lookups) {
+        if let (Ok(Some(mark)), Ok(lookup)) = (columns.mark(row), lookup) {
+            exported.entry(mark).or_default().push((row.number, lookup));
+        }
+    }
+    let has_fields = table.rows.iter().any(|row| columns.text(row, &Column::Field).is_some());
+    let baseline = Baseline::load(db, catalog.store(), naming, exported, has_fields).await?;
     let mut found =
         Lookup::resolve_all(db, naming, &lookups.iter().flatten().collect::<Vec<_>>(), AsOf::NOW)
             .await?
@@ -78,7 +88,7 @@ pub(super) async fn make(
     ids.sort_unstable();
     ids.dedup();
     let mut editor = Editor::load(db, actor, &ids).await?;
-    if table.rows.iter().any(|row| columns.text(row, &Column::Field).is_some()) {
+    if has_fields {
         editor.load_fields(db, &ids).await?;
     }
     editor.load_glossary(db).await?;
@@ -89,7 +99,8 @@ pub(super) async fn make(
 
     let mut planner = Planner {
         editor,
-        fields: HashMap::new(),
+        fields: Fields::default(),
+        baseline,
         asked: HashMap::new(),
         import,
         changes: Vec::new(),
@@ -133,6 +144,13 @@ impl Columns {
         Some(cell::unescape(cell).trim()).filter(|text| !text.is_empty())
     }
 
+    fn mark(&self, row: &Row) -> Result<Option<ExportMark>, Remark> {
+        let mark = self.text(row, &Column::Exported).map(str::parse).transpose();
+        mark.map_err(|Invalid(message)| {
+            Remark::at(row.number, self.heading(&Column::Exported), message)
+        })
+    }
+
     fn lookup(&self, row: &Row) -> Result<Lookup, Remark> {
         let blame =
             |column, message: String| Remark::at(row.number, self.heading(&column), message);
@@ -152,30 +170,49 @@ impl Columns {
     }
 }
 
+/// A cell that is not blank, and its place.
+struct Cell<'a> {
+    row: usize,
+    heading: &'a str,
+    asset: &'a Asset,
+    field: Option<&'a FieldPath>,
+    key: &'a AttributeKey,
+    text: &'a str,
+    /// Whether its row came from an export.
+    is_exported: bool,
+}
+
+impl Cell<'_> {
+    /// Whether the text is the value as an export writes it.
+    fn shows(&self, value: Option<&Value>) -> bool {
+        let text = cell::tidy(cell::unescape(self.text));
+        !cell::is_clear(self.text)
+            && value.is_some_and(|value| cell::tidy(&cell::show(value)) == text)
+    }
+
+    fn remark(&self, message: impl Into<String>) -> Remark {
+        Remark::at(self.row, Some(self.heading), message)
+    }
+}
+
 impl Planner<'_> {
     fn row(&mut self, columns: &Columns, row: &Row, asset: &Asset) -> Result<(), Remark> {
-        let field = columns.text(row, &Column::Field).map(|text| {
-            self.editor
-                .annotated_path(asset, &text.parse().map_err(CatalogError::invalid("field"))?)
-        });
-        let field = field.transpose().map_err(|error| {
-            Remark::at(row.number, columns.heading(&Column::Field), reason(error))
-        })?;
+        let is_exported = columns.mark(row)?.is_some();
+        let blame_field =
+            |error| Remark::at(row.number, columns.heading(&Column::Field), reason(error));
+        let path = columns.text(row, &Column::Field).map(str::parse::<FieldPath>).transpose();
+        let path = path.map_err(CatalogError::invalid("field")).map_err(blame_field)?;
+        // A field that has been dropped since the export matters only if its row was edited.
+        let field = path.as_ref().map(|path| self.editor.annotated_path(asset, path)).transpose();
+        let field = field.map_err(blame_field);
+        if !is_exported {
+            field.clone()?;
+        }
         for (index, text) in
             row.cells.iter().enumerate().filter(|(_, text)| !text.trim().is_empty())
         {
-            match columns.0.get(index) {
-                Some((Column::Key(key), heading)) => {
-                    if let Err(error) =
-                        self.cell((row.number, heading), asset, field.as_ref(), key, text)
-                    {
-                        self.import.errors.push(Remark::at(
-                            row.number,
-                            Some(heading),
-                            reason(error),
-                        ));
-                    }
-                }
+            let (key, heading) = match columns.0.get(index) {
+                Some((Column::Key(key), heading)) => (key, heading),
                 Some((Column::Unnamed, _)) | None => {
                     let message = format!(
                         "cell {} has a value and no heading; text that holds the delimiter needs quotes around it",
@@ -183,100 +220,124 @@ impl Planner<'_> {
                     );
                     return Err(Remark::at(row.number, None, message));
                 }
-                Some(_) => {}
+                Some(_) => continue,
+            };
+            let cell = Cell {
+                row: row.number,
+                heading,
+                asset,
+                field: path.as_ref(),
+                key,
+                text,
+                is_exported,
+            };
+            let exported = self.baseline.value(row.number, (cell.field, key));
+            if cell.shows(exported.as_ref()) {
+                continue;
+            }
+            let field = field.as_ref().map_err(Remark::clone)?.as_ref();
+            if let Err(fault) = self.cell(&Cell { field, ..cell }, exported) {
+                self.import.errors.push(fault);
             }
         }
         Ok(())
     }
 
-    fn cell(
-        &mut self,
-        (row, heading): (usize, &str),
-        asset: &Asset,
-        field: Option<&FieldPath>,
-        key: &AttributeKey,
-        text: &str,
-    ) -> Result<()> {
-        if cell::is_failed_formula(text) {
-            return Err(CatalogError::bad(
-                "cell",
-                format!("{} is a formula that failed, not a value", text.trim()),
-            ));
-        }
-        let (before, from_source) = self.present(asset, field, key);
-        let (clears, text) = (cell::is_clear(text), cell::tidy(cell::unescape(text)));
+    /// `exported` is what the cell held when it was exported.
+    fn cell(&mut self, cell: &Cell, exported: Option<Value>) -> Result<(), Remark> {
+        let &Cell { row, asset, field, key, .. } = cell;
+        let (before, from_source) = self.present(cell);
+        let clears = cell::is_clear(cell.text);
         // An untouched cell must not turn a source's value into a person's.
         let after = if clears {
             from_source
-        } else if before.as_ref().is_some_and(|value| cell::tidy(&cell::show(value)) == text) {
+        } else if cell.shows(before.as_ref()) {
             before.clone()
         } else {
-            let declared = self.editor.definitions.get(key).map(|definition| definition.key_type);
-            let value = cell::read(&text, key, declared, before.as_ref())
-                .map_err(CatalogError::invalid("cell"))?;
-            Some(self.editor.conform(asset, field, key, value)?)
+            Some(self.read(cell, before.as_ref()).map_err(|error| cell.remark(reason(error)))?)
         };
+        // A spreadsheet may respell what nobody touched, such as `true` as `TRUE`.
+        if cell.is_exported && !clears && after == exported {
+            return Ok(());
+        }
         match self.asked.entry((asset.id, field.cloned(), key.clone())) {
             Entry::Occupied(first) if first.get().1 == after => return Ok(()),
             Entry::Occupied(first) => {
-                return Err(CatalogError::Conflict(format!(
-                    "row {} gives this same place another value",
-                    first.get().0
-                )));
+                return Err(cell
+                    .remark(format!("row {} gives this same place another value", first.get().0)));
             }
             Entry::Vacant(place) => place.insert((row, after.clone())),
         };
         if !clears && after == before {
             return Ok(());
         }
-        match self.editor.change(
-            asset,
-            field.cloned(),
-            key.clone(),
-            after.clone().filter(|_| !clears),
-        )? {
+        if cell.is_exported && before != exported && before != after {
+            let now = before
+                .as_ref()
+                .map_or("nothing".into(), |value| Invalid::quote(&cell::show(value)));
+            let message = format!(
+                "it has been changed to {now} since this file was exported. Blank the cell to keep \
+                 that, or blank the row's {} to overwrite it",
+                export_mark::HEADING
+            );
+            return Err(Remark { is_conflict: true, ..cell.remark(message) });
+        }
+        let stored = match &after {
+            _ if clears => None,
+            // What was added to an exported list or taken from it is known, so the rest follows the sources.
+            Some(list) if cell.is_exported && key.is_list() => {
+                let (old, new) = (ListEdit::items(before.as_ref()), ListEdit::items(Some(list)));
+                let (add, remove) =
+                    (ListEdit::difference(&new, &old), ListEdit::difference(&old, &new));
+                self.editor.adjusted(asset, field, key, &add, &remove)
+            }
+            other => other.clone(),
+        };
+        let change = self.editor.change(asset, field.cloned(), key.clone(), stored);
+        match change.map_err(|error| cell.remark(reason(error)))? {
             Some(change) => {
-                self.changes.push(change);
                 self.import.changes.push(CellChange {
                     row,
-                    column: heading.into(),
+                    column: cell.heading.into(),
                     asset_id: asset.id,
                     namespace: asset.name.namespace.clone(),
                     name: asset.name.name.clone(),
                     field: field.cloned(),
                     key: key.clone(),
                     before,
-                    after,
+                    after: change.value.clone().or(after),
                 });
+                self.changes.push(change);
             }
-            None if before.is_some() => self.import.warnings.push(Remark::at(
-                row,
-                Some(heading),
-                format!("{CLEAR} removes a person's value, and this one is a source's"),
-            )),
+            None if clears && before.is_some() => {
+                let message =
+                    format!("{CLEAR} removes a person's value, and this one is a source's");
+                self.import.warnings.push(cell.remark(message));
+            }
             None => {}
         }
         Ok(())
     }
 
+    fn read(&self, cell: &Cell, present: Option<&Value>) -> Result<Value> {
+        if cell::is_failed_formula(cell.text) {
+            let message = format!("{} is a formula that failed, not a value", cell.text.trim());
+            return Err(CatalogError::bad("cell", message));
+        }
+        let declared = self.editor.definitions.get(cell.key).map(|definition| definition.key_type);
+        let text = cell::tidy(cell::unescape(cell.text));
+        let value = cell::read(&text, cell.key, declared, present)
+            .map_err(CatalogError::invalid("cell"))?;
+        self.editor.conform(cell.asset, cell.field, cell.key, value)
+    }
+
     /// The value that shows, and the one that would without a person's.
     fn present(
         &mut self,
-        asset: &Asset,
-        field: Option<&FieldPath>,
-        key: &AttributeKey,
+        &Cell { asset, field, key, .. }: &Cell,
     ) -> (Option<Value>, Option<Value>) {
         let (stored, known) = (self.editor.stored(asset), self.editor.outline(asset));
-        let mut listed = None;
-        if let Some((path, known)) = field.zip(known) {
-            let fields = &*self.fields.entry(asset.id).or_insert_with(|| {
-                let paths = known.outline.fields.iter().map(|field| field.path.clone());
-                paths.zip(known.field_attributes(stored)).collect()
-            });
-            listed = fields.get(path).or_else(|| fields.get(&known.outline.find(path)?.path));
-        }
-        let values =
-            listed.map_or_else(|| stored.values(field, key), |values| values.values(None, key));
+        let values = self.fields.values(asset.id, stored, known, (field, key));
         let from_source = values.iter().find(|value| value.origin != Origin::Person);
         (
             values.first().map(|winner| winner.value.clone()),

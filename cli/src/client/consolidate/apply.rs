@@ -84,16 +84,15 @@ pub fn run(Options { dir, subject, file, .. }: &Options) -> anyhow::Result<ExitC
     Ok(ExitCode::SUCCESS)
 }
 
-/// Plain UTF-8 is streamed. A file with a byte-order mark, or in UTF-16, is converted whole.
+/// Plain UTF-8 is streamed. A file with a byte-order mark is converted whole.
 fn open(file: &Path) -> io::Result<Box<dyn BufRead>> {
     let source: Box<dyn Read> =
         if file == "-" { Box::new(io::stdin()) } else { Box::new(File::open(file)?) };
     let mut input = BufReader::new(source);
-    let start = input.fill_buf()?;
-    if text::as_utf8(start) == start {
+    if encoding_rs::Encoding::for_bom(input.fill_buf()?).is_none() {
         return Ok(Box::new(input));
     }
     let mut bytes = Vec::new();
     input.read_to_end(&mut bytes)?;
-    Ok(Box::new(io::Cursor::new(text::as_utf8(&bytes).into_owned())))
+    Ok(Box::new(io::Cursor::new(text::decode(&bytes).map_err(io::Error::other)?.into_owned())))
 }

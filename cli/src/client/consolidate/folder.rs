@@ -13,10 +13,15 @@ pub(super) fn read(folder: &Path) -> anyhow::Result<Files> {
         let path = folder.join(name);
         match fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => {}
-            bytes => drop(files.insert(
-                name,
-                text::decode(&bytes.with_context(|| format!("cannot read {}", path.display()))?),
-            )),
+            bytes => drop(
+                files.insert(
+                    name,
+                    bytes
+                        .map_err(anyhow::Error::from)
+                        .and_then(|bytes| Ok(text::decode(&bytes)?.into_owned()))
+                        .with_context(|| format!("cannot read {}", path.display()))?,
+                ),
+            ),
         }
     }
     Ok(files)

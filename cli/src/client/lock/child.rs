@@ -5,6 +5,7 @@ use std::{
     io::{self, IsTerminal},
     os::unix::process::ExitStatusExt,
     process::ExitCode,
+    sync::{Mutex, PoisonError},
 };
 
 use anyhow::Context;
@@ -18,8 +19,10 @@ pub struct Child {
     process: tokio::process::Child,
     id: Pid,
     /// In a group of its own, all that it starts is stopped with it. But it could then not read
-    /// from a terminal, so at one it stays in ours.
+    /// from a terminal, so at one it stays in ours, and what it has started is looked up.
     has_own_group: bool,
+    /// Those found so far. Once a shell has ended, its children can no longer be told from others.
+    descendants: Mutex<Vec<Pid>>,
     has_ended: bool,
 }
 
@@ -39,7 +42,7 @@ impl Child {
             .id()
             .and_then(|id| Pid::from_raw(id.cast_signed()))
             .context("the command has no process id")?;
-        Ok(Self { process, id, has_own_group, has_ended: false })
+        Ok(Self { process, id, has_own_group, descendants: Mutex::default(), has_ended: false })
     }
 
     pub async fn wait(&mut self) -> anyhow::Result<ExitCode> {
@@ -55,8 +58,15 @@ impl Child {
     pub fn signal(&self, signal: Signal) {
         if self.has_own_group {
             _ = kill_process_group(self.id, signal);
-        } else if !self.has_ended {
+            return;
+        }
+        let mut descendants = self.descendants.lock().unwrap_or_else(PoisonError::into_inner);
+        if !self.has_ended {
+            descendants.extend(descendants_of(self.id));
             _ = kill_process(self.id, signal);
+        }
+        for process in descendants.iter() {
+            _ = kill_process(*process, signal);
         }
     }
 
@@ -66,6 +76,27 @@ impl Child {
             self.signal(signal);
         }
     }
+}
+
+/// All that a process has started, by the table that POSIX's `ps` gives.
+fn descendants_of(root: Pid) -> Vec<Pid> {
+    let listing =
+        std::process::Command::new("ps").args(["-A", "-o", "pid=", "-o", "ppid="]).output();
+    let table = listing.map(|listing| listing.stdout).unwrap_or_default();
+    let pair = |line: &str| {
+        let mut ids = line.split_whitespace().filter_map(|id| Pid::from_raw(id.parse().ok()?));
+        ids.next().zip(ids.next())
+    };
+    let parents: Vec<_> = String::from_utf8_lossy(&table).lines().filter_map(pair).collect();
+    let mut found = Vec::new();
+    let mut open = vec![root];
+    while let Some(process) = open.pop() {
+        let children =
+            parents.iter().filter(|(_, parent)| *parent == process).map(|(child, _)| *child);
+        open.extend(children.clone());
+        found.extend(children);
+    }
+    found
 }
 
 /// As a shell reports it.

@@ -68,7 +68,7 @@ pub struct Pipeline {
 
 impl Pipeline {
     pub fn read(bytes: &[u8]) -> anyhow::Result<Self> {
-        let file: File = yaml::parse(&text::decode(bytes), Default::default())?;
+        let file: File = yaml::parse(&text::decode(bytes)?, Default::default())?;
         let mut pipeline = Self { endpoints: Vec::new(), checks: Vec::new() };
         for (section, entries) in [("sources", file.sources), ("sinks", file.sinks)] {
             for (name, entry) in
@@ -138,11 +138,8 @@ impl Entry {
     /// A misspelt `critical` must not pass for a lower one.
     fn severity(&self) -> anyhow::Result<Severity> {
         match expanded("severity", &self.severity)?.map(|text| text.to_lowercase()).as_deref() {
-            None | Some("critical") => Ok(Severity::Critical),
-            Some(
-                "error" | "high" | "major" | "medium" | "warning" | "warn" | "minor" | "low"
-                | "info",
-            ) => Ok(Severity::Warning),
+            None | Some("critical" | "error" | "high" | "major") => Ok(Severity::Critical),
+            Some("medium" | "warning" | "warn" | "minor" | "low" | "info") => Ok(Severity::Warning),
             Some(other) => bail!(
                 "the severity {} is none of critical, error, high, medium, warning, low and info",
                 Invalid::quote(other)

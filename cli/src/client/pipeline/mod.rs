@@ -19,7 +19,7 @@ use crate::{Usage, key_values::KAFKA_OPTIONS, output::Output};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Run its schema checks; fails if a critical one does
+    /// Run its schema checks; fails if one of severity critical, error, high or major does
     Check(Options),
 }
 

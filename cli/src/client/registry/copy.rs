@@ -11,6 +11,10 @@ use crate::client::progress::Progress;
 const IMPORT: &str = "IMPORT";
 const MAX_REFERENCE_DEPTH: usize = 64;
 const LISTING_PAGE: usize = 500;
+/// No registry tells the ids of schemas that it has deleted for good, and messages may still carry
+/// them. So at least this many ids past the highest that is copied are put out of use.
+const ID_MARGIN: i32 = 1_000_000;
+const EVERY_CONTEXT: &str = ".__GLOBAL";
 
 #[derive(Default, Serialize)]
 pub struct Summary {
@@ -37,6 +41,10 @@ pub struct Copier {
     settled: HashMap<VersionKey, bool>,
     /// The subjects that are in the mode IMPORT for now, with the modes to give back to them.
     opened: BTreeMap<String, Option<String>>,
+    /// For each context, the id up to which this run has reserved.
+    reserved: HashMap<String, i32>,
+    /// The source's.
+    global_mode: Option<String>,
 }
 
 impl Copier {
@@ -47,12 +55,15 @@ impl Copier {
             summary: Summary::default(),
             settled: HashMap::new(),
             opened: BTreeMap::new(),
+            reserved: HashMap::new(),
+            global_mode: None,
         }
     }
 
     pub async fn copy_all(mut self) -> Result<Summary, Error> {
         let subjects = self.source.subjects(true).await?;
         self.summary.subjects = subjects.len();
+        self.target.reserve_ids(EVERY_CONTEXT, ID_MARGIN).await?;
         let (progress, mut to_delete) = (Progress::new("Subjects", subjects.len()), Vec::new());
         for subject in &subjects {
             let copied = self.copy_subject(subject).await;
@@ -67,10 +78,15 @@ impl Copier {
             progress.inc(1);
         }
         self.soft_delete(to_delete).await?;
+        self.global_mode = self.source.mode(None).await.unwrap_or_default();
         // Last, because an alias would lead the steps above to another subject.
         for scope in self.scopes(&subjects).await? {
             let copied = self.copy_config(scope.as_deref()).await;
             self.note(scope.as_deref().unwrap_or("the global config"), None, copied)?;
+            if let Some(scope) = scope {
+                let copied = self.copy_freeze(&scope).await;
+                self.note(&scope, None, copied)?;
+            }
         }
         Ok(self.summary)
     }
@@ -128,6 +144,7 @@ impl Copier {
             }
             None => return refuse("the source does not have it".into()),
         };
+        self.reserve_past(&theirs).await?;
         if let Some(ours) = self.target.versions(std::slice::from_ref(key)).await?.get(key) {
             if !is_copy(ours, &theirs) {
                 return refuse(format!(
@@ -149,6 +166,36 @@ impl Copier {
         self.target.import(&theirs).await?;
         self.summary.imported += 1;
         Ok(())
+    }
+
+    /// Reserves up to a round number, so that a run makes few calls and a rerun changes nothing.
+    async fn reserve_past(&mut self, version: &SchemaVersion) -> Result<(), Error> {
+        let context = version.subject.strip_prefix(':').filter(|rest| rest.starts_with('.'));
+        let context = context.and_then(|rest| rest.split(':').next()).unwrap_or(".");
+        // Near the end of the ids, half of those that are left must do.
+        let room = (i32::MAX - version.id.max(0)) / 2;
+        let to_round_number = 2 * ID_MARGIN - version.id.rem_euclid(ID_MARGIN);
+        let through = version.id + to_round_number.min(room);
+        if self.reserved.get(context).is_none_or(|reserved| *reserved < through) {
+            self.target.reserve_ids(context, through).await?;
+            self.reserved.insert(context.to_owned(), through);
+        }
+        Ok(())
+    }
+
+    /// What is read-only there is so here. The registry's own mode is left out, since a move sets it.
+    async fn copy_freeze(&mut self, scope: &str) -> Result<(), Error> {
+        if scope.contains(EVERY_CONTEXT) {
+            return Ok(());
+        }
+        let mode = self.source.mode(Some(scope)).await.map_err(withheld)?;
+        // A registry may answer for a scope without a mode with the one that it inherits.
+        let is_own =
+            |mode: &String| mode.starts_with("READONLY") && self.global_mode.as_ref() != Some(mode);
+        match mode.filter(is_own) {
+            Some(mode) => self.target.set_mode(Some(scope), Some(&mode)).await,
+            None => Ok(()),
+        }
     }
 
     /// One subject at a time, so that the rest of the registry goes on taking registrations.

@@ -12,7 +12,7 @@ use super::{
     patterns::Patterns,
 };
 use crate::{
-    Problem, Unchecked,
+    Policy, Problem, Unchecked,
     budget::{Budget, MAX_PAIRS},
     problem::{Findings, Voice},
     weight,
@@ -20,6 +20,16 @@ use crate::{
 
 const MAX_OPEN_PAIRS: usize = 400;
 const MAX_PROBLEMS: usize = 200;
+/// What [`Policy::Lenient`] lets pass: properties that come and go where an object is open.
+const LENIENTLY_ALLOWED: [&str; 7] = [
+    "PROPERTY_ADDED_TO_OPEN_CONTENT_MODEL",
+    "PROPERTY_ADDED_NOT_COVERED_BY_PARTIALLY_OPEN_CONTENT_MODEL",
+    "PROPERTY_REMOVED_NOT_COVERED_BY_PARTIALLY_OPEN_CONTENT_MODEL",
+    "ADDITIONAL_PROPERTIES_REMOVED",
+    "ADDITIONAL_PROPERTIES_NARROWED",
+    "UNEVALUATED_PROPERTIES_REMOVED",
+    "UNEVALUATED_PROPERTIES_NARROWED",
+];
 /// What the rules do not look at.
 const UNCOMPARED: [&str; 7] =
     ["format", "contains", "propertyNames", "if", "then", "else", "patternProperties"];
@@ -28,12 +38,14 @@ pub(crate) fn compare(
     reader: &Schema,
     writer: &Schema,
     voice: Voice,
+    policy: Policy,
 ) -> Result<Findings, Unchecked> {
     let (pairs, passed, names, warnings, patterns) = Default::default();
     let mut check = Check {
         reader,
         writer,
         voice,
+        policy,
         negated: false,
         pairs,
         passed,
@@ -65,6 +77,7 @@ struct Check<'a> {
     reader: &'a Schema,
     writer: &'a Schema,
     voice: Voice,
+    policy: Policy,
     /// Inside `not`, the two schemas change places.
     negated: bool,
     pairs: HashMap<Pair, State>,
@@ -111,6 +124,13 @@ impl<'a> Check<'a> {
         let (passed, warnings) = (self.passed.len(), self.warnings.len());
         self.pairs.insert(pair, State::Open { leaned_on: false });
         let mut problems = self.kinds(reader, writer)?;
+        if self.policy == Policy::Lenient {
+            // Old data can still fail on these, so they stay as warnings.
+            let room = MAX_PROBLEMS.saturating_sub(self.warnings.len());
+            let allowed =
+                problems.extract_if(.., |problem| LENIENTLY_ALLOWED.contains(&problem.rule));
+            self.warnings.extend(allowed.collect::<Vec<_>>().into_iter().take(room));
+        }
         problems.truncate(MAX_PROBLEMS);
         self.open -= 1;
 

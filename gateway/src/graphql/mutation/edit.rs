@@ -24,14 +24,13 @@ pub(super) struct Edits;
 
 #[Object]
 impl Edits {
-    /// Sets a person's values on an asset or one of its fields. They win over every source's. For stewards and the asset's owners.
+    /// Sets a person's values on an asset or one of its fields. They win over every source's. For stewards and the asset's owners; one whom only a source reports may set descriptions, tags and terms.
     async fn update_asset(
         &self,
         ctx: &Context<'_>,
         input: UpdateAssetInput,
     ) -> Result<AssetPayload> {
-        let mut edit = Edit::try_from(input.values)?;
-        edit.expected_revision = input.expected_revision.map(|revision| revision.0);
+        let edit = input.values.try_into()?;
         Ok(ctx.catalog().edit(ctx.actor(), asset_id(&input.id)?, edit).await?.into())
     }
 
@@ -71,7 +70,17 @@ impl Edits {
             .map(|name| name.parse())
             .collect::<Result<_, _>>()
             .map_err(ApiError::invalid("to"))?;
-        Ok(AssetsPayload(ctx.catalog().hand_over(ctx.actor(), &from, &to, input.reason).await?))
+        Ok(AssetsPayload(
+            ctx.catalog()
+                .hand_over(
+                    ctx.actor(),
+                    &from,
+                    &to,
+                    input.reason,
+                    input.expected_revision.map(Into::into),
+                )
+                .await?,
+        ))
     }
 
     /// Puts what people had set at `asOf` back, as new changes.
@@ -82,7 +91,13 @@ impl Edits {
     ) -> Result<AssetPayload> {
         Ok(ctx
             .catalog()
-            .restore(ctx.actor(), asset_id(&input.id)?, input.as_of.0, input.reason)
+            .restore(
+                ctx.actor(),
+                asset_id(&input.id)?,
+                input.as_of.0,
+                input.reason,
+                input.expected_revision.map(Into::into),
+            )
             .await?
             .into())
     }
@@ -99,6 +114,7 @@ impl Edits {
             .transpose()
             .map_err(ApiError::invalid("replacement"))?;
         let mut edit = Edit::default();
+        edit.expected_revision = input.expected_revision.map(Into::into);
         edit.set(
             AttributeKey::Deprecation,
             json::value(&Deprecation { note: input.note, replacement }),
@@ -115,8 +131,6 @@ struct UpdateAssetInput {
     id: ID,
     #[graphql(flatten)]
     values: Values,
-    /// CONFLICT unless this is still the asset's `editRevision`.
-    expected_revision: Option<Revision>,
 }
 
 /// Either `ids` or `filter`. What is left out, or null, stays as it is.
@@ -136,15 +150,15 @@ struct Values {
     field: Option<String>,
     /// What it holds, in Markdown.
     description: Option<String>,
-    /// All of its owners, each `user:NAME` or `group:NAME`. A bare name is a user when it holds an @, else a group.
+    /// All of its owners, each `user:NAME` or `group:NAME`. A bare e-mail address is a user, and any other bare name a group.
     owners: Option<Vec<String>>,
-    /// Owners to add to those that it has.
+    /// Owners to add to those that its sources report, now and later. Adding one of those confirms them.
     add_owners: Option<Vec<String>>,
     /// Owners to take from those that it has.
     remove_owners: Option<Vec<String>>,
-    /// All of its tags.
+    /// All of its tags, in place of whatever its sources report.
     tags: Option<Vec<String>>,
-    /// Tags to add to those that it has.
+    /// Tags to add to those that its sources report, now and later.
     add_tags: Option<Vec<String>>,
     /// Tags to take from those that it has.
     remove_tags: Option<Vec<String>>,
@@ -168,6 +182,8 @@ struct Values {
     clear: Option<Vec<String>>,
     /// Why, for the audit log.
     reason: Option<String>,
+    /// The `editRevision` or the `revision` that the caller saw. CONFLICT if this would overwrite a value that a person has changed since.
+    expected_revision: Option<Revision>,
 }
 
 /// One key and its value.
@@ -187,6 +203,7 @@ impl TryFrom<Values> for Edit {
         edit.field =
             input.field.map(|path| path.parse()).transpose().map_err(ApiError::invalid("field"))?;
         edit.reason = input.reason;
+        edit.expected_revision = input.expected_revision.map(Into::into);
         let sensitivity = input.sensitivity.map(cadastre_model::Sensitivity::from);
         let standard = [
             ("description", AttributeKey::Description, json::value(&input.description)),
@@ -244,6 +261,8 @@ struct TransferOwnershipInput {
     to: Vec<String>,
     /// Why, for the audit log.
     reason: Option<String>,
+    /// The `revision` that the caller saw. CONFLICT if this would overwrite what a person has changed since.
+    expected_revision: Option<Revision>,
 }
 
 /// An asset, and a time in its past.
@@ -255,6 +274,8 @@ struct RestoreAssetInput {
     as_of: DateTime,
     /// Why, for the audit log.
     reason: Option<String>,
+    /// The `revision` that the caller saw. CONFLICT if this would overwrite what a person has changed since.
+    expected_revision: Option<Revision>,
 }
 
 /// An asset that should no longer be used.
@@ -266,6 +287,8 @@ struct DeprecateAssetInput {
     note: Option<String>,
     /// The asset to use instead.
     replacement: Option<ID>,
+    /// The `revision` that the caller saw. CONFLICT if this would overwrite what a person has changed since.
+    expected_revision: Option<Revision>,
 }
 
 struct AssetsPayload(Vec<AssetId>);

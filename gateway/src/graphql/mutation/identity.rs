@@ -6,7 +6,7 @@ use cadastre_model::AssetName;
 use super::AssetPayload;
 use crate::{
     error::Result,
-    graphql::{ids::asset_id, session::Resolving},
+    graphql::{ids::asset_id, session::Resolving, types::scalars::Revision},
 };
 
 #[derive(Default)]
@@ -22,7 +22,14 @@ impl Identities {
     ) -> Result<AssetPayload> {
         Ok(ctx
             .catalog()
-            .rename(ctx.actor(), asset_id(&input.id)?, input.namespace, input.name, input.reason)
+            .rename(
+                ctx.actor(),
+                asset_id(&input.id)?,
+                input.namespace,
+                input.name,
+                input.reason,
+                input.expected_revision.map(Into::into),
+            )
             .await?
             .into())
     }
@@ -66,6 +73,8 @@ struct RenameAssetInput {
     name: String,
     /// Why, for the audit log.
     reason: Option<String>,
+    /// The `revision` that the caller saw. CONFLICT if this would overwrite what a person has changed since.
+    expected_revision: Option<Revision>,
 }
 
 /// Two assets that are one.

@@ -8,7 +8,7 @@ use crate::{
         session::Resolving,
         types::{
             enums::AttributeType,
-            scalars::Json,
+            scalars::{Json, Revision},
             vocabulary::{AttributeDefinition, Term},
         },
     },
@@ -27,6 +27,7 @@ impl Vocabulary {
             name: input.name,
             definition: input.definition,
             synonyms: input.synonyms,
+            expected_revision: input.expected_revision.map(Into::into),
         };
         Ok(TermPayload {
             term: Term(ctx.catalog().define_term(ctx.actor(), edit).await?, AsOf::NOW),
@@ -37,7 +38,13 @@ impl Vocabulary {
     async fn delete_term(&self, ctx: &Context<'_>, input: DeleteTermInput) -> Result<TermPayload> {
         Ok(TermPayload {
             term: Term(
-                ctx.catalog().delete_term(ctx.actor(), parse_id("term", &input.id)?).await?,
+                ctx.catalog()
+                    .delete_term(
+                        ctx.actor(),
+                        parse_id("term", &input.id)?,
+                        input.expected_revision.map(Into::into),
+                    )
+                    .await?,
                 AsOf::NOW,
             ),
         })
@@ -61,7 +68,11 @@ impl Vocabulary {
             description: input.description,
         };
         Ok(AttributeDefinitionPayload {
-            definition: ctx.catalog().define_key(ctx.actor(), definition).await?.into(),
+            definition: ctx
+                .catalog()
+                .define_key(ctx.actor(), definition, input.expected_revision.map(Into::into))
+                .await?
+                .into(),
         })
     }
 
@@ -73,7 +84,11 @@ impl Vocabulary {
     ) -> Result<AttributeDefinitionPayload> {
         let key = input.key.parse().map_err(ApiError::invalid("key"))?;
         Ok(AttributeDefinitionPayload {
-            definition: ctx.catalog().delete_key_definition(ctx.actor(), key).await?.into(),
+            definition: ctx
+                .catalog()
+                .delete_key_definition(ctx.actor(), key, input.expected_revision.map(Into::into))
+                .await?
+                .into(),
         })
     }
 }
@@ -89,6 +104,8 @@ struct DefineTermInput {
     definition: Option<String>,
     /// All the other words by which it is found.
     synonyms: Option<Vec<String>>,
+    /// The `editRevision` that the caller saw, or 0 for none. CONFLICT if this would overwrite what has been changed since.
+    expected_revision: Option<Revision>,
 }
 
 /// A term to delete.
@@ -96,6 +113,8 @@ struct DefineTermInput {
 struct DeleteTermInput {
     /// The term.
     id: ID,
+    /// The `editRevision` that the caller saw, or 0 for none. CONFLICT if this would overwrite what has been changed since.
+    expected_revision: Option<Revision>,
 }
 
 /// The result of writing to the glossary.
@@ -117,6 +136,8 @@ struct DefineAttributeInput {
     allowed_values: Option<Vec<Json>>,
     /// What it is for.
     description: Option<String>,
+    /// The `editRevision` that the caller saw, or 0 for none. CONFLICT if this would overwrite what has been changed since.
+    expected_revision: Option<Revision>,
 }
 
 /// A definition to delete.
@@ -124,6 +145,8 @@ struct DefineAttributeInput {
 struct DeleteAttributeDefinitionInput {
     /// Its key.
     key: String,
+    /// The `editRevision` that the caller saw, or 0 for none. CONFLICT if this would overwrite what has been changed since.
+    expected_revision: Option<Revision>,
 }
 
 /// The result of defining a key.

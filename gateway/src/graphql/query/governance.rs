@@ -17,6 +17,7 @@ use crate::{
             sensitivity::SensitivitySuggestionConnection,
             token::{ApiToken, Caller},
             vocabulary::{AttributeDefinition, Term, TermConnection},
+            vocabulary_log::VocabularyAuditConnection,
         },
     },
 };
@@ -81,7 +82,7 @@ impl GovernanceQueries {
         )
     }
 
-    /// Removed assets beside which one with much the same fields appeared. Accept one with `renameAsset`, giving `asset` the name of `likelyMatch`.
+    /// Removed assets beside which one with much the same fields appeared, where each is the other's single best match. Accept one with `renameAsset`, giving `asset` the name of `likelyMatch`.
     async fn likely_renames(
         &self,
         ctx: &Context<'_>,
@@ -96,7 +97,7 @@ impl GovernanceQueries {
         )
     }
 
-    /// The changes to all assets, newest first. `/api/v1/audit` gives the same as CSV.
+    /// The changes to all assets, newest first. `/api/v1/audit` gives them as CSV, with those to terms and keys.
     async fn audit_log(
         &self,
         ctx: &Context<'_>,
@@ -110,6 +111,18 @@ impl GovernanceQueries {
             &Paging::new(first, after)?,
         )
         .await
+    }
+
+    /// The changes to all terms and keys, newest first. To the filter, their key is `term` or `key`.
+    async fn vocabulary_audit_log(
+        &self,
+        ctx: &Context<'_>,
+        filter: Option<AuditFilter>,
+        first: Option<i32>,
+        after: Option<String>,
+    ) -> Result<VocabularyAuditConnection> {
+        let filter = filter.unwrap_or_default().into();
+        VocabularyAuditConnection::load(ctx, None, &filter, &Paging::new(first, after)?).await
     }
 
     /// The terms by name; or with `query` those that match it, in their name first, then in a synonym, then in their definition.

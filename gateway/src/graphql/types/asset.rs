@@ -177,7 +177,22 @@ impl Asset {
         self.0.as_of.time().map(DateTime)
     }
 
-    /// Whether the caller may edit it: a steward, or one of its owners. Nobody may edit the past.
+    /// Whether the caller may also change what protects it or grants a right: a steward, or a confirmed owner.
+    async fn can_govern(&self, ctx: &Context<'_>) -> Result<bool> {
+        Ok(!self.0.as_of.is_past()
+            && (ctx.actor().may(Right::Govern)
+                || ctx.actor().is_among(&self.values(ctx).await?.confirmed_owners())))
+    }
+
+    /// Those of `owners` whom only a source reports. A steward confirms one with `addOwners`.
+    async fn unconfirmed_owners(&self, ctx: &Context<'_>) -> Result<Vec<Owner>> {
+        let values = self.values(ctx).await?;
+        let confirmed = values.confirmed_owners();
+        let unconfirmed = values.owners().into_iter().filter(|owner| !confirmed.contains(owner));
+        ctx.afford(unconfirmed.map(Owner::from).collect())
+    }
+
+    /// Whether the caller may edit its descriptions, tags and terms: a steward, or one of its owners. Nobody may edit the past.
     async fn can_edit(&self, ctx: &Context<'_>) -> Result<bool> {
         Ok(!self.0.as_of.is_past()
             && (ctx.actor().may(Right::Govern)

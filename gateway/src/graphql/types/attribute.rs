@@ -58,12 +58,12 @@ impl Deprecation {
     }
 }
 
-/// Written as `user:NAME` or `group:NAME`. A bare name is a user when it holds an @, else a group.
+/// Written as `user:NAME` or `group:NAME`. A bare e-mail address is a user, and any other bare name a group.
 #[derive(SimpleObject)]
 pub struct Owner {
     /// A person or a team.
     kind: OwnerKind,
-    /// Without its prefix.
+    /// Without its prefix, and in lower case.
     name: String,
 }
 
@@ -99,6 +99,10 @@ pub struct Attribute {
     key: String,
     /// In its stored form: `owner` and `tags` are always lists.
     value: Json,
+    /// The items that a person has added on top of the sources' list. Null for any other value.
+    added: Option<Vec<String>>,
+    /// The items that a person has taken from the sources' list. Null for any other value.
+    removed: Option<Vec<String>>,
     /// Who gave it.
     origin: AttributeOrigin,
     /// Which source, like `postgres`. Null for a person.
@@ -119,7 +123,10 @@ impl Attribute {
         {
             ctx.afford_text(json::text(&value.value).len())?;
             let (origin, source) = AttributeOrigin::split(&value.origin);
+            let edit = value.edit.as_ref().filter(|edit| !edit.replaces);
             listed.push(Self {
+                added: edit.map(|edit| edit.add.clone()),
+                removed: edit.map(|edit| edit.remove.clone()),
                 key: value.key.to_string(),
                 value: Json(value.value.clone()),
                 origin,

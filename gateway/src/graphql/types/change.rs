@@ -1,5 +1,10 @@
 use async_graphql::{Context, Object, SimpleObject};
+use cadastre_auth::Right;
+use cadastre_catalog::CatalogError;
+use cadastre_model::Timestamp;
+use cadastre_notify::webhook::without_webhook_path;
 use cadastre_store::Entry;
+use serde::{Deserialize, Serialize};
 
 use super::scalars::{DateTime, Json, Revision};
 use crate::{
@@ -44,7 +49,12 @@ impl Change {
     /// The whole change.
     async fn data(&self, ctx: &Context<'_>) -> Result<Json> {
         ctx.afford_text(self.0.data.len())?;
-        cadastre_model::json::trusted(&self.0.data).map(Json).map_err(ApiError::internal)
+        let data = if ctx.actor().may(Right::Notify) {
+            (&self.0.data).into()
+        } else {
+            without_webhook_path(&self.0)
+        };
+        cadastre_model::json::trusted(&data).map(Json).map_err(ApiError::internal)
     }
 }
 
@@ -57,15 +67,68 @@ pub struct ChangeConnection {
     page_info: PageInfo,
 }
 
+/// The last change that a caller has seen.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum ChangeCursor {
+    /// Its time tells it from the change that has its revision after a restore.
+    Dated(cadastre_model::Revision, Timestamp),
+    /// Pollers store their cursors, and format 2 gave these.
+    Undated(cadastre_model::Revision),
+}
+
 impl ChangeConnection {
     pub(crate) async fn load(
         ctx: &Context<'_>,
         since: cadastre_model::Revision,
-        paging: &Paging<cadastre_model::Revision>,
+        paging: &Paging<ChangeCursor>,
     ) -> Result<Self> {
-        let after = paging.after.map_or(since, |cursor| cursor.max(since));
+        ctx.actor().require(Right::Read).map_err(CatalogError::from)?;
+        check_reached(ctx, "since", since).await?;
+        let after = match paging.after {
+            Some(cursor) => cursor.revision(ctx).await?.max(since),
+            None => since,
+        };
         let entries = ctx.catalog().changes(ctx.actor(), after, paging.request().limit).await?;
-        let (entries, page_info) = paging.cut(entries, |entry| entry.stamp.revision);
+        let (entries, page_info) =
+            paging.cut(entries, |entry| ChangeCursor::Dated(entry.stamp.revision, entry.stamp.at));
         Ok(Self { nodes: ctx.afford(entries)?.into_iter().map(Change).collect(), page_info })
     }
+}
+
+impl ChangeCursor {
+    async fn revision(self, ctx: &Context<'_>) -> Result<cadastre_model::Revision> {
+        let (Self::Dated(revision, _) | Self::Undated(revision)) = self;
+        check_reached(ctx, "after", revision).await?;
+        if let Self::Dated(_, at) = self
+            && ctx.catalog().store().time_of(revision).await.map_err(CatalogError::from)?
+                != Some(at)
+        {
+            return Err(ApiError::bad(
+                "after",
+                "a restore or a failover has undone the change that it names",
+            ));
+        }
+        Ok(revision)
+    }
+}
+
+/// After a restore, to go on from a revision that is yet to come would skip the changes before it.
+pub(crate) async fn check_reached(
+    ctx: &Context<'_>,
+    input: &'static str,
+    revision: cadastre_model::Revision,
+) -> Result<()> {
+    let store = ctx.catalog().store();
+    let mut head = store.head();
+    if revision > head {
+        head = store.fresh_head().await.map_err(CatalogError::from)?;
+    }
+    if revision.0 < 0 || revision > head {
+        return Err(ApiError::bad(
+            input,
+            format!("it must be from 0 to {head}, the newest revision"),
+        ));
+    }
+    Ok(())
 }

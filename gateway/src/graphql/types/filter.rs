@@ -1,4 +1,4 @@
-use async_graphql::InputObject;
+use async_graphql::{InputObject, MaybeUndefined};
 use cadastre_catalog::Filter;
 
 use super::{
@@ -47,8 +47,8 @@ impl AssetFilter {
 struct AttributeFilter {
     /// A standard or a custom key.
     key: String,
-    /// The whole value, or one item of a list. Any value when left out.
-    equals: Option<Json>,
+    /// The whole value, or one item of a list. Any value when left out, and no value when null.
+    equals: MaybeUndefined<Json>,
 }
 
 impl From<AssetFilter> for Filter {
@@ -63,7 +63,14 @@ impl From<AssetFilter> for Filter {
             sensitivities: filter.sensitivities.into_iter().flatten().map(Into::into).collect(),
             freshness: filter.freshness.into_iter().flatten().map(Into::into).collect(),
             attributes: attributes
-                .map(|test| (test.key, test.equals.map(|value| value.0)))
+                .map(|test| {
+                    (
+                        test.key,
+                        test.equals
+                            .as_opt_ref()
+                            .map(|given| given.map(|value| value.0.clone()).unwrap_or_default()),
+                    )
+                })
                 .collect(),
             include_removed: filter.include_removed.unwrap_or_default(),
         }

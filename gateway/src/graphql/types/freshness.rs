@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use async_graphql::{Context, Object};
-use cadastre_catalog::AsOf;
+use cadastre_catalog::{AsOf, Causes};
 use cadastre_model::{AssetId, Timestamp};
 
 use super::{asset::Asset, enums::FreshnessStatus, scalars::DateTime};
@@ -9,9 +9,12 @@ use crate::{
     error::Result,
     graphql::{
         loaders::{CausesOf, FreshnessOf},
+        paging,
         session::Resolving,
     },
 };
+
+const DEFAULT_CAUSES: usize = 20;
 
 pub struct Freshness {
     asset: AssetId,
@@ -26,6 +29,13 @@ impl Freshness {
         }
         let known = ctx.load(FreshnessOf(asset.0.id, ())).await?.unwrap_or_default();
         Ok(Some(Self { asset: asset.0.id, known, now: Timestamp::now() }))
+    }
+
+    async fn all_causes(&self, ctx: &Context<'_>) -> Result<Arc<Causes>> {
+        if !self.is_stale() {
+            return Ok(Arc::default());
+        }
+        Ok(ctx.load(CausesOf(self.asset, ())).await?.unwrap_or_default())
     }
 
     fn is_stale(&self) -> bool {
@@ -67,15 +77,19 @@ impl Freshness {
         self.known.due_at.filter(|_| self.is_stale()).map(|due| self.now.since(due).as_secs() / 60)
     }
 
-    /// When stale: the furthest upstream failed jobs and late datasets that explain it.
-    async fn causes(&self, ctx: &Context<'_>) -> Result<Vec<Asset>> {
-        if !self.is_stale() {
-            return Ok(Vec::new());
-        }
-        Asset::load_list(
-            ctx,
-            ctx.load(CausesOf(self.asset, ())).await?.unwrap_or_default().to_vec(),
-        )
-        .await
+    /// When stale: the furthest upstream failed jobs and late datasets that explain it. `causeCount` tells whether there are more.
+    async fn causes(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "How many to give: 20 by default, and 100 at most.")] first: Option<i32>,
+    ) -> Result<Vec<Asset>> {
+        let wanted = paging::count("first", first)?.unwrap_or(DEFAULT_CAUSES);
+        let causes = self.all_causes(ctx).await?;
+        Asset::load_list(ctx, causes.listed.iter().copied().take(wanted).collect()).await
+    }
+
+    /// How many causes there are in all.
+    async fn cause_count(&self, ctx: &Context<'_>) -> Result<usize> {
+        Ok(self.all_causes(ctx).await?.count)
     }
 }

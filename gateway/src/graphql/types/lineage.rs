@@ -9,9 +9,10 @@ use super::{asset::Asset, enums::Influence};
 use crate::{
     error::{ApiError, Result},
     graphql::{
+        budget::too_large,
         loaders::{ColumnEdgesInto, WalkOf},
         paging::count,
-        session::{Resolving, too_large},
+        session::Resolving,
     },
 };
 

@@ -25,4 +25,5 @@ pub mod source;
 pub mod token;
 pub mod validation;
 pub mod vocabulary;
+pub mod vocabulary_log;
 pub mod webhook;

@@ -1,12 +1,19 @@
-use async_graphql::{Context, ID, Object, SimpleObject};
-use cadastre_catalog::{AsOf, Attributes, Cursor, KeyDefinition, SearchText};
+use std::time::Duration;
+
+use async_graphql::{ComplexObject, Context, ID, Object, SimpleObject};
+use cadastre_catalog::{AsOf, Attributes, Cursor, KeyDefinition, SearchText, VocabularyKind};
 use cadastre_model::{AttributeKey, FieldPath};
 
-use super::{asset::Asset, enums::AttributeType, scalars::Json};
+use super::{
+    asset::Asset,
+    enums::AttributeType,
+    scalars::{Json, Revision},
+    vocabulary_log::VocabularyAuditConnection,
+};
 use crate::{
     error::Result,
     graphql::{
-        loaders::{LinksTo, WholeGlossary},
+        loaders::{EditRevisionOf, LinksTo, WholeGlossary},
         paging::{PageInfo, Paging},
         session::Resolving,
     },
@@ -63,6 +70,27 @@ impl Term {
     /// Other words by which it is found.
     async fn synonyms(&self, ctx: &Context<'_>) -> Result<Vec<String>> {
         ctx.afford(self.0.synonyms.clone())
+    }
+
+    /// The revision of its last change, to send as `expectedRevision`.
+    async fn edit_revision(&self, ctx: &Context<'_>) -> Result<Revision> {
+        edit_revision(ctx, VocabularyKind::Term, self.0.id.to_string(), self.1).await
+    }
+
+    /// Its changes, newest first.
+    async fn audit_log(
+        &self,
+        ctx: &Context<'_>,
+        first: Option<i32>,
+        after: Option<String>,
+    ) -> Result<VocabularyAuditConnection> {
+        let (id, paging) = (self.0.id.to_string(), Paging::new(first, after)?);
+        let filter = cadastre_catalog::AuditFilter {
+            until: self.1.time().map(|time| time.plus(Duration::from_micros(1))),
+            ..Default::default()
+        };
+        VocabularyAuditConnection::load(ctx, Some((VocabularyKind::Term, &id)), &filter, &paging)
+            .await
     }
 
     /// The assets and fields that it applies to, by namespace and name.
@@ -136,6 +164,7 @@ impl TermConnection {
 
 /// A custom key that has been given a type. It holds for people's values; a source's are taken as they come.
 #[derive(SimpleObject)]
+#[graphql(complex)]
 pub struct AttributeDefinition {
     /// Like `cost_center`.
     key: String,
@@ -146,6 +175,36 @@ pub struct AttributeDefinition {
     allowed_values: Vec<Json>,
     /// What it is for.
     description: Option<String>,
+}
+
+#[ComplexObject]
+impl AttributeDefinition {
+    /// The revision of its last change, to send as `expectedRevision`.
+    async fn edit_revision(&self, ctx: &Context<'_>) -> Result<Revision> {
+        edit_revision(ctx, VocabularyKind::Key, self.key.clone(), AsOf::NOW).await
+    }
+
+    /// Its changes, newest first.
+    async fn audit_log(
+        &self,
+        ctx: &Context<'_>,
+        first: Option<i32>,
+        after: Option<String>,
+    ) -> Result<VocabularyAuditConnection> {
+        let only = Some((VocabularyKind::Key, self.key.as_str()));
+        VocabularyAuditConnection::load(ctx, only, &Default::default(), &Paging::new(first, after)?)
+            .await
+    }
+}
+
+async fn edit_revision(
+    ctx: &Context<'_>,
+    kind: VocabularyKind,
+    target: String,
+    as_of: AsOf,
+) -> Result<Revision> {
+    let found = ctx.load(EditRevisionOf(target, (kind, as_of))).await?;
+    Ok(Revision(*found.unwrap_or_default()))
 }
 
 impl From<KeyDefinition> for AttributeDefinition {

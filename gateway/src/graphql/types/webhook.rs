@@ -43,8 +43,8 @@ impl Webhook {
     }
 
     /// Its credentials, its query and a Slack URL's path show as `***`.
-    async fn url(&self) -> &str {
-        &self.0.definition.url
+    async fn url(&self) -> String {
+        self.0.url()
     }
 
     /// Change types, `*` allowed at the end. Empty for all.

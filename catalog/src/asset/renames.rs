@@ -1,0 +1,218 @@
+//! Removed assets that seem to live on under another name.
+//!
+//! Accepting a suggestion cannot be undone. So one is made only where each of the two assets is the
+//! other's single best match.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    time::Duration,
+};
+
+use cadastre_auth::Actor;
+use cadastre_model::{AssetId, AssetKind, FieldPath, Timestamp};
+use cadastre_store::SQL_BATCH;
+
+use crate::{
+    Asset, AssetOutline, Catalog, Filter, Likeness,
+    abandon::{self, Caller},
+    error::Result,
+};
+
+/// One crawl reports the new name and then the lack of the old.
+const CRAWL_TIME: Duration = Duration::from_secs(60 * 60);
+/// A hook may report the removal long before a crawl finds the new name.
+const DISCOVERY_TIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+/// Of all the fields that either has, the share that both must have.
+const LEAST_OVERLAP_PERCENT: usize = 70;
+/// Among more look-alikes than this, any choice is a guess. It also bounds the work for one asset.
+const MAX_RIVALS: usize = 200;
+
+/// A set of fields, each by a number, in order.
+type Shape = Vec<usize>;
+
+struct Candidate {
+    asset: Asset,
+    shape: Shape,
+}
+
+impl Catalog {
+    /// The removed assets beside which one with much the same fields appeared, in the order of lists.
+    pub async fn likely_renames(&self, actor: &Actor) -> Result<Vec<Likeness>> {
+        let db = self.reader(actor)?;
+        let all = self.passing(db, &Filter { include_removed: true, ..Filter::default() }).await?;
+        let mut groups = BTreeMap::<_, Vec<Asset>>::new();
+        for asset in all
+            .into_iter()
+            .filter(|asset| asset.source.confirms() && asset.kind != AssetKind::Schema)
+        {
+            let group = (asset.name.namespace.clone(), asset.kind, asset.source.clone());
+            groups.entry(group).or_default().push(asset);
+        }
+        let (_waiting, caller) = abandon::watch();
+        let mut found = Vec::new();
+        for neighbours in groups.into_values().map(of_interest) {
+            let mut numbers = HashMap::<FieldPath, usize>::new();
+            let mut candidates = Vec::new();
+            for batch in neighbours.chunks(SQL_BATCH) {
+                let ids: Vec<_> = batch.iter().map(|asset| asset.id).collect();
+                let mut outlines = AssetOutline::load_many(db, &ids).await?;
+                for asset in batch.iter().cloned() {
+                    let fields = outlines
+                        .remove(&asset.id)
+                        .into_iter()
+                        .flat_map(|known| known.outline.fields);
+                    let number = |path| {
+                        let next = numbers.len();
+                        *numbers.entry(path).or_insert(next)
+                    };
+                    let shape = BTreeSet::from_iter(fields.map(|field| field.path).map(number));
+                    candidates.push(Candidate { asset, shape: Vec::from_iter(shape) });
+                }
+            }
+            let caller = caller.clone();
+            found.extend(
+                tokio::task::spawn_blocking(move || successions(&candidates, &caller)).await?,
+            );
+        }
+        found.sort_by_cached_key(|likeness| likeness.asset.cursor());
+        Ok(found)
+    }
+}
+
+/// The removed assets, those that appeared about then, and the others of a series with any of these.
+fn of_interest(mut assets: Vec<Asset>) -> Vec<Asset> {
+    let mut removals: Vec<_> = assets.iter().filter_map(|asset| asset.removed_at).collect();
+    removals.sort_unstable();
+    let is_party = |asset: &Asset| {
+        let first =
+            removals.partition_point(|removed| removed.plus(DISCOVERY_TIME) <= asset.created_at);
+        asset.removed_at.is_some()
+            || removals.get(first).is_some_and(|removed| is_timely(*removed, asset))
+    };
+    let of_parties: BTreeSet<_> =
+        assets.iter().filter(|asset| is_party(asset)).map(series).collect();
+    assets.retain(|asset| of_parties.contains(&series(asset)));
+    assets
+}
+
+fn successions(candidates: &[Candidate], caller: &Caller) -> Vec<Likeness> {
+    let with_fields = candidates.iter().filter(|candidate| !candidate.shape.is_empty());
+    let (gone, live): (Vec<_>, Vec<_>) =
+        with_fields.partition(|candidate| candidate.asset.removed_at.is_some());
+    let mut series_sizes = HashMap::<_, usize>::new();
+    for Candidate { asset, shape } in candidates {
+        *series_sizes.entry((series(asset), shape)).or_default() += 1;
+    }
+    // Tenants' tables and daily ones come and go, and are alike without being one.
+    let is_of_series = |one: &Candidate| series_sizes[&(series(&one.asset), &one.shape)] > 1;
+
+    let (among_gone, among_live) = (Index::of(&gone), Index::of(&live));
+    let likenesses = gone.iter().take_while(|_| caller.is_waiting()).filter_map(|old| {
+        let new = among_live.best(old, |new| may_succeed(&old.asset, &new.asset))?;
+        let predecessor = among_gone.best(new, |old| may_succeed(&old.asset, &new.asset))?;
+        if predecessor.asset.id != old.asset.id || is_of_series(old) || is_of_series(new) {
+            return None;
+        }
+        let (both, either) = overlap(&old.shape, &new.shape);
+        let reason = format!(
+            "It appeared when this one went, and they share {both} of their {either} fields."
+        );
+        Some(Likeness { asset: old.asset.clone(), likely: Some((new.asset.clone(), reason)) })
+    });
+    likenesses.collect()
+}
+
+/// Finds the candidates that are like one, without comparing it with all of them.
+struct Index<'a> {
+    by_shape: HashMap<&'a Shape, Vec<&'a Candidate>>,
+    by_field: HashMap<usize, Vec<&'a Candidate>>,
+}
+
+impl<'a> Index<'a> {
+    fn of(candidates: &[&'a Candidate]) -> Self {
+        let mut index = Self { by_shape: HashMap::new(), by_field: HashMap::new() };
+        for candidate in candidates {
+            index.by_shape.entry(&candidate.shape).or_default().push(candidate);
+            for field in &candidate.shape {
+                index.by_field.entry(*field).or_default().push(candidate);
+            }
+        }
+        index
+    }
+
+    /// The one candidate that fits `wanted` better than any other does.
+    fn best(
+        &self,
+        wanted: &Candidate,
+        is_eligible: impl Fn(&Candidate) -> bool,
+    ) -> Option<&'a Candidate> {
+        let twins = self.by_shape.get(&wanted.shape).map_or(&[][..], Vec::as_slice);
+        if twins.len() > MAX_RIVALS {
+            return None;
+        }
+        let mut rivals: Vec<_> = twins.iter().copied().filter(|twin| is_eligible(twin)).collect();
+        if rivals.is_empty() {
+            rivals =
+                self.near(&wanted.shape)?.into_values().filter(|near| is_eligible(near)).collect();
+        }
+        // Between equal shapes, a table that has kept its own name has moved to another schema.
+        let fit = |rival: &Candidate| {
+            let (both, either) = overlap(&wanted.shape, &rival.shape);
+            (both * 100 / either, short_name(&rival.asset) == short_name(&wanted.asset))
+        };
+        let best_fit = rivals.iter().map(|rival| fit(rival)).max()?;
+        rivals.retain(|rival| fit(rival) == best_fit);
+        match rivals[..] {
+            [only] if best_fit.0 >= LEAST_OVERLAP_PERCENT => Some(only),
+            _ => None,
+        }
+    }
+
+    /// Every candidate that may overlap enough. `None` if there are too many.
+    fn near(&self, shape: &Shape) -> Option<HashMap<AssetId, &'a Candidate>> {
+        let holders_of = |field| self.by_field.get(field).map_or(&[][..], Vec::as_slice);
+        let mut holders: Vec<_> = shape.iter().map(holders_of).collect();
+        holders.sort_by_key(|holders| holders.len());
+        // One that lacks all of so many of the rarest fields cannot reach the least overlap.
+        holders.truncate(shape.len() * (100 - LEAST_OVERLAP_PERCENT) / 100 + 1);
+        let mut near = HashMap::new();
+        for holder in holders.into_iter().flatten() {
+            near.insert(holder.asset.id, *holder);
+            if near.len() > MAX_RIVALS {
+                return None;
+            }
+        }
+        Some(near)
+    }
+}
+
+/// How many fields both have, and how many either has.
+fn overlap(one: &Shape, other: &Shape) -> (usize, usize) {
+    let both = one.iter().filter(|field| other.binary_search(field).is_ok()).count();
+    (both, one.len() + other.len() - both)
+}
+
+fn may_succeed(old: &Asset, new: &Asset) -> bool {
+    new.created_at > old.created_at && old.removed_at.is_some_and(|removed| is_timely(removed, new))
+}
+
+fn is_timely(removed: Timestamp, new: &Asset) -> bool {
+    (removed.minus(CRAWL_TIME)..removed.plus(DISCOVERY_TIME)).contains(&new.created_at)
+}
+
+/// The name with each number as `#`, which `tenant1.orders` and `tenant22.orders` share.
+fn series(asset: &Asset) -> String {
+    let mut series = String::new();
+    for letter in asset.name.name.chars() {
+        if !letter.is_ascii_digit() {
+            series.push(letter);
+        } else if !series.ends_with('#') {
+            series.push('#');
+        }
+    }
+    series
+}
+
+fn short_name(asset: &Asset) -> Option<&str> {
+    asset.name.name.rsplit(['.', '/']).next()
+}

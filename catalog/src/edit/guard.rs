@@ -1,0 +1,63 @@
+//! Keeps an edit from overwriting a newer one. It conflicts only on the values that both changed.
+
+use std::collections::{BTreeSet, HashMap};
+
+use cadastre_model::{AssetId, AttributeKey, FieldPath, ListEdit, Revision};
+use cadastre_store::Write;
+use serde_json::Value;
+
+use crate::{AsOf, Asset, Attribute, Attributes, CatalogError, error::Result};
+
+/// The attributes of some assets at the revision that the caller saw.
+pub(super) struct Guard {
+    seen: Revision,
+    then: HashMap<AssetId, Attributes>,
+}
+
+impl Guard {
+    pub async fn load(write: &Write<'_>, ids: &[AssetId], seen: Revision) -> Result<Self> {
+        check_known(write, seen)?;
+        let then = Attributes::load_as_of(write.db(), ids, AsOf::revision_only(seen)).await?;
+        Ok(Self { seen, then })
+    }
+
+    /// `now` and `new` are a person's values, in their stored form.
+    pub fn check(
+        &self,
+        asset: &Asset,
+        (field, key): (Option<&FieldPath>, &AttributeKey),
+        reported: Option<&Value>,
+        now: Option<&Value>,
+        new: Option<&Value>,
+    ) -> Result<()> {
+        let then = self.then.get(&asset.id).and_then(|values| values.by_person(field, key));
+        let then = then.map(Attribute::stored);
+        let overwrites = if key.is_list() {
+            let reported = ListEdit::items(reported);
+            let [then, now, new] = [then.as_ref(), now, new].map(|stored| {
+                BTreeSet::from_iter(
+                    stored.map(ListEdit::from_stored).unwrap_or_default().apply(&reported),
+                )
+            });
+            // An item that came or went since, and that this edit would turn back.
+            !(&then ^ &now).is_disjoint(&(&now ^ &new))
+        } else {
+            then.as_ref() != now
+        };
+        if !overwrites {
+            return Ok(());
+        }
+        let place = field.map(|path| format!("the field {path} of ")).unwrap_or_default();
+        let what = format!("the {key} of {place}{}", asset.name.name);
+        Err(CatalogError::Stale { what, expected: self.seen, current: asset.edit_revision })
+    }
+}
+
+/// A revision past the newest was seen before a restore, and tells nothing of this history.
+pub(crate) fn check_known(write: &Write<'_>, seen: Revision) -> Result<()> {
+    if seen > write.revision() {
+        let reason = format!("there is no revision {seen}; the newest is {}", write.revision());
+        return Err(CatalogError::Conflict(reason));
+    }
+    Ok(())
+}

@@ -1,0 +1,197 @@
+//! The attributes of two assets that become one. No level is lowered by it, no person's edit is
+//! lost, and nobody gains a right.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cadastre_model::{AssetKind, AttributeKey, FieldPath, ListEdit, Origin, Source};
+use serde_json::Value;
+
+use super::{Intake, clocks::Part, merge::Newer};
+use crate::{
+    Asset, AssetOutline, Attribute, Attributes,
+    change::{AttributeChange, Cause},
+    error::Result,
+};
+
+/// The values of one of the two assets, with each field under one spelling.
+struct Side {
+    values: Attributes,
+    /// Whether there is anything that a new owner could loosen or take over.
+    is_governed: bool,
+    is_subject: bool,
+}
+
+/// What it takes to work out the person's value of each key.
+struct Merge {
+    kept: Side,
+    gone: Side,
+    /// The survivor's, once it has those of the other's sources.
+    reported: Attributes,
+    by_steward: bool,
+}
+
+impl Intake<'_> {
+    pub(super) async fn carry_attributes(
+        &mut self,
+        gone: &Asset,
+        kept: &Asset,
+        newer: Newer,
+        cause: &Cause,
+        is_newer: impl Fn(Part) -> bool,
+    ) -> Result<()> {
+        let ours = Attributes::load(self.db(), kept.id).await?;
+        let theirs = Attributes::load(self.db(), gone.id).await?;
+        let reason = Some(format!("Carried over from {}.", gone.name));
+
+        // Where one source has spoken of both, its word on the survivor stays unless the other is newer.
+        for value in theirs.all().iter().filter(|value| value.origin != Origin::Person) {
+            let Attribute { field, key, origin, value, set_by, .. } = value.clone();
+            let held = ours.given_by(field.as_ref(), &key, &origin);
+            let wins = match &field {
+                _ if origin != Origin::Source(Source::openlineage()) => {
+                    held.is_none() || newer == Newer::Gone
+                }
+                Some(_) => is_newer(Part::FieldAttributes(&key)),
+                None => is_newer(Part::Attribute(&key)),
+            };
+            if wins && held != Some(&value) {
+                let change = AttributeChange::new(kept, field, key, origin, Some(value));
+                self.record(
+                    AttributeChange { reason: reason.clone(), set_by: Some(set_by), ..change }
+                        .into(),
+                )
+                .await?;
+            }
+        }
+
+        let outlines = AssetOutline::load_many(self.db(), &[kept.id, gone.id]).await?;
+        let heeds_case = outlines.values().any(|outline| outline.case_sensitive);
+        let spelling = Spelling::of([&ours, &theirs], heeds_case);
+        let merge = Merge {
+            kept: Side::new(kept, spelling.apply(&ours)),
+            gone: Side::new(gone, spelling.apply(&theirs)),
+            reported: spelling.apply(&Attributes::load(self.db(), kept.id).await?),
+            by_steward: cause.origin == Origin::Person,
+        };
+        let both = merge.kept.values.all().iter().chain(merge.gone.values.all());
+        let places: BTreeSet<_> = both.map(|value| (value.field.as_ref(), &value.key)).collect();
+        for (field, key) in places {
+            let value = merge.person_value(field, key);
+            if value == merge.kept.values.by_person(field, key).map(Attribute::stored) {
+                continue;
+            }
+            let change = AttributeChange::by_person(
+                kept,
+                field.cloned(),
+                key.clone(),
+                value,
+                merge.reported(field, key),
+            );
+            let set_by = merge.gone.values.by_person(field, key).map(|value| value.set_by.clone());
+            self.record(AttributeChange { reason: reason.clone(), set_by, ..change }.into())
+                .await?;
+        }
+        Ok(())
+    }
+}
+
+impl Side {
+    fn new(asset: &Asset, values: Attributes) -> Self {
+        let is_subject = asset.kind == AssetKind::Schema && asset.source == Source::registry();
+        let is_ruling =
+            |value: &Attribute| value.origin == Origin::Person && !value.key.is_descriptive();
+        Self { is_governed: is_subject || values.all().iter().any(is_ruling), is_subject, values }
+    }
+
+    fn shown(&self, field: Option<&FieldPath>, key: &AttributeKey) -> Option<&Value> {
+        self.values.values(field, key).first().map(|winner| &winner.value)
+    }
+
+    fn edit(&self, field: Option<&FieldPath>, key: &AttributeKey) -> ListEdit {
+        self.values.by_person(field, key).map(Attribute::list_edit).unwrap_or_default()
+    }
+}
+
+impl Merge {
+    fn reported(&self, field: Option<&FieldPath>, key: &AttributeKey) -> Option<&Value> {
+        self.reported.reported(field, key).map(|winner| &winner.value)
+    }
+
+    /// In its stored form.
+    fn person_value(&self, field: Option<&FieldPath>, key: &AttributeKey) -> Option<Value> {
+        let [ours, theirs] = [&self.kept, &self.gone]
+            .map(|side| side.values.by_person(field, key).map(|value| &value.value));
+        match key {
+            _ if key.is_list() => self.list(field, key).to_stored(),
+            AttributeKey::SensitivityClass => {
+                let shown = [&self.kept, &self.gone].map(|side| side.shown(field, key));
+                let level = shown
+                    .into_iter()
+                    .flatten()
+                    .reduce(|one, other| key.stricter(one, other).unwrap_or(one));
+                // Where the sources' level is the higher, it needs no person's value to hold.
+                let is_needed =
+                    level == ours || level == theirs || level != self.reported(field, key);
+                level.filter(|_| is_needed).cloned()
+            }
+            // The steward who stopped the flow into the other asset never judged this one's.
+            AttributeKey::SensitivityStop if self.kept.is_governed && !self.by_steward => {
+                ours.cloned()
+            }
+            _ => ours.or(theirs).cloned(),
+        }
+    }
+
+    fn list(&self, field: Option<&FieldPath>, key: &AttributeKey) -> ListEdit {
+        let (ours, theirs) = (self.kept.edit(field, key), self.gone.edit(field, key));
+        let mut edit = ours.join(&theirs);
+        let mut confirmed = edit.confirmed();
+        if self.by_steward {
+            // What showed on either goes on showing, even if another origin's list now hides it.
+            let reported = ListEdit::items(self.reported(field, key));
+            for side in [&self.kept, &self.gone] {
+                let shown = ListEdit::items(side.shown(field, key));
+                edit.add_items(&ListEdit::difference(&shown, &edit.apply(&reported)));
+            }
+        } else {
+            // Any producer can cause a merge, so it gives nobody control of what others govern.
+            confirmed.retain(|owner| {
+                let keeps_right = |own: &Side, list: &ListEdit, other: &Side| {
+                    list.confirmed().contains(owner) && (own.is_subject || !other.is_governed)
+                };
+                let is_of_both =
+                    ours.confirmed().contains(owner) && theirs.confirmed().contains(owner);
+                is_of_both
+                    || keeps_right(&self.kept, &ours, &self.gone)
+                    || keeps_right(&self.gone, &theirs, &self.kept)
+            });
+        }
+        if *key == AttributeKey::Owner {
+            edit.unconfirmed = ListEdit::difference(&edit.add, &confirmed);
+        }
+        edit
+    }
+}
+
+/// One spelling for each field that the two assets write in different case.
+struct Spelling(BTreeMap<FieldPath, FieldPath>);
+
+impl Spelling {
+    /// That of a person's note on the survivor comes first, since the note is changed under it.
+    fn of(sides: [&Attributes; 2], heeds_case: bool) -> Self {
+        let mut values: Vec<_> = sides.iter().flat_map(|side| side.all()).collect();
+        values.sort_by_key(|value| value.origin != Origin::Person);
+        let mut spellings = BTreeMap::new();
+        for path in values.iter().filter_map(|value| value.field.as_ref()).filter(|_| !heeds_case) {
+            spellings.entry(path.to_lowercase()).or_insert_with(|| path.clone());
+        }
+        Self(spellings)
+    }
+
+    fn apply(&self, values: &Attributes) -> Attributes {
+        let respell = |path: &FieldPath| self.0.get(&path.to_lowercase()).unwrap_or(path).clone();
+        let each = values.all().iter();
+        each.map(|value| Attribute { field: value.field.as_ref().map(respell), ..value.clone() })
+            .collect()
+    }
+}

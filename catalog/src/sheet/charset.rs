@@ -1,0 +1,75 @@
+//! A spreadsheet saves CSV in the code page of its machine, and does not say which.
+
+use std::str::FromStr;
+
+use cadastre_model::{Invalid, text::place_of};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8};
+
+use super::Remark;
+
+/// What people send in place of CSV.
+const NOT_CSV: [(&[u8], &str); 4] = [
+    (b"PK\x03\x04", "a workbook (.xlsx or .ods) or a zip archive"),
+    (b"\xd0\xcf\x11\xe0", "an Excel workbook (.xls)"),
+    (b"\x1f\x8b", "compressed with gzip"),
+    (b"%PDF-", "a PDF"),
+];
+
+/// An encoding, by any of its usual names.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Charset(&'static Encoding);
+
+impl FromStr for Charset {
+    type Err = Invalid;
+
+    fn from_str(label: &str) -> Result<Self, Invalid> {
+        Encoding::for_label_no_replacement(label.as_bytes()).map(Self).ok_or_else(|| {
+            Invalid(format!(
+                "{} is no encoding like utf-8, windows-1251 or shift_jis",
+                Invalid::quote(label)
+            ))
+        })
+    }
+}
+
+pub(super) struct Decoded {
+    pub text: String,
+    pub encoding: &'static str,
+    /// Neither the caller nor the bytes themselves have settled it.
+    pub is_guess: bool,
+}
+
+/// A byte-order mark outranks `stated`, and that outranks the library's guess.
+pub(super) fn decode(bytes: &[u8], stated: Option<Charset>) -> Result<Decoded, Remark> {
+    if let Some((_, what)) = NOT_CSV.iter().find(|(start, _)| bytes.starts_with(start)) {
+        return Err(Remark::on_file(format!("the file is {what}; save it as CSV in UTF-8")));
+    }
+    let (text, encoding, is_malformed) =
+        stated.map_or_else(|| guess(bytes), |known| known.0).decode(bytes);
+    // A NUL in the first row is UTF-16 or UTF-32 that has been taken for something else.
+    let has_nul = text.lines().next().is_some_and(|first| first.contains('\0'));
+    if is_malformed || has_nul {
+        let place = place_of(&text, if has_nul { '\0' } else { char::REPLACEMENT_CHARACTER });
+        let advice = "save it as CSV in UTF-8, or name its encoding, as with --encoding utf-16le";
+        return Err(Remark::on_file(format!(
+            "{place} is not text in {}; {advice}",
+            encoding.name()
+        )));
+    }
+    let is_guess = stated.is_none() && encoding.output_encoding() != UTF_8;
+    Ok(Decoded { text: text.into_owned(), encoding: encoding.name(), is_guess })
+}
+
+fn guess(bytes: &[u8]) -> &'static Encoding {
+    // The library takes UTF-8 with one bad byte for a code page, which garbles all the rest of it.
+    let non_ascii = |text: &str| text.chars().filter(|letter| !letter.is_ascii()).count();
+    let good_letters: usize = bytes.utf8_chunks().map(|chunk| non_ascii(chunk.valid())).sum();
+    let bad_bytes: usize = bytes.utf8_chunks().map(|chunk| chunk.invalid().len()).sum();
+    if good_letters >= bad_bytes {
+        return UTF_8;
+    }
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(bytes, true);
+    detector.guess(None, Utf8Detection::Allow)
+}

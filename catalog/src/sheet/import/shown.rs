@@ -1,0 +1,31 @@
+//! What each cell showed at one moment.
+
+use std::collections::HashMap;
+
+use cadastre_model::{AssetId, AttributeKey, FieldPath};
+
+use crate::{AssetOutline, Attribute, Attributes};
+
+/// For the assets met so far: each field's values, with those of its schema.
+#[derive(Default)]
+pub(super) struct Fields(HashMap<AssetId, HashMap<FieldPath, Attributes>>);
+
+impl Fields {
+    /// The values of one key, the one that shows first.
+    pub fn values<'a>(
+        &'a mut self,
+        asset: AssetId,
+        stored: &'a Attributes,
+        known: Option<&AssetOutline>,
+        (field, key): (Option<&FieldPath>, &AttributeKey),
+    ) -> &'a [Attribute] {
+        let listed = field.zip(known).and_then(|(path, known)| {
+            let fields = &*self.0.entry(asset).or_insert_with(|| {
+                let paths = known.outline.fields.iter().map(|field| field.path.clone());
+                paths.zip(known.field_attributes(stored)).collect()
+            });
+            fields.get(path).or_else(|| fields.get(&known.outline.find(path)?.path))
+        });
+        listed.map_or_else(|| stored.values(field, key), |values| values.values(None, key))
+    }
+}

@@ -1,0 +1,45 @@
+//! Signs in through Superset's login form. Unlike a token, a session counts on every route.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use reqwest::header::{CONTENT_TYPE, COOKIE, REFERER, SET_COOKIE};
+use url::form_urlencoded;
+
+use crate::http::{Answer, Http};
+
+static CSRF_TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"name="csrf_token"[^>]*?value="([^"]*)""#).expect("a fixed pattern")
+});
+
+/// The session's cookie. `None` where there is no such form, as with OAuth, or it refuses the account.
+pub(super) async fn open(
+    http: &Http<'_>,
+    address: &str,
+    user: &str,
+    password: &str,
+) -> Option<String> {
+    let login = format!("{address}/login/");
+    let page = http.send(http.client.get(&login)).await.ok()?;
+    let visit = cookies(&page);
+    let page = page.accepted().ok()?;
+    let page = String::from_utf8_lossy(&page);
+    let csrf_token = CSRF_TOKEN
+        .captures(&page)
+        .and_then(|found| found.get(1))
+        .map_or("", |token| token.as_str());
+    let form = form_urlencoded::Serializer::new(String::new())
+        .extend_pairs([("username", user), ("password", password), ("csrf_token", csrf_token)])
+        .finish();
+    let submit = http.client.post(&login).header(COOKIE, visit).header(REFERER, &login);
+    let submit = submit.header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(form);
+    let cookie = cookies(&http.send(submit).await.ok()?);
+    // A refusal is a redirect too, so only the API can tell whether it worked.
+    let me = http.client.get(format!("{address}/api/v1/me/")).header(COOKIE, &cookie);
+    (!cookie.is_empty() && http.send(me).await.ok()?.status.is_success()).then_some(cookie)
+}
+
+fn cookies(answer: &Answer) -> String {
+    let set = answer.headers.get_all(SET_COOKIE).iter().filter_map(|header| header.to_str().ok());
+    Vec::from_iter(set.filter_map(|cookie| cookie.split(';').next())).join("; ")
+}

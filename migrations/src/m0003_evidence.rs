@@ -1,0 +1,219 @@
+//! What tells that a store has gone back, the ids of deleted schemas, the audit log of terms and
+//! keys, and one spelling of an owner in filters.
+
+use std::collections::HashMap;
+
+use cadastre_model::{Owner, json};
+use sea_orm_migration::{prelude::*, sea_orm::QueryResult};
+use serde::Deserialize;
+use serde_json::Value as JsonValue;
+
+use crate::{
+    ddl::{
+        TableSpec,
+        Type::{BigInt, Int, Json, Text, Uuid},
+    },
+    statistics,
+};
+
+const PAGE: u64 = 1000;
+const TERMS: &str = "metadata_filter_terms";
+
+#[derive(DeriveMigrationName)]
+pub struct Migration;
+
+#[async_trait::async_trait]
+impl MigrationTrait for Migration {
+    async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
+        for table in tables() {
+            table.create(manager).await?;
+        }
+        let db = manager.get_connection();
+        statistics::declare(db).await?;
+        retire_ids(db).await?;
+        audit_vocabulary(db).await?;
+        fold_owners(db).await
+    }
+}
+
+pub fn tables() -> impl Iterator<Item = &'static TableSpec> {
+    [&DATABASE_IDENTITY, &RETIRED_IDS, &VOCABULARY_AUDIT].into_iter()
+}
+
+/// The one row says which copy of the database the store was last opened on.
+const DATABASE_IDENTITY: TableSpec = TableSpec {
+    name: "database_identity",
+    key: &["id"],
+    required: &[("id", Int), ("identity", Text)],
+    ..TableSpec::EMPTY
+};
+
+/// What each id meant whose schema has been deleted for good.
+const RETIRED_IDS: TableSpec = TableSpec {
+    name: "registry_retired_ids",
+    key: &["context", "schema_id"],
+    required: &[("context", Text), ("schema_id", Int), ("guid", Uuid)],
+    ..TableSpec::EMPTY
+};
+
+/// `kind` is `term` or `key`, and `target` the term's id or the key.
+const VOCABULARY_AUDIT: TableSpec = TableSpec {
+    name: "vocabulary_audit_log",
+    key: &["revision"],
+    required: &[
+        ("revision", BigInt),
+        ("at", BigInt),
+        ("actor", Text),
+        ("kind", Text),
+        ("target", Text),
+    ],
+    optional: &[("old_value", Json), ("new_value", Json)],
+    indexes: &[&["target", "revision"]],
+    append_only: true,
+    ..TableSpec::EMPTY
+};
+
+/// The next changes that meet a condition, after the revision in `last`, which it moves on.
+async fn changes(
+    db: &impl ConnectionTrait,
+    condition: &Expr,
+    last: &mut i64,
+) -> Result<Vec<QueryResult>, DbErr> {
+    let page = Query::select()
+        .columns(["revision", "at", "actor", "change_type", "target", "data"])
+        .from("changelog")
+        .and_where(Expr::col("revision").gt(*last))
+        .and_where(condition.clone())
+        .order_by("revision", Order::Asc)
+        .limit(PAGE)
+        .take();
+    let rows = db.query_all(&page).await?;
+    if let Some(row) = rows.last() {
+        *last = row.try_get("", "revision")?;
+    }
+    Ok(rows)
+}
+
+fn data_of<T: serde::de::DeserializeOwned>(change: &QueryResult) -> Result<T, DbErr> {
+    let data: String = change.try_get("", "data")?;
+    json::trusted(&data).map_err(|error| DbErr::Migration(error.to_string()))
+}
+
+async fn insert(db: &impl ConnectionTrait, table: &TableSpec, row: Vec<Expr>) -> Result<(), DbErr> {
+    let insert = Query::insert()
+        .into_table(table.name)
+        .columns(table.columns().map(|(name, _)| name))
+        .values_panic(row)
+        .take();
+    db.execute(&insert).await.map(drop)
+}
+
+/// Notes each id that a subject with deletions has had, and that holds no schema now.
+async fn retire_ids(db: &impl ConnectionTrait) -> Result<(), DbErr> {
+    #[derive(Deserialize)]
+    struct Registered {
+        id: i32,
+        guid: uuid::Uuid,
+    }
+    let is_of_type = |name: &str| Expr::col("change_type").eq(name);
+    let with_deletions = Query::select()
+        .column("target")
+        .from("changelog")
+        .and_where(is_of_type("cadastre.schema.deleted"))
+        .take();
+    let registrations = is_of_type("cadastre.schema.registered")
+        .and(Expr::col("target").in_subquery(with_deletions));
+    let mut meanings = HashMap::new();
+    let mut last = 0;
+    while let page @ [_, ..] = changes(db, &registrations, &mut last).await?.as_slice() {
+        for change in page {
+            let subject: String = change.try_get("", "target")?;
+            let context = subject.strip_prefix(':').filter(|rest| rest.starts_with('.'));
+            let context = context.and_then(|rest| rest.split(':').next()).unwrap_or(".");
+            let Registered { id, guid } = data_of(change)?;
+            meanings.insert((context.to_owned(), id), guid);
+        }
+    }
+    for ((context, id), guid) in meanings {
+        let holder = Query::select()
+            .column("schema_id")
+            .from("registry_schemas")
+            .and_where(Expr::col("context").eq(&context))
+            .and_where(Expr::col("schema_id").eq(id))
+            .take();
+        if db.query_one(&holder).await?.is_none() {
+            insert(db, &RETIRED_IDS, vec![context.into(), id.into(), guid.into()]).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Gives the changes so far to terms and keys their entries.
+async fn audit_vocabulary(db: &impl ConnectionTrait) -> Result<(), DbErr> {
+    let is_of = |prefix: &str| Expr::col("change_type").like(format!("cadastre.{prefix}.%"));
+    let of_vocabulary = is_of("term").or(is_of("key"));
+    let mut standing = HashMap::<(&str, String), String>::new();
+    let mut last = 0;
+    while let page @ [_, ..] = changes(db, &of_vocabulary, &mut last).await?.as_slice() {
+        for change in page {
+            let text = |column| change.try_get::<String>("", column);
+            let number = |column| change.try_get::<i64>("", column);
+            let change_type = text("change_type")?;
+            let kind = if change_type.starts_with("cadastre.term.") { "term" } else { "key" };
+            let is_defined = change_type.ends_with(".defined");
+            let after = is_defined.then(|| data_of::<JsonValue>(change)).transpose()?;
+            let after = after.map(|value| value.to_string());
+            let before = match after.clone() {
+                Some(value) => standing.insert((kind, text("target")?), value),
+                None => standing.remove(&(kind, text("target")?)),
+            };
+            let row = vec![
+                number("revision")?.into(),
+                number("at")?.into(),
+                text("actor")?.into(),
+                kind.into(),
+                text("target")?.into(),
+                before.into(),
+                after.into(),
+            ];
+            insert(db, &VOCABULARY_AUDIT, row).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Values keep their stored case and are folded as they are read, but filters match in SQL.
+async fn fold_owners(db: &impl ConnectionTrait) -> Result<(), DbErr> {
+    let is_term =
+        |term: &str| Expr::col("attribute_key").eq("owner").and(Expr::col("term").eq(term));
+    let spellings = Query::select()
+        .distinct()
+        .column("term")
+        .from(TERMS)
+        .and_where(Expr::col("attribute_key").eq("owner"))
+        .take();
+    for row in db.query_all(&spellings).await? {
+        let term: String = row.try_get_by_index(0)?;
+        let folded = Owner::fold(&term);
+        if folded == term {
+            continue;
+        }
+        // A list that had both spellings keeps one row.
+        let twins = Query::select()
+            .columns(["asset_id", "valid_from"])
+            .from(TERMS)
+            .and_where(is_term(&folded))
+            .take();
+        let has_twin =
+            Expr::tuple([Expr::col("asset_id"), Expr::col("valid_from")]).in_subquery(twins);
+        db.execute(
+            &Query::delete().from_table(TERMS).and_where(is_term(&term)).and_where(has_twin).take(),
+        )
+        .await?;
+        db.execute(
+            &Query::update().table(TERMS).value("term", folded).and_where(is_term(&term)).take(),
+        )
+        .await?;
+    }
+    Ok(())
+}

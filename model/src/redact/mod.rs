@@ -1,0 +1,133 @@
+//! Takes credentials out of text before it is stored, logged or shown.
+//!
+//! A credential is known by where it stands: under a key, after a flag, in a URL, or as an argument
+//! in SQL. So the same word elsewhere, such as a column named `token`, is left alone.
+
+mod names;
+mod pairs;
+mod patterns;
+mod sql;
+mod sql_calls;
+mod sql_tokens;
+#[cfg(test)]
+mod tests;
+
+use std::{borrow::Cow, ops::Range};
+
+use serde_json::Value;
+
+use self::{names::Secrecy, pairs::Style};
+use crate::AttributeKey;
+
+const MASK: &str = "***";
+
+/// The byte ranges of a text that hold credentials. They may overlap.
+type Spans = Vec<Range<usize>>;
+
+/// For what programs write: errors, logs, addresses and command lines.
+pub fn text(text: &str) -> Cow<'_, str> {
+    masked(text, spans_in(text, Style::Machine))
+}
+
+/// For what people write, where `Password: hashed with bcrypt` is a sentence.
+pub fn prose(text: &str) -> Cow<'_, str> {
+    masked(text, spans_in(text, Style::Prose))
+}
+
+/// For SQL in any dialect. A masked literal keeps its quotes, so the result is still SQL.
+pub fn sql(text: &str) -> Cow<'_, str> {
+    masked(text, sql::spans(text))
+}
+
+/// For the value of an attribute, whose key tells what it holds.
+pub fn attribute(key: &AttributeKey, value: Value) -> Value {
+    match (key, value) {
+        (AttributeKey::Custom(name), Value::String(query)) if name == "sql" => sql(&query).into(),
+        // A column of tickers may well have the attribute `token`.
+        (AttributeKey::Custom(name), value) if Secrecy::of(name) == Some(Secrecy::Certain) => {
+            mask_scalars(value)
+        }
+        (AttributeKey::Custom(_), value) => json(value),
+        (_, Value::String(words)) => prose(&words).into(),
+        (_, value) => json(value),
+    }
+}
+
+fn json(value: Value) -> Value {
+    match value {
+        Value::String(string) => text(&string).into(),
+        Value::Array(items) => arguments(items).into(),
+        Value::Object(members) => {
+            // Kubernetes and others list variables as `{"name": "DB_PASSWORD", "value": "x"}`.
+            let names = ["name", "key", "Name", "Key"].iter().filter_map(|key| members.get(*key));
+            let names_a_secret = names.filter_map(Value::as_str).any(names::is_secret);
+            let masked = members.into_iter().map(|(key, value)| {
+                let holds_it = names_a_secret && key.eq_ignore_ascii_case("value");
+                let value = match value {
+                    value if holds_it || names::is_secret(&key) => mask_scalars(value),
+                    Value::String(query) if matches!(&*key, "sql" | "query") => sql(&query).into(),
+                    Value::String(words) if key == "description" => prose(&words).into(),
+                    value => json(value),
+                };
+                (key, value)
+            });
+            masked.collect()
+        }
+        other => other,
+    }
+}
+
+/// A list may be a command line, where a credential follows its flag.
+fn arguments(items: Vec<Value>) -> Vec<Value> {
+    let words: Vec<_> = items.iter().map(|item| item.as_str().unwrap_or_default()).collect();
+    let is_hidden = |place: usize| place > 0 && names::is_secret_flag(words[place - 1]);
+    let is_mysql = words.first().is_some_and(|program| patterns::takes_attached_password(program));
+    let masked = items.iter().enumerate().map(|(place, item)| match words[place] {
+        word if is_hidden(place) && !word.starts_with("--") => mask_scalars(item.clone()),
+        word if is_mysql && word.len() > 2 && word.starts_with("-p") => format!("-p{MASK}").into(),
+        _ => json(item.clone()),
+    });
+    masked.collect()
+}
+
+/// Whether a secret is set, or is empty, is no secret. An object's own keys tell what it holds.
+fn mask_scalars(value: Value) -> Value {
+    match value {
+        Value::String(text) if text.is_empty() => text.into(),
+        Value::String(_) | Value::Number(_) => MASK.into(),
+        Value::Array(items) => items.into_iter().map(mask_scalars).collect(),
+        Value::Object(mut members) => {
+            if let Some(inner) = members.get_mut("value") {
+                *inner = mask_scalars(inner.take());
+            }
+            json(members.into())
+        }
+        other => other,
+    }
+}
+
+fn spans_in(text: &str, style: Style) -> Spans {
+    let mut spans = patterns::spans(text);
+    spans.extend(pairs::spans(text, style));
+    spans.extend(sql_calls::spans_in_text(text));
+    spans
+}
+
+fn masked(text: &str, mut spans: Spans) -> Cow<'_, str> {
+    spans.retain(|span| !span.is_empty());
+    if spans.is_empty() {
+        return text.into();
+    }
+    spans.sort_by_key(|span| span.start);
+    let mut result = String::with_capacity(text.len());
+    let mut copied = 0;
+    for span in spans {
+        if span.start >= copied {
+            result.push_str(&text[copied..span.start]);
+            result.push_str(MASK);
+        }
+        copied = copied.max(span.end);
+    }
+    result.push_str(&text[copied..]);
+    result.into()
+}

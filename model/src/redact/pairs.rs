@@ -1,0 +1,227 @@
+//! A credential after its name, in text of any kind: `password=x`, `password: x`, `"password": "x"`
+//! however often it has been escaped, `--password x` and `['--password', 'x']`.
+
+use std::{ops::Range, sync::LazyLock};
+
+use regex::Regex;
+
+use super::{
+    Spans,
+    names::{self, Secrecy},
+};
+
+/// What ends a value without quotes.
+const VALUE_ENDS: &[char] = &['&', ';', '\'', '"', '\\', '`'];
+/// These close whatever holds a value, when they come last.
+const TRAILING_MARKS: &[char] = &[',', ')', ']', '}'];
+const NO_VALUES: &[&str] = &["null", "none", "nil", "true", "false", "yes", "no", "?", "%s"];
+/// In SQL that an error quotes, a column follows these.
+const SQL_CONDITIONS: &[&str] = &["where", "and", "or", "on", "when", "having", "not", "set"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Style {
+    Machine,
+    Prose,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Separator {
+    Equals,
+    Colon,
+    /// As in a list of arguments.
+    Comma,
+    Space,
+}
+
+static WORDS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"[A-Za-z0-9_.-]+").expect("a fixed pattern"));
+/// After a name: its closing quote, and what parts it from its value.
+static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"\A(\\*['"]\]?)?(?:[ \t]*(=>|:=|=|:|,)[ \t]*|[ \t]+)"#).expect("a fixed pattern")
+});
+/// The quote that opens a value, with its escapes, after any prefix such as Python's `b`.
+static OPENING: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"\A(?:[buBUNE]|SecretStr\()?(\\*)(['"])"#).expect("a fixed pattern")
+});
+
+/// A name that may be a credential's, and what follows it.
+struct Pair<'a> {
+    text: &'a str,
+    name: Range<usize>,
+    secrecy: Secrecy,
+    is_name_quoted: bool,
+    separator: Separator,
+    value_start: usize,
+}
+
+pub(super) fn spans(text: &str, style: Style) -> Spans {
+    let mut spans = Spans::new();
+    let mut position = 0;
+    while let Some(word) = WORDS.find_at(text, position) {
+        position = word.end();
+        if let Some(span) = Pair::at(text, word.range()).and_then(|pair| pair.credential(style)) {
+            position = span.end;
+            spans.push(span);
+        }
+    }
+    spans
+}
+
+impl<'a> Pair<'a> {
+    fn at(text: &'a str, name: Range<usize>) -> Option<Self> {
+        let word = &text[name.clone()];
+        let secrecy = match word {
+            _ if word.ends_with('.') => None,
+            _ if word.eq_ignore_ascii_case("by") && is_after_identified(&text[..name.start]) => {
+                Some(Secrecy::Certain)
+            }
+            _ => Secrecy::of(word),
+        }?;
+        let found = SEPARATOR.captures(&text[name.end..])?;
+        let separator = match found.get(2).map(|mark| mark.as_str()) {
+            Some(":") => Separator::Colon,
+            Some(",") => Separator::Comma,
+            Some(_) => Separator::Equals,
+            None => Separator::Space,
+        };
+        let is_name_quoted = found.get(1).is_some();
+        let value_start = name.end + found[0].len();
+        Some(Self { text, name, secrecy, is_name_quoted, separator, value_start })
+    }
+
+    fn credential(&self, style: Style) -> Option<Range<usize>> {
+        let quoted = quoted_value(self.text, self.value_start);
+        let value = quoted.clone().or_else(|| self.bare_value())?;
+        let is_certain = self.secrecy == Secrecy::Certain;
+        let is_flag = names::is_secret_flag(&self.text[self.name.clone()]);
+        let is_credential = match self.separator {
+            Separator::Comma | Separator::Space if is_flag => {
+                let is_next_argument = self.separator == Separator::Space || self.is_name_quoted;
+                let is_sentence = style == Style::Prose && self.is_sentence(&value);
+                is_next_argument && !is_sentence && !self.text[value.clone()].starts_with("--")
+            }
+            Separator::Comma => false,
+            Separator::Space => {
+                is_certain && quoted.is_some() && !self.is_name_quoted && style == Style::Machine
+            }
+            Separator::Equals if self.is_sql_condition() => is_certain && quoted.is_some(),
+            Separator::Equals if quoted.is_some() => true,
+            Separator::Equals => {
+                let is_spaced = self.value_start > self.name.end + 1;
+                let is_setting =
+                    !is_spaced || self.starts_line() || (is_certain && style == Style::Machine);
+                is_setting && !self.is_reference(&value)
+            }
+            Separator::Colon if self.is_name_quoted => true,
+            Separator::Colon if is_certain => {
+                quoted.is_some() || style == Style::Machine || !self.is_sentence(&value)
+            }
+            // `Unexpected token: FROM` is no setting, but a line of YAML is.
+            Separator::Colon => {
+                let is_line = self.starts_line() && self.ends_line(&value);
+                looks_random(&self.text[value.clone()]) || (is_line && style == Style::Machine)
+            }
+        };
+        is_credential.then_some(value)
+    }
+
+    fn bare_value(&self) -> Option<Range<usize>> {
+        let rest = &self.text[self.value_start..];
+        // ODBC puts a value that holds a semicolon in braces. Elsewhere a brace opens an object.
+        if self.separator == Separator::Equals && rest.starts_with('{') && !rest.starts_with("{{") {
+            let end = 1 + rest[1..].find(['}', '{', '\n', '\'', '"'])?;
+            return rest[end..]
+                .starts_with('}')
+                .then(|| self.value_start + 1..self.value_start + end);
+        }
+        if rest.starts_with(['(', '[', '{', '=', ':', '<']) || rest.starts_with("${") {
+            return None;
+        }
+        let is_end = |mark: char| mark.is_whitespace() || VALUE_ENDS.contains(&mark);
+        let length = match self.separator {
+            // Nothing but a quote or a space ends an argument, or a value in YAML.
+            Separator::Colon | Separator::Space => {
+                rest.find(|mark: char| is_end(mark) && !matches!(mark, '&' | ';'))
+            }
+            _ => rest.find(is_end),
+        };
+        let value = rest[..length.unwrap_or(rest.len())].trim_end_matches(TRAILING_MARKS);
+        let is_none =
+            value.is_empty() || NO_VALUES.iter().any(|none| none.eq_ignore_ascii_case(value));
+        (!is_none).then(|| self.value_start..self.value_start + value.len())
+    }
+
+    fn is_sql_condition(&self) -> bool {
+        let before =
+            self.text[..self.name.start].trim_end_matches([' ', '\n', '\t', '(', '"', '`']);
+        let word = last_word(before);
+        SQL_CONDITIONS.iter().any(|keyword| keyword.eq_ignore_ascii_case(word))
+    }
+
+    /// Code passes a variable on as `password=self.password`, and SQL compares `a.token=b.token`.
+    fn is_reference(&self, value: &Range<usize>) -> bool {
+        let column = self.text[self.name.clone()].rsplit('.').next();
+        let value = &self.text[value.clone()];
+        value.contains('.') && value.rsplit('.').next() == column
+    }
+
+    /// Whether the value is a plain word, with more words or a full stop after it.
+    fn is_sentence(&self, value: &Range<usize>) -> bool {
+        let word = self.text[value.clone()].trim_end_matches(['.', ';']);
+        let is_plain = word.chars().all(|letter| letter.is_alphabetic() || letter == '-');
+        is_plain && (word.len() < value.len() || !self.ends_line(value))
+    }
+
+    fn starts_line(&self) -> bool {
+        let before = self.text[..self.name.start].trim_end_matches([' ', '\t', '-']);
+        before.is_empty() || before.ends_with(['\n', '{', ','])
+    }
+
+    fn ends_line(&self, value: &Range<usize>) -> bool {
+        let after = self.text[value.end..].trim_start_matches(['\'', '"', ' ', '\r']);
+        after.is_empty() || after.starts_with(['\n', '\\', '}', '#'])
+    }
+}
+
+/// What lies between a value's quotes. One that is cut short runs to the end of its line.
+fn quoted_value(text: &str, start: usize) -> Option<Range<usize>> {
+    let opening = OPENING.captures(&text[start..])?;
+    let depth = opening[1].len();
+    let quote = opening[2].as_bytes()[0];
+    let first = start + opening[0].len();
+    let bytes = text.as_bytes();
+    let mut backslashes = 0;
+    let mut position = first;
+    while position < bytes.len() && bytes[position] != b'\n' {
+        // Each round of escaping doubles a backslash, and puts one more before a quote.
+        let closes = bytes[position] == quote && backslashes % (2 * depth + 2) == depth;
+        if closes && depth == 0 && bytes.get(position + 1) == Some(&quote) {
+            // SQL writes a quote inside quotes twice.
+            position += 1;
+        } else if closes {
+            return Some(first..position - depth);
+        }
+        backslashes = if bytes[position] == b'\\' { backslashes + 1 } else { 0 };
+        position += 1;
+    }
+    Some(first..position)
+}
+
+fn last_word(text: &str) -> &str {
+    text.rsplit(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
+        .next()
+        .unwrap_or_default()
+}
+
+/// `IDENTIFIED BY` and `IDENTIFIED WITH plugin BY`.
+fn is_after_identified(before: &str) -> bool {
+    before.split_whitespace().rev().take(3).any(|word| word.eq_ignore_ascii_case("identified"))
+}
+
+fn looks_random(value: &str) -> bool {
+    let has = |wanted: fn(&u8) -> bool| value.as_bytes().iter().any(wanted);
+    value.len() >= 8
+        && has(u8::is_ascii_digit)
+        && has(u8::is_ascii_alphabetic)
+        && !value.contains([' ', '('])
+}

@@ -1,0 +1,147 @@
+//! Credentials in SQL: the values of options, and whatever its literals and comments hold.
+
+use super::{
+    Spans,
+    names::Secrecy,
+    pairs::Style,
+    sql_calls,
+    sql_tokens::{Kind, Token, Tokens},
+};
+
+/// After these, `name = 'value'` is about data.
+const DATA_CLAUSES: &[&str] = &[
+    "select", "where", "prewhere", "on", "having", "qualify", "when", "update", "values", "check",
+    "if",
+];
+/// After these it is a setting, as it is at the start of a statement.
+const SETTING_CLAUSES: &[&str] = &[
+    ";",
+    "from",
+    "create",
+    "alter",
+    "copy",
+    "options",
+    "settings",
+    "credentials",
+    "properties",
+    "tblproperties",
+    "engine",
+    "exec",
+    "execute",
+];
+/// These are a value only by the rules of a clause: `PASSWORD NULL`.
+const KEYWORD_VALUES: &[&str] =
+    &["null", "true", "false", "default", "random", "password", "values"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Clause {
+    Setting,
+    Data,
+}
+
+pub(super) fn spans(sql: &str) -> Spans {
+    let mut spans = Spans::new();
+    let mut tokens = Vec::new();
+    for token in Tokens::from(sql, 0) {
+        // A literal may be a connection string or a document, and a comment may be anything.
+        let inner = match token.kind {
+            Kind::Literal | Kind::Quoted => super::spans_in(token.text, Style::Machine),
+            Kind::Comment => super::spans_in(token.text, Style::Prose),
+            Kind::Word | Kind::Mark => Spans::new(),
+        };
+        let start = token.span.start;
+        let is_credential =
+            |span: &std::ops::Range<usize>| !token.text[span.clone()].starts_with('%');
+        spans.extend(
+            inner
+                .into_iter()
+                .filter(is_credential)
+                .map(|span| start + span.start..start + span.end),
+        );
+        if token.kind != Kind::Comment {
+            tokens.push(token);
+        }
+    }
+
+    let mut clause = Clause::Setting;
+    let mut outer_clauses = Vec::new();
+    for (place, token) in tokens.iter().enumerate() {
+        let (before, after) = (&tokens[..place], &tokens[place + 1..]);
+        spans.extend(value_of(before, token, after, clause).map(|value| value.span.clone()));
+        // `IS DISTINCT FROM` and the `ON CLUSTER` of a definition start no clause.
+        let is_operator = token.is("from") && before.last().is_some_and(|word| word.is("distinct"));
+        let is_cluster = token.is("on") && after.first().is_some_and(|word| word.is("cluster"));
+        match token {
+            _ if is_operator || is_cluster => {}
+            _ if token.is("(") => outer_clauses.push(clause),
+            _ if token.is(")") => clause = outer_clauses.pop().unwrap_or(clause),
+            _ if token.is_any(DATA_CLAUSES) => clause = Clause::Data,
+            _ if token.is_any(SETTING_CLAUSES) && !is_column(before, after, clause) => {
+                clause = Clause::Setting;
+            }
+            _ => {}
+        }
+    }
+    spans.extend(sql_calls::spans(&tokens));
+    spans
+}
+
+/// Whether a word like `engine` is a column here, as in `WHERE engine = 'v8'` or `t.options`.
+fn is_column(before: &[Token], after: &[Token], clause: Clause) -> bool {
+    let is_qualified = before.last().is_some_and(|mark| mark.is("."));
+    let is_operand =
+        after.first().is_some_and(|mark| mark.is_any(&["=", "<>", "!=", ",", "is", "in"]));
+    is_qualified || (clause == Clause::Data && is_operand)
+}
+
+/// The credential that `name` introduces, if it introduces one.
+fn value_of<'t, 'a>(
+    before: &[Token],
+    name: &Token,
+    after: &'t [Token<'a>],
+    clause: Clause,
+) -> Option<&'t Token<'a>> {
+    let is_identified = || before.iter().rev().take(3).any(|word| word.is("identified"));
+    if name.is_any(&["by", "as", "using"]) && is_identified() {
+        let value = after.iter().take(2).find(|value| !value.is_any(&["password", "values"]))?;
+        return is_value(value).then_some(value);
+    }
+    let is_key_id = name.is_any(&["key_id", "aws_key_id"]);
+    let secrecy = Secrecy::of(name.text).or(is_key_id.then_some(Secrecy::Possible))?;
+    let is_setting = clause == Clause::Setting;
+    match after {
+        [mark, value, ..] if mark.is_any(&["=>", ":="]) => value.is_in_quotes().then_some(value),
+        [mark, value, rest @ ..] if mark.is("=") => {
+            // `other.password` and `hash(password)` are no values.
+            let goes_on = rest.first().is_some_and(|next| next.is_any(&[".", "("]));
+            let is_credential = match (is_setting, secrecy) {
+                (true, Secrecy::Certain) => is_value(value),
+                (true, Secrecy::Possible) | (false, Secrecy::Certain) => is_text(value),
+                (false, Secrecy::Possible) => false,
+            };
+            (is_credential && !goes_on).then_some(value)
+        }
+        // MySQL's `SET PASSWORD FOR user = 'x'`.
+        [word, rest @ ..] if name.is("password") && word.is("for") && is_setting => rest
+            .iter()
+            .take(6)
+            .skip_while(|mark| !mark.is("="))
+            .nth(1)
+            .filter(|value| value.is_in_quotes()),
+        // Databricks puts a quoted key before its value.
+        [value, ..] if is_setting && name.kind != Kind::Mark => {
+            let is_type = value.kind == Kind::Quoted && secrecy == Secrecy::Possible;
+            (is_text(value) && !is_type).then_some(value)
+        }
+        _ => None,
+    }
+}
+
+/// A quoted name that is itself like `password` is more likely another column.
+fn is_text(token: &Token) -> bool {
+    token.kind == Kind::Literal || (token.kind == Kind::Quoted && Secrecy::of(token.text).is_none())
+}
+
+fn is_value(token: &Token) -> bool {
+    token.is_in_quotes() || (token.kind == Kind::Word && !token.is_any(KEYWORD_VALUES))
+}

@@ -1,0 +1,53 @@
+//! Messages carry schema ids for good, so an id that may be in use anywhere is never issued again.
+
+use cadastre_auth::{Actor, Right};
+use cadastre_store::Margin;
+use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter};
+
+use crate::{Registry, change::RegistryChange, error::Result, subject::Context, tables::context};
+
+/// More schemas than a large registry gains in its life.
+const LEAST_MARGIN: f64 = 1_000_000.0;
+/// A day then adds 6 million ids, and a year 112 million, of the 2,147 million that there are.
+const MARGIN_PER_ROOT_OF_SECONDS: f64 = 20_000.0;
+
+/// The highest id that may be in use in a context. What is reserved in the global context holds
+/// in all of them, also in those that a lost store made and this one has never heard of.
+pub(crate) async fn last_schema_id(
+    db: &impl ConnectionTrait,
+    context: &Context,
+) -> Result<i32, DbErr> {
+    let names = [context.clone(), Context::global()];
+    let rows = context::Entity::find().filter(context::Column::Name.is_in(names)).all(db).await?;
+    Ok(rows.iter().map(|row| row.last_schema_id).max().unwrap_or(0))
+}
+
+/// How many ids to skip. An unknown margin grows with time, so that a second recovery from one
+/// backup starts past the ids that the first has issued.
+pub(crate) fn skipped(margin: Margin) -> u32 {
+    match margin {
+        Margin::Stated(count) => count,
+        Margin::Unknown(time) => {
+            (LEAST_MARGIN + MARGIN_PER_ROOT_OF_SECONDS * time.as_secs_f64().sqrt()) as u32
+        }
+    }
+}
+
+impl Registry {
+    /// Puts the ids up to `through` out of use, and gives the highest that now is.
+    pub(crate) async fn reserve_ids(
+        &self,
+        actor: &Actor,
+        context: Context,
+        through: i32,
+    ) -> Result<i32> {
+        actor.require(Right::Administer)?;
+        let mut write = self.store.write(&actor.name).await?;
+        let last = last_schema_id(write.db(), &context).await?;
+        if through > last {
+            write.record(&RegistryChange::IdsReserved { context, through }).await?;
+            write.commit().await?;
+        }
+        Ok(last.max(through))
+    }
+}

@@ -1,0 +1,53 @@
+//! Confluent's `validateFields`: a version may reserve names that no field may have from then on.
+
+use std::collections::BTreeSet;
+
+use cadastre_formats::{Problem, Schema};
+use cadastre_model::{Invalid, SchemaType};
+
+use crate::{Content, Version, candidate::Candidate};
+
+/// The metadata property that lists the names, with commas between them.
+const RESERVED: &str = "confluent:reserved";
+/// No top-level property of a JSON Schema may start with it.
+const RESERVED_PREFIX: &str = "$$";
+
+pub(crate) fn check_prefix(schema: &Schema) -> Result<(), Invalid> {
+    if schema.schema_type() != SchemaType::Json {
+        return Ok(());
+    }
+    match schema.top_level_fields().iter().find(|name| name.starts_with(RESERVED_PREFIX)) {
+        Some(name) => Err(Invalid(format!(
+            "with validateFields no field may start with {RESERVED_PREFIX}, and {} does",
+            Invalid::quote(name)
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// These hold at every level of compatibility, and for a first version too.
+pub(crate) fn problems(candidate: &Candidate, previous: Option<&Version>) -> Vec<Problem> {
+    let reserved = names(&candidate.content);
+    let reserved_before = previous.map(|version| names(&version.content)).unwrap_or_default();
+    let released = reserved_before.difference(&reserved).map(|name| {
+        let message = format!("the new schema has reserved field {name} removed from its metadata");
+        Problem::new("RESERVED_FIELD_REMOVED", &[name], message, format!("keep it in {RESERVED}"))
+    });
+    let fields = BTreeSet::from_iter(candidate.parsed.top_level_fields());
+    let taken = reserved.iter().filter(|name| fields.contains(**name)).map(|name| {
+        let message =
+            format!("the new schema has a field that conflicts with the reserved field {name}");
+        Problem::new(
+            "FIELD_CONFLICTS_WITH_RESERVED_FIELD",
+            &[name],
+            message,
+            "give the field another name".into(),
+        )
+    });
+    released.chain(taken).collect()
+}
+
+fn names(content: &Content) -> BTreeSet<&str> {
+    let listed = content.property(RESERVED).unwrap_or_default().split(',');
+    listed.map(str::trim).filter(|name| !name.is_empty()).collect()
+}

@@ -1,0 +1,248 @@
+//! Where a store lives, and which of several hosts has it now.
+
+use std::{
+    fmt, fs, io,
+    os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt},
+    path::{Path, PathBuf},
+    str::FromStr,
+    time::UNIX_EPOCH,
+};
+
+use cadastre_model::connection_url;
+use sea_orm::{DbErr, RuntimeErr};
+use sqlx::{Connection, PgConnection, postgres::PgConnectOptions, sqlite::SqliteConnectOptions};
+
+use crate::{StoreError, connect::ACQUIRE_TIMEOUT};
+
+pub(crate) const IS_READ_ONLY: &str = "current_setting('transaction_read_only') = 'on'";
+/// A promoted standby and a point-in-time recovery start a new timeline, whose number leads the
+/// name of each WAL file. A dump that is loaded has another cluster's or database's number.
+const IDENTITY: &str = "SELECT concat_ws('/', (SELECT system_identifier FROM pg_control_system()), \
+                        left(pg_walfile_name(pg_current_wal_lsn()), 8), oid) \
+                        FROM pg_database WHERE datname = current_database()";
+/// SQLSTATEs: no privilege, no such function, not supported, and not in a state for it.
+const IDENTITY_WITHHELD: [&str; 4] = ["42501", "42883", "0A000", "55000"];
+
+/// Where the store lives. It prints without credentials.
+#[derive(Clone)]
+pub enum Database {
+    Sqlite(PathBuf),
+    /// One for each host of the URL.
+    Postgres(Vec<PgConnectOptions>),
+}
+
+/// A database that has been found.
+#[derive(Clone)]
+pub(crate) struct Located {
+    pub place: Place,
+    /// Differs between a database and any copy of it. `None` where the system does not tell.
+    pub identity: Option<String>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Place {
+    /// `inode` is with its device.
+    File { path: PathBuf, inode: (u64, u64) },
+    /// `host` is its place in the URL.
+    Server { options: Box<PgConnectOptions>, host: usize },
+}
+
+impl Database {
+    /// Finds the host that takes writes, or makes SQLite's file if there is none. It fails with the
+    /// server's own reason, which a pool would hide behind a time-out.
+    pub(crate) async fn locate(&self) -> Result<Located, StoreError> {
+        match self {
+            Self::Sqlite(path) => {
+                create_private(path).and_then(|()| file(path)).map_err(file_fault)
+            }
+            Self::Postgres(hosts) => first_of(hosts, Wanted::Primary).await,
+        }
+    }
+
+    /// Changes nothing, and takes a standby or a database in any encoding.
+    pub(crate) async fn locate_to_read(&self) -> Result<Located, StoreError> {
+        match self {
+            Self::Sqlite(path) if !path.exists() => Err(StoreError::NoStore),
+            Self::Sqlite(path) => file(path).map_err(file_fault),
+            Self::Postgres(hosts) => match first_of(hosts, Wanted::Primary).await {
+                Ok(located) => Ok(located),
+                Err(_) => first_of(hosts, Wanted::Any).await,
+            },
+        }
+    }
+}
+
+impl Located {
+    /// SQLite goes on writing to a file that has been deleted, where nothing will find it again.
+    pub fn check_file(&self) -> Result<(), StoreError> {
+        let Place::File { path, inode } = &self.place else { return Ok(()) };
+        let is_there = fs::metadata(path).is_ok_and(|found| (found.dev(), found.ino()) == *inode);
+        if is_there && beside(path, "-wal").exists() {
+            return Ok(());
+        }
+        Err(StoreError::Unavailable(format!("{} has been deleted or moved", path.display())))
+    }
+
+    pub fn host(&self) -> usize {
+        match self.place {
+            Place::File { .. } => 0,
+            Place::Server { host, .. } => host,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Wanted {
+    Primary,
+    Any,
+}
+
+/// Tries the hosts in turn.
+async fn first_of(hosts: &[PgConnectOptions], wanted: Wanted) -> Result<Located, StoreError> {
+    let mut reasons = Vec::new();
+    for (host, options) in hosts.iter().enumerate() {
+        let attempt = async {
+            let mut connection = PgConnection::connect_with(options).await.map_err(unreachable)?;
+            let examined = match wanted {
+                Wanted::Primary => primary(&mut connection).await,
+                Wanted::Any => Ok(None),
+            };
+            connection.close().await.map_err(unreachable).and(examined)
+        };
+        match tokio::time::timeout(ACQUIRE_TIMEOUT, attempt)
+            .await
+            .unwrap_or(Err(StoreError::silent()))
+        {
+            Ok(identity) => {
+                return Ok(Located {
+                    place: Place::Server { options: Box::new(options.clone()), host },
+                    identity,
+                });
+            }
+            Err(StoreError::Unavailable(reason)) if hosts.len() > 1 => {
+                reasons.push(format!("{}: {reason}", address(options)));
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    Err(StoreError::Unavailable(reasons.join("; ")))
+}
+
+/// Refuses a server that cannot hold the store, and gives the identity of one that can.
+async fn primary(connection: &mut PgConnection) -> Result<Option<String>, StoreError> {
+    let encoding = sqlx::query_scalar("SELECT current_setting('server_encoding')");
+    let encoding: String = encoding.fetch_one(&mut *connection).await.map_err(unreachable)?;
+    // SQL_ASCII converts nothing, so UTF-8 passes through it whole.
+    if !matches!(encoding.as_str(), "UTF8" | "SQL_ASCII") {
+        return Err(StoreError::WrongEncoding(encoding));
+    }
+    if is_read_only(connection).await.map_err(unreachable)? {
+        return Err(StoreError::read_only());
+    }
+    identity(connection).await.map_err(unreachable)
+}
+
+pub(crate) async fn is_read_only(connection: &mut PgConnection) -> Result<bool, sqlx::Error> {
+    sqlx::query_scalar(sqlx::AssertSqlSafe(format!("SELECT {IS_READ_ONLY}")))
+        .fetch_one(connection)
+        .await
+}
+
+pub(crate) async fn identity(connection: &mut PgConnection) -> Result<Option<String>, sqlx::Error> {
+    match sqlx::query_scalar(IDENTITY).fetch_one(connection).await {
+        Err(sqlx::Error::Database(refusal))
+            if refusal.code().is_some_and(|code| IDENTITY_WITHHELD.contains(&&*code)) =>
+        {
+            Ok(None)
+        }
+        answer => answer.map(Some),
+    }
+}
+
+/// A copy of a file is born later than the original, which an inode's number does not show.
+fn file(path: &Path) -> io::Result<Located> {
+    let found = fs::metadata(path)?;
+    let born = found.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    Ok(Located {
+        place: Place::File { path: path.to_owned(), inode: (found.dev(), found.ino()) },
+        identity: born.map(|time| time.as_nanos().to_string()),
+    })
+}
+
+/// The store holds webhooks' secrets, so other users of the machine may not read it. SQLite gives
+/// its log the mode of the database.
+fn create_private(path: &Path) -> io::Result<()> {
+    const OTHERS: u32 = 0o007;
+    // To close a file that SQLite has open in this process would release its locks.
+    if !path.exists() {
+        fs::OpenOptions::new().append(true).create(true).mode(0o600).open(path)?;
+    }
+    for file in ["", "-wal", "-shm"].map(|suffix| beside(path, suffix)) {
+        let mode = fs::metadata(&file).map_or(0, |found| found.mode());
+        if mode & OTHERS != 0 {
+            // Only its owner may change that, and the store works without.
+            _ = fs::set_permissions(file, fs::Permissions::from_mode(mode & !OTHERS));
+        }
+    }
+    Ok(())
+}
+
+/// SQLite keeps its other files beside the one that a link leads to.
+fn beside(path: &Path, suffix: &str) -> PathBuf {
+    let real = if path.is_symlink() { fs::canonicalize(path).ok() } else { None };
+    let mut name = real.unwrap_or_else(|| path.to_owned()).into_os_string();
+    name.push(suffix);
+    name.into()
+}
+
+fn file_fault(error: io::Error) -> StoreError {
+    StoreError::Failed(error.to_string())
+}
+
+fn unreachable(error: sqlx::Error) -> StoreError {
+    DbErr::Conn(RuntimeErr::SqlxError(error.into())).into()
+}
+
+fn address(options: &PgConnectOptions) -> String {
+    format!("{}:{}", options.get_host(), options.get_port())
+}
+
+/// Without one, each pool would have a database of its own.
+fn names_a_file(path: &str) -> bool {
+    let file = path.trim_start_matches('/');
+    !(file.is_empty() || file.starts_with('?') || file.contains(":memory:"))
+}
+
+impl FromStr for Database {
+    type Err = StoreError;
+
+    fn from_str(url: &str) -> Result<Self, StoreError> {
+        match url.split_once(':') {
+            Some(("postgres" | "postgresql", _)) => {
+                let servers = connection_url::postgres::read(url, |name| std::env::var(name).ok());
+                let urls = servers.map_err(StoreError::BadUrl)?.urls;
+                let hosts = urls.iter().map(|url| url.parse().map_err(unreachable));
+                hosts.collect::<Result<_, _>>().map(Self::Postgres)
+            }
+            Some(("sqlite", path)) if names_a_file(path) => {
+                let options: SqliteConnectOptions = url.parse().map_err(unreachable)?;
+                Ok(Self::Sqlite(options.get_filename().to_owned()))
+            }
+            _ => Err(StoreError::UnsupportedUrl),
+        }
+    }
+}
+
+impl fmt::Display for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Sqlite(path) => write!(f, "SQLite at {}", path.display()),
+            Self::Postgres(hosts) => {
+                let name =
+                    hosts.first().and_then(PgConnectOptions::get_database).unwrap_or_default();
+                let addresses = Vec::from_iter(hosts.iter().map(address));
+                write!(f, "PostgreSQL at {}/{name}", addresses.join(","))
+            }
+        }
+    }
+}
