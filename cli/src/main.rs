@@ -178,7 +178,7 @@ fn main() -> ExitCode {
         if error.downcast_ref::<io::Error>().is_some_and(is_unread) {
             return ExitCode::FAILURE;
         }
-        tell(&format!("cadastre: {}", cadastre_model::redact::text(&format!("{error:#}"))));
+        tell(&format!("cadastre: {}", cadastre_model::redact::prose(&format!("{error:#}"))));
         if error.is::<Usage>() { ExitCode::from(2) } else { ExitCode::FAILURE }
     })
 }

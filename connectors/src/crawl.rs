@@ -86,7 +86,7 @@ pub struct CrawlError(pub(crate) String);
 
 impl CrawlError {
     pub(crate) fn new(reason: impl ToString) -> Self {
-        Self(format!("{:.1000}", redact::text(&reason.to_string())))
+        Self(format!("{:.1000}", redact::prose(&reason.to_string())))
     }
 
     /// Puts the place in front of the reason.

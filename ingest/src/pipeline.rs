@@ -132,7 +132,7 @@ impl Ingest {
 
 /// A reason quotes the input, and goes to the log as well as to the sender.
 fn failure(index: usize, reason: &str) -> Failure {
-    Failure { index, reason: redact::text(reason).into_owned() }
+    Failure { index, reason: redact::prose(reason).into_owned() }
 }
 
 /// The reports that pass, after their indexes.

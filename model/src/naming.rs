@@ -275,7 +275,7 @@ fn checked_normal_namespace(namespace: &str) -> Result<String, Invalid> {
 fn normal_namespace(namespace: &str) -> String {
     let namespace = namespace.trim();
     let Some((scheme, rest)) = namespace.split_once("://") else {
-        return crate::redact::text(namespace).into_owned();
+        return crate::redact::name(namespace).into_owned();
     };
     let scheme = scheme.to_lowercase();
     let scheme = match scheme.trim_start_matches("jdbc:") {

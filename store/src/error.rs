@@ -49,7 +49,7 @@ impl StoreError {
 
 impl From<DbErr> for StoreError {
     fn from(error: DbErr) -> Self {
-        let message = redact::text(&reason(&error)).into_owned();
+        let message = redact::prose(&reason(&error)).into_owned();
         if is_transient(&error) { Self::Unavailable(message) } else { Self::Failed(message) }
     }
 }

@@ -93,7 +93,7 @@ impl Scheduler {
             outcome = async { delivery.send(&self.source.target, reading.await??).await } => outcome,
             () = self.hold(&run) => return Ok(()),
         };
-        let error = outcome.err().map(|error| redact::text(&format!("{error:#}")).into_owned());
+        let error = outcome.err().map(|error| redact::prose(&format!("{error:#}")).into_owned());
         run.end(delivery.tally, error);
         let (source, state) = (self.name().to_owned(), run.state.to_string());
         tracing::info!(source, state, counts = ?run.tally.counts, error = run.error, "a crawl has ended");

@@ -46,7 +46,7 @@ impl<'a> Facets<'a> {
         let read = json::convert(facet.clone()).and_then(convert);
         read.map_err(|error| {
             let warning = format!("{}.facets.{key} was skipped: {error}", self.at);
-            self.warnings.push(free_text(&warning));
+            self.warnings.push(bounded(redact::prose(&warning).into_owned()));
         })
         .ok()
     }
@@ -55,6 +55,11 @@ impl<'a> Facets<'a> {
 /// Text from a producer, without credentials and of bounded length.
 pub(super) fn free_text(text: &str) -> String {
     bounded(redact::text(text).into_owned())
+}
+
+/// The same, for a name or a tag.
+pub(super) fn free_name(text: &str) -> String {
+    bounded(redact::name(text).into_owned())
 }
 
 pub(super) fn bounded(mut text: String) -> String {

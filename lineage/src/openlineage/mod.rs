@@ -143,10 +143,10 @@ impl Event {
         });
         let parent = facets.get("parent").map(|parent: wire::Parent| ParentRun {
             job: AssetName::new(
-                facets::free_text(&parent.job.namespace),
-                facets::free_text(&parent.job.name),
+                facets::free_name(&parent.job.namespace),
+                facets::free_name(&parent.job.name),
             ),
-            run_id: facets::free_text(&parent.run.run_id),
+            run_id: facets::free_name(&parent.run.run_id),
         });
         let tags = facets.get("tags").map(|tags: wire::Tags| tags.of_whole());
         let time = self.time;

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::facets::free_text;
+use super::facets::free_name;
 use crate::RunState;
 
 pub type FacetMap = Option<Map<String, Value>>;
@@ -118,7 +118,7 @@ impl Tag {
             other => other.as_ref().map(Value::to_string).unwrap_or_default(),
         };
         let is_flag = value.is_empty() || value.eq_ignore_ascii_case("true");
-        free_text(&if is_flag { self.key.clone() } else { format!("{}:{value}", self.key) })
+        free_name(&if is_flag { self.key.clone() } else { format!("{}:{value}", self.key) })
     }
 }
 

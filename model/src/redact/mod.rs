@@ -29,9 +29,14 @@ pub fn text(text: &str) -> Cow<'_, str> {
     masked(text, spans_in(text, Style::Machine))
 }
 
-/// For what people write, where `Password: hashed with bcrypt` is a sentence.
+/// For what people write, Cadastre's own messages too, where `Password: hashed with bcrypt` is a sentence.
 pub fn prose(text: &str) -> Cow<'_, str> {
     masked(text, spans_in(text, Style::Prose))
+}
+
+/// For a namespace, a name or a tag. Masking more than it must would give two of them one spelling.
+pub fn name(text: &str) -> Cow<'_, str> {
+    masked(text, spans_in(text, Style::Name))
 }
 
 /// For SQL in any dialect. A masked literal keeps its quotes, so the result is still SQL.
@@ -49,6 +54,10 @@ pub fn attribute(key: &AttributeKey, value: Value) -> Value {
         }
         (AttributeKey::Custom(_), value) => json(value),
         (_, Value::String(words)) => prose(&words).into(),
+        (_, Value::Array(items)) => {
+            let masked = |item: Value| item.as_str().map(|text| name(text).into()).unwrap_or(item);
+            items.into_iter().map(masked).collect()
+        }
         (_, value) => json(value),
     }
 }

@@ -14,6 +14,9 @@ use super::{
 const VALUE_ENDS: &[char] = &['&', ';', '\'', '"', '\\', '`'];
 /// These close whatever holds a value, when they come last.
 const TRAILING_MARKS: &[char] = &[',', ')', ']', '}'];
+/// So much of a value without quotes is enough to judge it by. Text that repeats a name without
+/// any space would otherwise be read again for each.
+const JUDGED_BYTES: usize = 256;
 const NO_VALUES: &[&str] = &["null", "none", "nil", "true", "false", "yes", "no", "?", "%s"];
 /// In SQL that an error quotes, a column follows these.
 const SQL_CONDITIONS: &[&str] = &["where", "and", "or", "on", "when", "having", "not", "set"];
@@ -22,6 +25,8 @@ const SQL_CONDITIONS: &[&str] = &["where", "and", "or", "on", "when", "having", 
 pub(super) enum Style {
     Machine,
     Prose,
+    /// A name or a tag, in which a colon only joins the parts.
+    Name,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -91,7 +96,7 @@ impl<'a> Pair<'a> {
 
     fn credential(&self, style: Style) -> Option<Range<usize>> {
         let quoted = quoted_value(self.text, self.value_start);
-        let value = quoted.clone().or_else(|| self.bare_value())?;
+        let value = quoted.clone().or_else(|| self.bare_value(JUDGED_BYTES))?;
         let is_certain = self.secrecy == Secrecy::Certain;
         let is_flag = names::is_secret_flag(&self.text[self.name.clone()]);
         let is_credential = match self.separator {
@@ -101,9 +106,7 @@ impl<'a> Pair<'a> {
                 is_next_argument && !is_sentence && !self.text[value.clone()].starts_with("--")
             }
             Separator::Comma => false,
-            Separator::Space => {
-                is_certain && quoted.is_some() && !self.is_name_quoted && style == Style::Machine
-            }
+            Separator::Space => is_certain && quoted.is_some() && !self.is_name_quoted,
             Separator::Equals if self.is_sql_condition() => is_certain && quoted.is_some(),
             Separator::Equals if quoted.is_some() => true,
             Separator::Equals => {
@@ -113,20 +116,24 @@ impl<'a> Pair<'a> {
                 is_setting && !self.is_reference(&value)
             }
             Separator::Colon if self.is_name_quoted => true,
+            Separator::Colon if style == Style::Name => false,
             Separator::Colon if is_certain => {
                 quoted.is_some() || style == Style::Machine || !self.is_sentence(&value)
             }
+            // As in `arn:aws:secretsmanager:secret:name`.
+            Separator::Colon if quoted.is_none() && self.value_start == self.name.end + 1 => false,
             // `Unexpected token: FROM` is no setting, but a line of YAML is.
             Separator::Colon => {
                 let is_line = self.starts_line() && self.ends_line(&value);
                 looks_random(&self.text[value.clone()]) || (is_line && style == Style::Machine)
             }
         };
-        is_credential.then_some(value)
+        is_credential.then(|| quoted.or_else(|| self.bare_value(usize::MAX)))?
     }
 
-    fn bare_value(&self) -> Option<Range<usize>> {
+    fn bare_value(&self, most_bytes: usize) -> Option<Range<usize>> {
         let rest = &self.text[self.value_start..];
+        let rest = &rest[..rest.floor_char_boundary(most_bytes)];
         // ODBC puts a value that holds a semicolon in braces. Elsewhere a brace opens an object.
         if self.separator == Separator::Equals && rest.starts_with('{') && !rest.starts_with("{{") {
             let end = 1 + rest[1..].find(['}', '{', '\n', '\'', '"'])?;
@@ -215,7 +222,8 @@ fn last_word(text: &str) -> &str {
 
 /// `IDENTIFIED BY` and `IDENTIFIED WITH plugin BY`.
 fn is_after_identified(before: &str) -> bool {
-    before.split_whitespace().rev().take(3).any(|word| word.eq_ignore_ascii_case("identified"))
+    let near = &before[before.floor_char_boundary(before.len().saturating_sub(JUDGED_BYTES))..];
+    near.split_whitespace().rev().take(3).any(|word| word.eq_ignore_ascii_case("identified"))
 }
 
 fn looks_random(value: &str) -> bool {

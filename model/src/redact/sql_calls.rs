@@ -82,12 +82,20 @@ pub(super) fn spans_in_text(text: &str) -> Spans {
     let mut spans = Spans::new();
     let mut position = 0;
     while let Some(call) = CALL_START.find_at(text, position) {
-        let mut tokens = Tokens::from(text, call.start());
-        spans.extend(self::spans(&Vec::from_iter(tokens.by_ref().take(MAX_CALL_TOKENS))));
-        // The last call among them may have been cut in two, but its start must not be read again
-        // for each call before it.
-        let middle = text.floor_char_boundary(call.end().midpoint(tokens.position));
-        position = call.end().max(middle);
+        let mut reader = Tokens::from(text, call.start());
+        let mut tokens = Vec::new();
+        let mut depth = 0;
+        // What follows the call is no SQL, and an apostrophe there opens no literal.
+        for token in reader.by_ref().take(MAX_CALL_TOKENS) {
+            depth += i32::from(token.is("(")) - i32::from(token.is(")"));
+            let is_last = depth == 0 && token.is(")");
+            tokens.push(token);
+            if is_last {
+                break;
+            }
+        }
+        spans.extend(self::spans(&tokens));
+        position = reader.position;
     }
     spans
 }

@@ -39,6 +39,8 @@ const MACHINE_TEXT: &[&str] = &[
     "<password>«x»</password>",
     "-----BEGIN RSA PRIVATE KEY-----«\nMIIE\n»-----END RSA PRIVATE KEY-----",
     "Code: 501. While processing mysql('h:3306', 'db', 't', 'bo', '«x»'). It's gone",
+    "mysql('h', 'd', 't', 'u', '«x»') isn't mysql('h', 'd', 't', 'u', '«y»') or any other",
+    "no access to arn:aws:secretsmanager:eu-west-1:1:secret:shop-Ab12Cd",
     "near CREATE USER a IDENTIFIED BY '«it''s»'",
     "cut short: {\"password\": \"«abc»",
     "failed: SELECT * FROM t WHERE token = 'USDC' AND a.token=b.token",
@@ -64,6 +66,7 @@ const PROSE: &[&str] = &[
     "Token: USDC",
     "Rows where token = 'USDC' only.",
     "Pass --password to the loader.",
+    "it needs a token: see --token and --registry-url",
 ];
 
 const SQL: &[&str] = &[
@@ -128,6 +131,16 @@ fn what_programs_write() {
 #[test]
 fn what_people_write() {
     check(PROSE, super::prose);
+}
+
+#[test]
+fn names() {
+    check(&["Server=db;Password=«x»", "password:hashed", "token:erc20"], super::name);
+}
+
+#[test]
+fn a_long_credential_is_masked_whole() {
+    assert_eq!(super::text(&format!("token={} end", "a1".repeat(1000))), "token=*** end");
 }
 
 #[test]

@@ -98,7 +98,7 @@ impl ClientContext for Complaints {
             // What follows is how long the attempt took, which would make each complaint news.
             let reason = reason.split(" (after ").next().unwrap_or(reason);
             *self.0.lock().unwrap_or_else(PoisonError::into_inner) =
-                Some(redact::text(reason).into());
+                Some(redact::prose(reason).into());
         }
     }
 }

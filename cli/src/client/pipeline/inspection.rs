@@ -286,8 +286,9 @@ impl<'a> Inspection<'a> {
 
     fn note(&mut self, name: &str, severity: Severity, finding: anyhow::Result<Finding>) {
         let has_passed = finding.as_ref().is_ok_and(|(_, faults)| faults.is_empty());
-        let (message, mut details) = finding
-            .unwrap_or_else(|error| (redact::text(&format!("{error:#}")).into_owned(), Vec::new()));
+        let (message, mut details) = finding.unwrap_or_else(|error| {
+            (redact::prose(&format!("{error:#}")).into_owned(), Vec::new())
+        });
         details.truncate(MAX_DETAILS);
         let status = match severity {
             _ if has_passed => Status::Ok,
