@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use cadastre_auth::Actor;
-use cadastre_model::{AssetKind, AssetName};
+use cadastre_model::{AssetId, AssetKind, AssetName};
 
 use crate::{Asset, Catalog, Filter, error::Result};
 
@@ -61,15 +61,27 @@ fn namesakes(assets: Vec<Asset>) -> Vec<Likeness> {
             holders.entry(key).and_modify(|others| others.push(asset));
         }
     }
-    let likenesses = mentioned.iter().map(|(parts, asset)| {
-        let likely = traits(asset, parts).find_map(|key| {
-            let (first, rivals) = holders.get(&key)?.split_first()?;
-            let ending = Vec::from_iter(key.0.iter().rev().map(String::as_str)).join(".");
-            let rivals = match rivals.len() {
-                0 => String::new(),
-                count => format!(" {count} more fit as well."),
-            };
-            Some(((*first).clone(), format!("Both names end in {ending}.{rivals}")))
+    // A merge cannot be undone, so there is no match where the most telling trait fits several.
+    let matches = mentioned.iter().map(|(parts, asset)| {
+        let key = traits(asset, parts).find(|key| !holders[key].is_empty())?;
+        let [only] = holders[&key][..] else { return None };
+        Some((only, key.0))
+    });
+    let matches: Vec<_> = matches.collect();
+    let mut claimants = HashMap::<AssetId, usize>::new();
+    for (other, _) in matches.iter().flatten() {
+        *claimants.entry(other.id).or_default() += 1;
+    }
+    let likenesses = mentioned.iter().zip(matches).map(|((parts, asset), found)| {
+        // Many names may be short for one table. Where they differ before their endings, as
+        // tenants' tables do, they cannot all be it.
+        let is_credible = |(other, ending): &(&Asset, &[String])| {
+            let shorter = parts.len().min(parts_from_end(&other.name).len());
+            claimants[&other.id] == 1 || ending.len() == shorter
+        };
+        let likely = found.filter(is_credible).map(|(other, ending)| {
+            let ending = Vec::from_iter(ending.iter().rev().map(String::as_str)).join(".");
+            (other.clone(), format!("Both names end in {ending}."))
         });
         Likeness { asset: asset.clone(), likely }
     });

@@ -15,7 +15,7 @@ use crate::{
 pub struct MatchSuggestion {
     /// The name that no source has confirmed, or the table that has gone.
     asset: Asset,
-    /// The asset that it most likely is. Null if none is like it.
+    /// The asset that it most likely is. Null if none is like it, or any choice would be a guess.
     likely_match: Option<Asset>,
     /// Why, in a sentence.
     reason: Option<String>,

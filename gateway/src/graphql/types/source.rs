@@ -116,8 +116,10 @@ pub struct SourceRun {
     removed: usize,
     /// Assets that were read, and are as they were.
     unchanged: usize,
-    /// Assets that are missing, and so many that their removal waits for `confirmRemovals`.
+    /// Assets that are missing and were kept: those that are `unseen`, and any so many that their removal waits for `confirmRemovals`.
     held: usize,
+    /// Of those, the ones that the source may only be hiding from the account. `confirmRemovals` does not remove them.
+    unseen: usize,
     /// Parts of the source that could not be read.
     unreadable: usize,
     /// Definitions whose SQL gave table lineage alone.
@@ -160,6 +162,7 @@ impl From<cadastre_catalog::SourceRun> for SourceRun {
             removed: counts.removed,
             unchanged: counts.unchanged,
             held: counts.held,
+            unseen: run.tally.unseen,
             unreadable: run.unreadable,
             untraced: run.tally.untraced,
             error: run.error,

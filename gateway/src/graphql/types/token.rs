@@ -8,7 +8,7 @@ use super::{enums::Role, scalars::DateTime};
 pub struct Caller {
     /// The author of what they do. `anonymous` without a token.
     name: String,
-    /// What they may do. Without authentication, every caller is an admin.
+    /// What they may do. Without authentication a caller is an admin, or with `--allow-anonymous` a viewer.
     roles: Vec<Role>,
     /// The teams whose assets they may edit.
     groups: Vec<String>,
