@@ -1,23 +1,18 @@
 """`cadastre crawl kafka://`, against a real broker."""
 
 import socket
-from contextlib import closing
 
 import pytest
-from confluent_kafka import Consumer, TopicPartition
 from confluent_kafka.admin import (
-    AdminClient,
-    AlterConfigOpType,
-    ConfigEntry,
-    ConfigResource,
     NewPartitions,
     NewTopic,
 )
 
-from harness.catalog import paths, record, register_and_wait, walk
-from harness.crawls import attributes, counts, failed_crawl
-from harness.polling import DEADLINE_SECONDS, wait_for
-from harness.sharing import new_namespace, shared_server, unique
+from harness.catalog import paths, record, register_and_wait
+from harness.crawls import failed_crawl
+from harness.kafka_cluster import Cluster, finish
+from harness.polling import wait_for
+from harness.sharing import shared_server, unique
 
 DAY_MS = 24 * 60 * 60 * 1000
 
@@ -25,66 +20,6 @@ DAY_MS = 24 * 60 * 60 * 1000
 @pytest.fixture(scope="module")
 def server(request):
     yield from shared_server(request)
-
-
-def finish(futures):
-    return [future.result(DEADLINE_SECONDS) for future in futures.values()]
-
-
-class Cluster:
-    """The part of the shared broker whose names start with `prefix`, in a namespace of its own."""
-
-    def __init__(self, kafka, server):
-        self.brokers, self.server = kafka.brokers, server
-        self.url, self.namespace = f"kafka://{kafka.brokers}", new_namespace("kafka", 9092)
-        self.prefix = f"{unique('team')}."
-        self.admin = AdminClient({"bootstrap.servers": kafka.brokers})
-
-    def topics(self):
-        return self.admin.list_topics(timeout=DEADLINE_SECONDS).topics
-
-    def create(self, name, partitions=1, **config):
-        topic = self.prefix + name
-        config = {key.replace("_", "."): str(value) for key, value in config.items()}
-        finish(self.admin.create_topics([NewTopic(topic, partitions, config=config)]))
-        wait_for(lambda: topic in self.topics(), topic)
-        return topic
-
-    def set_retention(self, topic, millis):
-        entry = ConfigEntry(
-            "retention.ms", str(millis), incremental_operation=AlterConfigOpType.SET
-        )
-        resource = ConfigResource("topic", topic, incremental_configs=[entry])
-        finish(self.admin.incremental_alter_configs([resource]))
-
-        def is_set():
-            [config] = finish(self.admin.describe_configs([ConfigResource("topic", topic)]))
-            return config["retention.ms"].value == str(millis)
-
-        wait_for(is_set, "the new retention")
-
-    def consumer(self, group):
-        settings = {"bootstrap.servers": self.brokers, "enable.auto.commit": False}
-        return closing(Consumer({**settings, "group.id": self.prefix + group}))
-
-    def commit(self, group, *topics):
-        with self.consumer(group) as consumer:
-            offsets = [TopicPartition(topic, 0, 0) for topic in topics]
-            consumer.commit(offsets=offsets, asynchronous=False)
-        return self.prefix + group
-
-    def crawl(self):
-        flags = ["--namespace", self.namespace, "--include", f"{self.prefix}*"]
-        return counts(self.server.crawl(self.url, *flags))
-
-    def asset(self, name, fields="id", kind="TOPIC"):
-        return self.server.gateway.asset(name, fields, self.namespace, kind)
-
-    def settings(self, topic):
-        return attributes(self.asset(topic, "attributes { key value }"))
-
-    def upstream(self, name, kind="TOPIC"):
-        return set(walk(self.server.gateway, self.asset(name, kind=kind)["id"], "upstream"))
 
 
 @pytest.fixture

@@ -27,6 +27,8 @@ from harness.postgres import free_port
 VERSION = "3.9.1"
 CLUSTER_ID = "Y2FkYXN0cmUtdGVzdGluZw"
 USER, PASSWORD = "relay", "only-for-relaying"
+# It has the same password, and only the rights that ACLs give it.
+RESTRICTED_USER = "crawler"
 LARGEST_RECORD = 64 << 20
 ARTIFACTS = [("org.apache.kafka", "kafka_2.13", VERSION)]
 
@@ -71,6 +73,7 @@ class Kafka:
         listeners = f"PLAINTEXT://{self.brokers},SASL_SSL://{self.secured_brokers}"
         protocols = "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT"
         login = "org.apache.kafka.common.security.plain.PlainLoginModule required"
+        accounts = f'user_{USER}="{PASSWORD}" user_{RESTRICTED_USER}="{PASSWORD}"'
         self._settings.write_text(f"""
             process.roles=broker,controller
             node.id=1
@@ -79,7 +82,9 @@ class Kafka:
             listeners={listeners},CONTROLLER://{controller}
             listener.security.protocol.map={protocols}
             sasl.enabled.mechanisms=PLAIN
-            listener.name.sasl_ssl.plain.sasl.jaas.config={login} user_{USER}="{PASSWORD}";
+            listener.name.sasl_ssl.plain.sasl.jaas.config={login} {accounts};
+            authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+            super.users=User:ANONYMOUS;User:{USER}
             ssl.keystore.type=PEM
             ssl.keystore.location={keystore}
             log.dirs={folder / "data"}
