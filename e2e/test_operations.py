@@ -3,6 +3,7 @@
 import http.client
 import json
 import re
+import shutil
 import socket
 import sqlite3
 from contextlib import closing
@@ -10,11 +11,12 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from harness.catalog import paths
+from harness.catalog import declare, paths, record, table, try_update
 from harness.command import cadastre
 from harness.events import dataset, run_event
 from harness.polling import DEADLINE_SECONDS, wait_for
-from harness.sharing import shared_server
+from harness.postgres import Database
+from harness.sharing import shared_server, unique
 
 PLANES = ["gateway", "registry"]
 SAMPLE = re.compile(r"[a-z_]+(\{.*\})? [-+.\deInfNa]+")
@@ -112,3 +114,74 @@ def test_a_store_from_a_newer_release_is_refused_untouched(servers, store_databa
     assert done.returncode == 1
     assert "newer" in done.stderr
     assert contents() == before
+
+
+def delete_folder(folder):
+    """It is moved first, since the server makes new files in it meanwhile."""
+    shutil.rmtree(folder.rename(folder.with_name("deleted")))
+
+
+LOSSES = {
+    "the folder is deleted": delete_folder,
+    "the database is deleted": lambda folder: (folder / "cadastre.db").unlink(),
+    "its log is deleted": lambda folder: (folder / "cadastre.db-wal").unlink(),
+}
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_no_write_is_acknowledged_once_sqlites_files_are_gone(servers, loss):
+    server = servers.start()
+    api = server.gateway
+    orders = declare(api, "shop", "orders")
+    LOSSES[loss](server.data_dir)
+
+    assert try_update(api, orders, description="Lost.") == ["UNAVAILABLE"]
+    observations = {"source": "postgres", "observations": [table("shop", "customers")]}
+    assert api.post("/api/v1/ingest", json=observations).status_code == 503
+    assert api.post("/api/v1/lineage", json=run_event("job")).status_code == 503
+    schema = {"schema": json.dumps(record("id"))}
+    assert server.registry.post("/subjects/orders/versions", json=schema).status_code == 503
+    wait_for(lambda: api.get("/readyz").status_code == 503, "the gateway to be not ready")
+    assert api.get("/healthz").status_code == 200
+
+
+def test_writes_go_on_once_a_moved_data_folder_is_back(servers):
+    server = servers.start()
+    api = server.gateway
+    orders = declare(api, "shop", "orders")
+    moved = server.data_dir.rename(server.data_dir.with_name("moved"))
+    assert try_update(api, orders, description="Refused.") == ["UNAVAILABLE"]
+
+    moved.rename(server.data_dir)
+    wait_for(lambda: api.get("/readyz").ok, "the gateway to be ready")
+    assert api.asset("orders", "description") == {"description": None}
+    api.update(orders, description="Kept.")
+    server.restart()
+    assert server.gateway.asset("orders", "description") == {"description": "Kept."}
+
+
+def database_in(postgres, encoding):
+    name = unique("encoded")
+    postgres.admin.sql(f"CREATE DATABASE {name} ENCODING '{encoding}' TEMPLATE template0")
+    return Database(postgres.admin.programs, postgres.admin.port, name)
+
+
+@pytest.mark.parametrize("encoding", ["LATIN1", "WIN1251", "EUC_JP"])
+def test_a_database_that_cannot_hold_all_text_is_refused_untouched(postgres, encoding):
+    database = database_in(postgres, encoding)
+    done = cadastre("serve", "--database-url", database.url, "--port", "0", "--registry-port", "0")
+    assert done.returncode == 1
+    assert encoding in done.stderr
+    assert "UTF8" in done.stderr
+    assert database.sql("SELECT count(*) FROM pg_tables WHERE schemaname = 'public'") == "0"
+
+
+def test_a_database_without_an_encoding_holds_all_text(servers, postgres):
+    api = servers.start("--database-url", database_in(postgres, "SQL_ASCII").url).gateway
+    name, description = "Заказы", "注文 📦"
+    api.ingest(table("shop", name, ["größe"], attributes={"description": description}))
+    found = api.asset(name, "name description fields { path }")
+    assert found == {"name": name, "description": description, "fields": [{"path": "größe"}]}
+    assert api.assets("name", attributes=[{"key": "description", "equals": description}]) == [
+        {"name": name}
+    ]

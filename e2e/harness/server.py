@@ -22,6 +22,8 @@ class Server:
         self.data_dir = data_dir
         self.args = list(args)
         self.env = env
+        # A command that sets something up and then becomes the server, from the next start on.
+        self.launcher: Sequence[str] = ()
         self.ready_line = ""
         self.process: subprocess.Popen[bytes] | None = None
 
@@ -34,7 +36,7 @@ class Server:
         output = self.folder / "stdout"
         with output.open("wb") as stdout, (self.folder / "stderr").open("ab") as stderr:
             process = self.process = subprocess.Popen(
-                [binary(), *args],
+                [*self.launcher, binary(), *args],
                 env=environment(self.env),
                 cwd=self.folder,
                 stdin=subprocess.DEVNULL,
