@@ -17,7 +17,12 @@ from harness.receiver import ALLOW_RECEIVERS, Receiver
 from harness.sharing import shared_server
 from harness.sockets import open_socket
 
-PAGES = [ROOT / "README.md", ROOT / "ARCHITECTURE.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "ARCHITECTURE.md",
+    ROOT / "CHANGELOG.md",
+    *sorted(ROOT.glob("docs/*.md")),
+]
 # How a GraphQL document stands in a block of each language.
 DOCUMENTS = {
     "graphql": r"(.+)",

@@ -1,10 +1,13 @@
 """The limits at which a server cuts something short."""
 
 import json
+from itertools import product
+from string import ascii_lowercase
 
 import pytest
 
-from harness.catalog import table
+from harness.catalog import removal, table
+from harness.estate import Estate, ago
 from harness.events import run_event
 from harness.messages import framed, publish
 from harness.polling import wait_for
@@ -30,6 +33,30 @@ def namesakes(t, count):
 def candidates(t, count):
     [error] = t.api.graphql(f'{{ asset(name: "{namesakes(t, count)}") {{ id }} }}')["errors"]
     return len(error["extensions"]["candidates"])
+
+
+def causes(t, count):
+    shop = Estate(t.api)
+    shop.table("late", attributes={"sla_freshness_minutes": 1}, updatedAt=ago(hours=1))
+    t.api.emit(*(shop.event(job, [], ["late"], state="FAIL") for job in names(count)))
+    found = shop.read("late", f"freshness {{ causeCount causes(first: {count}) {{ id }} }}")
+    assert found["freshness"]["causeCount"] == count
+    return len(found["freshness"]["causes"])
+
+
+def look_alikes(t, count):
+    """The most tables of one shape among which one that has moved is found."""
+
+    def is_found(size):
+        namespace = new_namespace()
+        t.api.ingest(table(namespace, "old.orders", ["id"]), removal(namespace, "old.orders"))
+        # Numbers would make them a series.
+        others = ["".join(letters) for letters in product(ascii_lowercase, repeat=2)][: size - 1]
+        t.api.ingest(*(table(namespace, name, ["id"]) for name in ["new.orders", *others]))
+        found = t.api.query("{ likelyRenames { nodes { asset { namespace } } } }")
+        return {"asset": {"namespace": namespace}} in found["likelyRenames"]["nodes"]
+
+    return next(filter(is_found, [count, count - 1]))
 
 
 def search(t, text, hits, selection="totalCount"):
@@ -154,6 +181,8 @@ def explained_ways(t, count):
 CUT = {
     "GraphQL: Items on a page": page_items,
     "GraphQL: `candidates`": candidates,
+    "GraphQL: `causes`": causes,
+    "GraphQL: Look-alikes": look_alikes,
     "Search: Words": search_words,
     "Search: Values of a facet": facet_values,
     "Search: `matchedFields`": matched_fields,

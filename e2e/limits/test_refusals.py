@@ -109,6 +109,16 @@ def changed_values(t, count):
     return t.mutate("updateAssets", filter=everything, custom=custom)
 
 
+def exports(t, count):
+    namespace = t.tables(count)
+    rows = (f"{namespace},t{number},,r1-t{number + 1}\n" for number in range(count))
+    return t.sheet("namespace,name,description,exported_revision\n" + "".join(rows))
+
+
+def vocabulary_logs(t, count):
+    return t.ask("{" + aliases(count, "vocabularyAuditLog { __typename }") + "}")
+
+
 def dated_ahead(t, hours):
     ahead = datetime.now(UTC) + timedelta(hours=hours, minutes=-1)
     return t.event(run_event("job", time=ahead.isoformat()))
@@ -182,6 +192,7 @@ EXACT = {
     "Edits: Keys": lambda t, n: t.edit(custom=[{"key": key, "value": 1} for key in names(n)]),
     "Edits: A reason": lambda t, n: t.edit(description="Edited", reason="x" * n),
     "Import: Columns": lambda t, n: t.sheet(",".join(["name", *names(n - 1)])),
+    "Import: Exports": exports,
     "Import: Title rows": lambda t, n: t.sheet("A title\n" * n + "name,description\n"),
     "Vocabulary: A term's name": lambda t, n: t.mutate("defineTerm", name="x" * n),
     "Vocabulary: Allowed values": lambda t, n: t.mutate(
@@ -232,6 +243,7 @@ PAST = {
     "GraphQL: The variables": variable_copies,
     "GraphQL: Values in an answer": answer_values,
     "GraphQL: Passes": lambda t, n: t.ask("{" + aliases(n, "coverage { total { assets } }") + "}"),
+    "GraphQL: Audit logs": vocabulary_logs,
     "Lineage: SQL to trace": lambda t, n: traced(t, f"SELECT x /*{'x' * (n - 20)}*/ FROM a"),
     "Lineage: Columns copied": doubling_sql,
     "Assets: Fields": lambda t, n: t.declare(fields=[{"path": path} for path in names(n)]),
@@ -257,6 +269,7 @@ WORDING = {
     "Import: Title rows": "first 50 rows",
     "GraphQL: Nesting of a body": "recursion limit",
     "GraphQL: Passes": "ask for less",
+    "GraphQL: Audit logs": "ask for less",
     "Lineage: Columns copied": "too large to trace",
     "Intake: How far ahead": "over a day",
     "Validation: Nesting of a JSON": "recursion limit",

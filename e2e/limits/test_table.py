@@ -18,6 +18,8 @@ TRIED = [
 
 # The file, and the start of the test's name.
 ELSEWHERE = {
+    "HTTP: Connections": "quiet_clients: both_ports_serve_beside_more_quiet_clients",
+    "GraphQL: Values in all": "heavy_queries: answers_that_do_not_fit_in_memory_together",
     "GraphQL: Time for a read": "registry_federation: a_source_that_is_down",
     "WebSocket: Operations": "subscriptions: a_socket_holds_32_operations",
     "WebSocket: Time until": "subscriptions: breaches_of_the_protocol",
@@ -52,6 +54,8 @@ UNTRIED = {
         "Intake: All waiting",
         "Crawls: A file of events",
         "Crawls: Partitions",
+        "Crawls: Delta commits",
+        "Crawls: Further Iceberg",
         "Crawls: Runs kept",
         "Consolidation: Assets",
         "Rust client: A registry's reply",
