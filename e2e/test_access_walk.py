@@ -2,7 +2,7 @@
 
 The server lists what there is, so whatever is added fails here until it has a row. A call that is
 allowed must succeed, which proves that a refusal of the same call came from the rights check.
-Owners' rights are in test_auth.py and test_subject_ownership.py.
+Owners' rights are in test_auth.py, test_unconfirmed_owners.py and test_subject_ownership.py.
 """
 
 import json
@@ -41,6 +41,13 @@ NAMESPACE = "postgres://walk:5432"
 SCHEMA = {"schema": json.dumps(record("id", "name", "city"))}
 NEXT_SCHEMA = {"schema": json.dumps(record("id", "name", "city", "note"))}
 PROPERTIES = {"metadata": {"properties": {"team": "walk"}}}
+DEPLOYMENT = {
+    "source": "dbt.walk",
+    "label": "public",
+    "idKey": "dbt_id",
+    "namespace": NAMESPACE,
+    "builds": {"model.walk.orders": "walk.public.orders"},
+}
 
 
 class Scene:
@@ -175,6 +182,7 @@ GATEWAY = PROBES | {
         PRODUCERS,
         lambda s: {"json": {"source": "postgres", "observations": [table(NAMESPACE, s.name)]}},
     ),
+    "POST /api/v1/ingest/source": (PRODUCERS, sending(DEPLOYMENT)),
     "POST /api/v1/lineage": (PRODUCERS, lambda s: {"json": run_event(s.name)}),
     "POST /api/v1/lineage/batch": (PRODUCERS, lambda s: {"json": [run_event(s.name)]}),
 }
@@ -200,6 +208,7 @@ REGISTRY = PROBES | {
     "DELETE /config/{subject}": (ADMINS, configured),
     "GET /contexts": (READERS, bare),
     "DELETE /contexts/{context}": (ADMINS, bare),
+    "PUT /contexts/{context}/reserved-ids": (ADMINS, sending({"through": 100})),
     "GET /mode": (READERS, bare),
     "PUT /mode": (ADMINS, sending(MODE)),
     "DELETE /mode": (ADMINS, configured),
@@ -278,6 +287,7 @@ QUERIES = {
     "tokens": (READERS, bare),
     "unconfirmedAssets": (READERS, bare),
     "validateMessage": (READERS, lambda s: {"input": {"subject": s.subject, "json": {}}}),
+    "vocabularyAuditLog": (READERS, bare),
     "webhook": (ADMINS, lambda s: {"id": s.webhook}),
     "webhooks": (ADMINS, bare),
 }

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import sqlite3
 import time
 from contextlib import closing
 from http.client import HTTPConnection
@@ -137,8 +138,8 @@ def test_a_body_is_not_opened_for_a_caller_without_the_right(admin, route, role)
 )
 def test_owners_edit_their_own_assets_only(admin, name, groups, owns):
     api, ns = admin.with_token(token(name, "viewer", groups=groups)), new_namespace()
-    owners = {"owner": ["owner@example.com", "finance"]}
-    own = observe(admin, table(ns, "own", ["id"], attributes=owners))
+    own = observe(admin, table(ns, "own", ["id"]))
+    admin.update(own, owners=["owner@example.com", "finance"])
     other = declare(admin, ns, "other")
     expected = [] if owns else ["FORBIDDEN"]
     assert try_update(api, own, field="id", description="edited") == expected
@@ -189,6 +190,7 @@ BAD_TOKENS = {
     "unsigned": token("root", "admin", key=None, algorithm="none"),
     "signature cut off": token("root", "admin").rpartition(".")[0] + ".",
     "expired": token("root", "admin", exp=int(time.time()) - 5),
+    "expired, with a fraction": token("root", "admin", exp=int(time.time()) - 5.5),
     "never expiring": token("root", "admin", exp=None),
     "not valid yet": token("root", "admin", nbf=int(time.time()) + 3000),
     "no subject": token(None, "admin"),
@@ -212,6 +214,13 @@ def test_a_bad_token_is_refused_and_never_repeated(server, case):
     assert SECRET not in server.log
 
 
+def test_a_tokens_times_may_have_fractions(server):
+    now = int(time.time())
+    fractional = token("caller", "viewer", iat=now - 9.5, nbf=now - 9.5, exp=now + 3600.5)
+    assert server.gateway.with_token(fractional).query("{ caller { name } }")
+    assert server.registry.with_token(fractional).get("/subjects").status_code == 200
+
+
 def test_without_a_token_only_probes_and_graphiqls_page_answer(server):
     assert error_codes(server.gateway.graphql("{ assets { totalCount } }")) == ["UNAUTHENTICATED"]
     assert server.registry.get("/subjects").status_code == 401
@@ -230,6 +239,53 @@ def test_allow_anonymous_with_a_secret_lets_anyone_read_and_no_more(servers):
     assert server.registry.post("/subjects/s/versions", json=SCHEMA).status_code in (401, 403)
     stale = anyone.with_token(BAD_TOKENS["expired"])
     assert error_codes(stale.graphql("{ __typename }")) == ["UNAUTHENTICATED"]
+
+
+def test_allow_anonymous_without_a_secret_lets_anyone_read_and_no_more(servers):
+    server = servers.start()
+    asset = observe(server.gateway, table("n", "t", ["id"]))
+    server.gateway.update(asset, owners=["user:anonymous"])
+    server.restart("--allow-anonymous")
+    anyone = server.gateway
+    assert anyone.query("{ caller { roles } }") == {"caller": {"roles": ["VIEWER"]}}
+    assert read(anyone, asset, "canEdit schema { number }") == {
+        "canEdit": False,
+        "schema": {"number": 1},
+    }
+    assert try_update(anyone, asset, description="x") == ["FORBIDDEN"]
+    assert error_codes(anyone.graphql("{ webhooks { id } }")) == ["FORBIDDEN"]
+    assert anyone.post("/api/v1/lineage", json=run_event("job")).status_code == 403
+    assert server.registry.post("/subjects/s/versions", json=SCHEMA).status_code == 403
+    with_any_token = anyone.with_token(token("root", "admin"))
+    assert try_update(with_any_token, asset, description="x") == ["UNAUTHENTICATED"]
+
+
+def test_where_anyone_may_only_read_the_servers_own_crawls_still_write(servers, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as source:
+        source.execute("CREATE TABLE orders (id INT)")
+    settings = tmp_path / "cadastre.toml"
+    settings.write_text(f"""
+        allow_anonymous = true
+        [sources.shop]
+        url = "{tmp_path / "shop.db"}"
+        schedule = "* * * * * *"
+    """)
+    anyone = servers.start("--config", str(settings)).gateway
+    crawled = [{"fields": [{"path": "id"}]}]
+    wait_for(lambda: anyone.assets("fields { path }") == crawled, "the scheduled crawl")
+
+
+def test_everyone_is_admin_does_what_it_says_under_any_host_name(servers):
+    api = servers.start("--everyone-is-admin").gateway
+    assert api.query("{ caller { roles } }") == {"caller": {"roles": ["ADMIN"]}}
+    reply = api.post("/api/v1/lineage", json=run_event("job"), headers={"Host": "catalog.example"})
+    assert reply.status_code == 200
+
+
+@pytest.mark.parametrize("flags", [["--allow-anonymous"], ["--jwt-secret", SECRET]])
+def test_everyone_is_admin_cannot_go_with_roles(flags):
+    done = cadastre("serve", "--port", "0", "--registry-port", "0", "--everyone-is-admin", *flags)
+    assert (done.returncode, "--everyone-is-admin cannot go" in done.stderr) == (2, True)
 
 
 def test_without_authentication_it_will_not_listen_beyond_loopback():

@@ -143,7 +143,8 @@ def test_a_handover_takes_all_that_an_owner_holds_and_outlasts_a_crawl(api, ns):
 
 def test_a_handover_is_for_stewards_and_that_owner(api, ns):
     team = unique("team")
-    asset = observe(api, table(ns, "a", attributes={"owner": [team]}))
+    asset = observe(api, table(ns, "a"))
+    api.update(asset, owners=[team])
     handover = {"from": team, "to": ["heirs"]}
     for role in ["viewer", "producer"]:
         outsider = api.with_token(token("outsider", role, ["heirs"]))

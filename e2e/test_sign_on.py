@@ -79,7 +79,7 @@ def test_roles_and_groups_decide_what_it_may_do(server, provider):
         (VIEWER, ["FORBIDDEN"]),
         ({**VIEWER, "groups": ["admin"]}, ["FORBIDDEN"]),
         ({**VIEWER, "groups": ["Finance"]}, []),
-        ({"roles": "viewer steward"}, []),
+        ({"roles": ["viewer", "steward"]}, []),
     ]:
         api = admin.with_token(provider.token(claims))
         assert try_update(api, asset, description="edited") == expected, claims
@@ -88,6 +88,38 @@ def test_roles_and_groups_decide_what_it_may_do(server, provider):
         "FORBIDDEN"
     ]
     assert server.registry.with_token(roleless).get("/subjects").status_code == 403
+
+
+@pytest.mark.parametrize(
+    ("sent", "roles"),
+    [
+        (["Helpdesk Admin"], []),
+        ("Helpdesk Admin", []),
+        (["Data Steward", "viewer"], ["VIEWER"]),
+        (["helpdesk-admin", "helpdesk:admin", "/helpdesk/admin", "admin,hr", "admins"], []),
+        (["Admin"], ["ADMIN"]),
+    ],
+)
+def test_a_role_matches_by_its_whole_name(server, provider, sent, roles):
+    assert caller(server, provider.token({"roles": sent}))["roles"] == roles
+
+
+def test_a_mapped_role_matches_by_its_whole_name(servers, provider):
+    server = servers.start("--oidc-issuer", provider.issuer, "--oidc-role", "Catalog Admin=admin")
+    for sent, roles in [("Catalog Admin", ["ADMIN"]), ("Admin", []), ("Old Catalog Admin", [])]:
+        assert caller(server, provider.token({"roles": [sent]}))["roles"] == roles, sent
+
+
+def test_scopes_are_names_with_spaces_between_them(servers, provider):
+    server = servers.start("--oidc-issuer", provider.issuer, "--oidc-roles-claim", "scp")
+    assert caller(server, provider.token({"scp": "openid steward"}))["roles"] == ["STEWARD"]
+    assert caller(server, provider.token({"scp": ["Helpdesk Admin"]}))["roles"] == []
+
+
+def test_an_expiry_may_have_a_fraction(server, provider):
+    now = int(time.time())
+    assert statuses(server, provider.token({**VIEWER, "exp": now + 3600.5})) == {200}
+    assert statuses(server, provider.token({**VIEWER, "exp": now - 3600.5})) == {401}
 
 
 @pytest.mark.parametrize(

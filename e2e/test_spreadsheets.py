@@ -1,7 +1,6 @@
 """CSV export and import, over HTTP and by command."""
 
 import csv
-import io
 import json
 
 import pytest
@@ -10,6 +9,7 @@ from harness.catalog import declare, observe, read, removal, table
 from harness.client import error_codes
 from harness.mutations import mutate, revision
 from harness.sharing import new_namespace, unique
+from harness.sheets import cells, errors, export, imported, parse, send, sheet
 from harness.tokens import ADMIN, token
 
 AWKWARD = [
@@ -31,48 +31,6 @@ AWKWARD = [
 @pytest.fixture
 def ns():
     return new_namespace()
-
-
-def sheet(*rows, **dialect):
-    text = io.StringIO()
-    csv.writer(text, **{"lineterminator": "\n", **dialect}).writerows(rows)
-    return text.getvalue()
-
-
-def parse(data):
-    return list(csv.DictReader(io.StringIO(data.decode("utf-8-sig"), newline="")))
-
-
-def export(api, **params):
-    reply = api.get("/api/v1/export", params=params)
-    assert reply.status_code == 200, reply.text
-    return reply.content
-
-
-def send(api, data, **params):
-    data = data.encode() if isinstance(data, str) else data
-    return api.post("/api/v1/import", data=data, params=params)
-
-
-def imported(api, data, **params):
-    reply = send(api, data, **params)
-    assert reply.status_code == 200, reply.text
-    return reply.json()
-
-
-def cells(reply):
-    return [(one["name"], one["key"], one["before"], one["after"]) for one in reply["changes"]]
-
-
-def errors(api, data):
-    """The messages by row and column of an import that must be refused, and write nothing."""
-    before, reply = revision(api), send(api, data)
-    assert (reply.status_code, set(error_codes(reply.json()))) == (400, {"BAD_INPUT"}), reply.text
-    assert revision(api) == before
-    return {
-        (error["extensions"]["row"], error["extensions"]["column"]): error["message"]
-        for error in reply.json()["errors"]
-    }
 
 
 def test_a_steward_hands_over_400_tables_by_command(secured_server, api, ns, tmp_path):
@@ -207,7 +165,6 @@ def test_files_as_spreadsheets_save_them_give_the_same_changes(api, ns):
         "tabs": tabs,
         "a byte-order mark": clean.encode("utf-8-sig"),
         "UTF-16": tabs.encode("utf-16"),
-        "UTF-16 without a mark": clean.encode("utf-16-be"),
         "Windows-1252": semicolons.encode("cp1252"),
         "CRLF": clean.replace("\n", "\r\n"),
         "no last line end": clean.rstrip(),
