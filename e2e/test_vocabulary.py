@@ -7,6 +7,8 @@ from harness.estate import PRODUCER, SALES, STEWARD, VIEWER, Estate, last_change
 from harness.mutations import mutate
 from harness.polling import wait_for
 from harness.sharing import unique
+from harness.sheets import parse
+from harness.tokens import token
 
 
 @pytest.fixture
@@ -176,3 +178,36 @@ def test_only_stewards_change_the_vocabulary(api, caller):
     }
     for name, values in attempts.items():
         refused("FORBIDDEN", api.with_token(caller), name, **values)
+
+
+def test_changes_to_terms_and_keys_are_audited(api):
+    author, name, key = unique("author"), unique("Churn "), unique("tier_")
+    steward = api.with_token(token(author, "steward"))
+    term_id = mutate(steward, "defineTerm", "term { id }", name=name)["term"]["id"]
+    for _ in range(2):
+        mutate(steward, "defineTerm", name=name, definition="Customers lost.")
+    own = term(api, name, "auditLog { nodes { actor before after } }")["auditLog"]["nodes"]
+    assert [entry["actor"] for entry in own] == [author] * 2
+    assert (own[0]["before"], own[1]["before"]) == (own[1]["after"], None)
+    assert own[0]["after"]["definition"] == "Customers lost."
+
+    mutate(steward, "defineAttribute", key=key, type="STRING")
+    mutate(steward, "deleteAttributeDefinition", key=key)
+    mutate(steward, "deleteTerm", id=term_id)
+    entries = api.with_token(VIEWER).pages(
+        """query($filter: AuditFilter, $after: String) {
+            vocabularyAuditLog(filter: $filter, first: 2, after: $after) {
+                nodes { kind name after } pageInfo { hasNextPage endCursor } } }""",
+        filter={"actors": [author]},
+    )
+    assert [(entry["kind"], entry["name"], bool(entry["after"])) for entry in entries] == [
+        ("TERM", name, False),
+        ("KEY", key, False),
+        ("KEY", key, True),
+        ("TERM", name, True),
+        ("TERM", name, True),
+    ]
+    rows = parse(api.get("/api/v1/audit", params={"actor": author}).content)
+    assert [(row["key"].upper(), row["name"]) for row in rows] == [
+        (entry["kind"], entry["name"]) for entry in entries
+    ]
