@@ -6,6 +6,7 @@ import pytest
 
 from harness.catalog import UPDATE, declare, observe, read, removal, table, try_update
 from harness.client import error_codes
+from harness.polling import wait_for
 from harness.sharing import STORES, new_namespace, shared_server
 
 GOVERNANCE = "description owners { kind name } tags sensitivity retentionDays slaFreshnessMinutes"
@@ -264,6 +265,23 @@ def test_filters(api, ns):
     ]:
         found = api.assets("name", namespaces=[ns], **conditions)
         assert "".join(asset["name"] for asset in found) == expected, conditions
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [("description", "Text."), ("owner", ["sales"]), ("retention_days", 0), ("archived", False)],
+)
+def test_a_filter_for_null_gives_the_assets_without_a_value(api, ns, key, value):
+    api.ingest(table(ns, "with", attributes={key: value}), table(ns, "without"))
+    for condition, expected in [({"equals": None}, "without"), ({}, "with")]:
+        found = api.assets("name", namespaces=[ns], attributes=[{"key": key, **condition}])
+        assert found == [{"name": expected}]
+
+    document = """query($ns: String!, $key: String!) {
+        search(query: "", filter: {namespaces: [$ns], attributes: [{key: $key, equals: null}]}) {
+            nodes { asset { name } } } }"""
+    hits = wait_for(lambda: api.query(document, ns=ns, key=key)["search"]["nodes"], "the index")
+    assert hits == [{"asset": {"name": "without"}}]
 
 
 def test_paging_has_one_order_and_survives_an_insert(api, ns):

@@ -144,13 +144,26 @@ def test_a_file_with_bad_lines_gives_the_rest(server, tmp_path):
 
 
 @pytest.mark.parametrize("route", ROUTES)
-def test_a_misspelt_dry_run_is_refused_and_other_parameters_are_ignored(server, route):
+def test_a_misspelt_dry_run_is_refused(server, route):
     api, name = server.gateway, unique("tried")
     body = body_naming(route, name)
-    for key in ["dry_run", "dryrun", "dry-run", "DryRun"]:
+    for key in ["dry", "dry_run", "dryrun", "dry-run", "DryRun"]:
         refusal = api.post(route, json=body, params={key: "true"})
         assert (refusal.status_code, error_codes(refusal.json())) == (400, ["BAD_INPUT"])
         assert "dryRun" in refusal.text
     assert api.asset(name) is None
-    api.post_ok(f"{route}?api-version=1&run=dry", body)
-    assert api.asset(name)
+
+
+@pytest.mark.parametrize("route", [SINGLE, BATCH])
+def test_the_lineage_routes_ignore_a_clients_own_parameters(server, route):
+    name = unique("sent")
+    server.gateway.post_ok(f"{route}?api-version=1&run=dry", body_naming(route, name))
+    assert server.gateway.asset(name)
+
+
+@pytest.mark.parametrize("query", ["preview=true", "dryRun=false&check=1", "dryRun=yes", "dryRun"])
+def test_observations_are_refused_with_a_parameter_that_is_not_understood(server, query):
+    name = unique("tried")
+    refusal = server.gateway.post(f"{INGEST}?{query}", json=body_naming(INGEST, name))
+    assert (refusal.status_code, error_codes(refusal.json())) == (400, ["BAD_INPUT"])
+    assert server.gateway.asset(name) is None

@@ -70,6 +70,14 @@ def test_a_pinned_version_must_read_the_sources(server, version, check):
     assert [result["status"] for result in report["results"]] == ["ok", "ok", "failed"]
 
 
+def test_a_failed_check_fails_the_command_unless_its_severity_is_low(server, version, check):
+    publish(server.registry, WIDE, subject=version["subject"])
+    for severity in ["error", "high", "major", "ERROR", "High"]:
+        assert_ends(check(SEVERITY=severity), 1, "0 warned, 1 failed.")
+    for severity in ["medium", "warn", "minor", "low", "info"]:
+        assert_ends(check(SEVERITY=severity), 0, "1 warned, 0 failed.")
+
+
 def test_every_reference_must_resolve(check):
     assert_ends(check(SUBJECT="nothing"), 1, "no subject named nothing")
     assert_ends(check(PINNED="9"), 1, "no version 9")
