@@ -13,7 +13,8 @@ from harness.workload import Workload
 
 
 def formats_with(name):
-    folders = sorted(file.parent for file in (ROOT / "e2e/formats").glob(f"*/{name}.gz"))
+    files = (ROOT / "e2e/formats").glob(f"*/{name}.gz")
+    folders = sorted(file.parent for file in files if file.parent.name.isdigit())
     assert folders
     return pytest.mark.parametrize("folder", folders, ids=lambda folder: folder.name)
 
@@ -46,8 +47,8 @@ def test_a_database_is_backed_up_untouched_and_its_changes_replay(folder, stores
     old.run("backup", tmp_path / BACKUP)
     assert old.tables() == before
     last = json.loads(kept(folder, ANSWERS))["changes"][-1]
-    copied.run("restore", tmp_path / BACKUP)
-    replayed.run("restore", tmp_path / BACKUP, "--as-of", last["at"])
+    copied.run("restore", tmp_path / BACKUP, "--skip-ids", "0")
+    replayed.run("restore", tmp_path / BACKUP, "--as-of", last["at"], "--skip-ids", "0")
     assert_same(replayed.tables(), copied.tables(), but=NOT_IN_THE_TOPIC)
 
 

@@ -22,6 +22,7 @@ Tables = dict[str, list[Json]]
 # What a running store keeps beside the changelog, which therefore cannot give it back.
 OPERATIONAL = {
     "asset_updates",
+    "database_identity",
     "follower_positions",
     "job_ledgers",
     "job_runs",
