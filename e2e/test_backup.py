@@ -30,11 +30,13 @@ from harness.sharing import STORES
 from harness.stores import OPERATIONAL, Store, Stores, assert_same, head, in_order, plain, without
 from harness.subjects import answer
 from harness.webhooks import Webhook, create_webhook
-from harness.workload import Workload, writing
+from harness.workload import Workload, assert_higher, writing
 
 START, END = b"CADASTRE", b"CADASEND"
-# A restored store has an id of its own, and its leases and webhooks start afresh.
-SET_ANEW = {"store_state.store_id", "leases", "webhook_progress"}
+# A restored store has an id and a database of its own, and its leases and retries start afresh.
+SET_ANEW = {"store_state.store_id", "database_identity", "leases", "webhook_progress"}
+# Without this, a restore adds changes that reserve ids.
+EXACTLY = ("--skip-ids", "0")
 
 
 def split(archive):
@@ -109,7 +111,7 @@ def archive(tmp_path):
 @pytest.mark.parametrize("source", STORES)
 def test_a_restored_store_equals_the_original(originals, source, stores, store_kind):
     original, store = originals[source], stores.new(store_kind)
-    assert store.run("restore", original.archive)["revision"] == head(original.tables)
+    assert store.run("restore", original.archive, *EXACTLY)["revision"] == head(original.tables)
     tables = store.tables()
     assert_same(tables, original.tables, but=SET_ANEW)
     assert tables["store_state"] != original.tables["store_state"]
@@ -128,7 +130,7 @@ def test_a_backup_under_writes_is_one_moment(servers, stores, store_kind, tmp_pa
 
     for archive, end in zip(archives, ends, strict=True):
         restored = stores.new()
-        restored.run("restore", archive)
+        restored.run("restore", archive, *EXACTLY)
         tables = restored.tables()
         assert head(tables) == end
         assert tables["changelog"] == final["changelog"][:end]
@@ -187,7 +189,7 @@ def test_the_published_proto_reads_every_row_and_names_its_key(originals, source
         spelled = [str(part) if isinstance(part, UUID) else part for part in parts]
         assert spelled == [row[name] for name in key_fields]
         found[subspace].append(plain(row))
-    held = without(original.tables, {"store_state", "leases"})
+    held = without(original.tables, {"store_state", "leases", "database_identity"})
     assert sorted(json.dumps(in_order(rows)) for rows in found.values()) == sorted(
         json.dumps(rows) for rows in held.values() if rows
     )
@@ -197,7 +199,8 @@ def test_the_published_proto_reads_every_row_and_names_its_key(originals, source
 def test_as_of_gives_the_store_as_it_then_was(originals, source, stores):
     original = originals[source]
     store = stores.new("postgres" if source == "sqlite" else "sqlite")
-    store.run("restore", original.archive, "--as-of", moment(original.earlier).isoformat())
+    then = moment(original.earlier).isoformat()
+    store.run("restore", original.archive, "--as-of", then, *EXACTLY)
     tables, end = store.tables(), head(original.earlier)
     assert tables["changelog"][:end] == original.earlier["changelog"]
     assert {row["change_type"] for row in tables["changelog"][end:]} == {
@@ -226,16 +229,6 @@ def test_as_of_never_splits_a_transaction(original, stores):
     assert kept == changes[: -len(last)]
 
 
-def issue(work, name):
-    """A new schema id in two contexts, and a new fencing token."""
-    ids = [work.subject(context + name).register(optional(name))[0] for context in ("", ":.team:")]
-    return [*ids, work.fencing_token("orders")]
-
-
-def assert_higher(later, earlier):
-    assert all(new > old for new, old in zip(later, earlier, strict=True)), (later, earlier)
-
-
 def test_going_back_issues_nothing_twice_and_revives_no_token(servers, stores, archive):
     store = stores.new()
     work = Workload(store.serve(servers))
@@ -244,17 +237,17 @@ def test_going_back_issues_nothing_twice_and_revives_no_token(servers, stores, a
     work.subject("first").register(optional("first"))
     work.fencing_token("orders")
     then = work.api.changes()[-1]["at"]
-    undone = [issue(work, f"undone{number}") for number in range(3)][-1]
+    undone = [work.issue(f"undone{number}") for number in range(3)][-1]
     work.revoke(revoked)
 
     # The second time, what is undone is the reservations of the first.
     for _ in range(2):
         store.run("backup", archive, "--force")
         store = stores.new()
-        store.run("restore", archive, "--as-of", then)
+        store.run("restore", archive, "--as-of", then, *EXACTLY)
     work = Workload(store.serve(servers))
     assert work.subject("undone0").versions() == []
-    assert_higher(issue(work, "new"), undone)
+    assert_higher(work.issue("new"), undone)
     for token, status in [(kept, 200), (revoked, 401)]:
         assert work.registry.with_token(token).get("/subjects").status_code == status
 
@@ -263,28 +256,34 @@ def test_skip_ids_passes_over_what_was_issued_after_the_backup(servers, stores, 
     store, restored = stores.new(), stores.new()
     work = Workload(store.serve(servers))
     work.shop.table("orders")
-    issue(work, "first")
+    work.issue("first")
     revoked = work.new_token()
     work.revoke(revoked)
     store.run("backup", archive)
-    lost = [issue(work, f"lost{number}") for number in range(3)][-1]
+    lost = [work.issue(f"lost{number}") for number in range(3)][-1]
 
     restored.run("restore", archive, "--skip-ids", "100")
     work = Workload(restored.serve(servers))
-    assert_higher(issue(work, "new"), lost)
+    issued = work.issue("new")
+    assert_higher(issued, lost)
+    assert issued[0] == 102
     assert work.registry.with_token(revoked).get("/subjects").status_code == 401
 
 
 @pytest.mark.parametrize("back_in_time", [False, True], ids=["whole", "as of"])
-def test_a_restore_sends_no_old_notification(servers, stores, archive, receiver, back_in_time):
+def test_a_restore_sends_what_was_undelivered_at_the_backup_and_nothing_older(
+    servers, stores, archive, receiver, back_in_time
+):
     store, restored = stores.new(), stores.new()
     server = store.serve(servers)
     work = Workload(server)
     types = ["cadastre.sla.breached", "cadastre.term.defined"]
     hook = create_webhook(work.api, receiver.url, types=types)
+    work.breach("delivered")
+    hook.settle()
     # The backup holds a breach that is still to be delivered, and one that is still to come.
     receiver.fail()
-    work.breach("undelivered")
+    undelivered = work.breach("undelivered")
     due = work.shop.table("due", updatedAt=ago(seconds=57))
     work.shop.edit("due", slaFreshnessMinutes=1)
     then = work.api.changes()[-1]["at"]
@@ -297,10 +296,11 @@ def test_a_restore_sends_no_old_notification(servers, stores, archive, receiver,
 
     restored.run("restore", archive, *(["--as-of", then] if back_in_time else []))
     work = Workload(restored.serve(servers))
+    work.wait_for_change("cadastre.sla.breached", due)
     new = work.breach("new")
     Webhook(work.api, hook.id, hook.secret).settle()
     events = [Verifier(hook.secret).verify(d.body, d.headers) for d in receiver.accepted[sent:]]
-    assert [event["subject"] for event in events] == [new]
+    assert [event["subject"] for event in events] == [undelivered, due, new]
 
 
 def test_a_truncated_archive_is_refused(original, stores, store_kind, archive):
@@ -314,7 +314,7 @@ def test_a_truncated_archive_is_refused(original, stores, store_kind, archive):
     for length in places:
         archive.write_bytes(whole[:length])
         assert "truncated" in store.refusal("restore", archive), length
-    store.run("restore", original.archive)
+    store.run("restore", original.archive, *EXACTLY)
     assert_same(store.tables(), original.tables, but=SET_ANEW)
 
 
@@ -396,7 +396,7 @@ def test_a_pipe_moves_a_store_from_sqlite_to_postgres(original, stores):
     backup = [binary(), "backup", "-", "--json", *original.store.flags]
     with subprocess.Popen(backup, env=environment(), stdout=subprocess.PIPE) as source:
         restored = subprocess.run(
-            [binary(), "restore", "-", "--json", *store.flags],
+            [binary(), "restore", "-", "--json", *EXACTLY, *store.flags],
             env=environment(),
             stdin=source.stdout,
             capture_output=True,

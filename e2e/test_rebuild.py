@@ -11,7 +11,7 @@ from harness.client import error_codes
 from harness.estate import ago
 from harness.feed import Feed
 from harness.kafka import Record
-from harness.mutations import mutate
+from harness.mutations import mutate, refusal
 from harness.polling import wait_for
 from harness.receiver import Receiver
 from harness.schemas import optional
@@ -19,6 +19,9 @@ from harness.server import Servers
 from harness.stores import NOT_IN_THE_TOPIC, OPERATIONAL, Store, assert_same, head
 from harness.webhooks import Webhook, create_webhook
 from harness.workload import Workload
+
+# Without this, a rebuild adds changes that reserve ids.
+EXACTLY = ("--skip-ids", "0")
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,8 @@ def original(kafka, tmp_path_factory):
 
 def test_a_rebuilt_store_equals_the_original(original, stores, store_kind):
     store = stores.new(store_kind)
-    assert store.run("rebuild", *original.feed.flags)["revision"] == head(original.tables)
+    report = store.run("rebuild", *original.feed.flags, *EXACTLY)
+    assert report["revision"] == head(original.tables)
     tables = store.tables()
     assert_same(tables, original.tables, but=NOT_IN_THE_TOPIC)
     # So that the comparison leaves no table untried. Only a recovery makes a reservation.
@@ -82,7 +86,8 @@ def test_a_rebuilt_store_serves_and_goes_on(original, servers, stores, store_kin
 
 def test_as_of_stops_at_that_moment_and_reserves_what_came_later(original, stores):
     store, end = stores.new(), head(original.earlier)
-    store.run("rebuild", *original.feed.flags, "--as-of", original.records[end - 1].json["time"])
+    then = original.records[end - 1].json["time"]
+    store.run("rebuild", *original.feed.flags, "--as-of", then, *EXACTLY)
     tables = store.tables()
     assert tables["changelog"][:end] == original.earlier["changelog"]
     assert tables["registry_contexts"] == original.tables["registry_contexts"]
@@ -93,7 +98,7 @@ def test_as_of_stops_at_that_moment_and_reserves_what_came_later(original, store
 def test_repeats_are_skipped(original, stores):
     records, cut, store = original.records, original.mid_transaction, stores.new()
     repeated = [*records[:9], *records[:cut], *records[cut - 1 :], *records[20:30]]
-    store.run("rebuild", *original.altered(repeated))
+    store.run("rebuild", *original.altered(repeated), *EXACTLY)
     assert_same(store.tables(), original.tables, but=NOT_IN_THE_TOPIC)
 
 
@@ -112,7 +117,7 @@ def test_a_topic_that_has_lost_its_beginning_is_refused(original, stores):
 def test_an_unfinished_last_transaction_is_left_out(original, stores):
     records, store = original.records[: original.mid_transaction], stores.new()
     whole = max(int(record.json["id"]) for record in records if record.json["endstransaction"])
-    assert store.run("rebuild", *original.altered(records))["revision"] == whole
+    assert store.run("rebuild", *original.altered(records), *EXACTLY)["revision"] == whole
     assert store.tables()["changelog"] == original.tables["changelog"][:whole]
 
 
@@ -153,13 +158,14 @@ def test_a_target_that_is_not_empty_is_refused(original, servers, stores, store_
 def test_webhooks_come_back_paused_and_need_a_new_secret(kafka, servers, stores, receiver):
     feed, rebuilt = Feed(kafka), stores.new()
     server = stores.new().serve(servers, *feed.flags)
-    work, url = Workload(server), f"{receiver.url}?key=only-for-the-receiver"
+    work, url = Workload(server), f"{receiver.url}/private-path?key=only-for-the-receiver"
     old = create_webhook(work.api, url, types=["cadastre.asset.created"])
     work.shop.table("old")
     receiver.wait_for_events(1)
     relayed = json.dumps(feed.catch_up(work.api))
     assert old.secret.removeprefix("whsec_") not in relayed
     assert "only-for-the-receiver" not in relayed
+    assert "private-path" not in relayed
     assert server.stop() == 0
 
     rebuilt.run("rebuild", *feed.flags)
@@ -168,13 +174,15 @@ def test_webhooks_come_back_paused_and_need_a_new_secret(kafka, servers, stores,
     expected = {"state": "PAUSED", "needsSecret": True, "types": ["cadastre.asset.created"]}
     assert hook.read("state needsSecret types") == expected
     assert error_codes(hook.attempt("resume")) == ["CONFLICT"]
+    # The topic has no path, so the URL must be given again.
+    assert refusal(work.api, "rotateWebhookSecret", id=hook.id)[0] == "BAD_INPUT"
     new = work.shop.table("new")
     secret = mutate(work.api, "rotateWebhookSecret", "secret", id=hook.id, url=url)["secret"]
     hook.do("resume")
     hook.settle()
     [_, delivery] = receiver.accepted
     assert Verifier(secret).verify(delivery.body, delivery.headers)["subject"] == new
-    assert delivery.target.endswith("?key=only-for-the-receiver")
+    assert delivery.target.endswith("/private-path?key=only-for-the-receiver")
 
 
 def test_a_jobs_edges_survive_its_next_event(kafka, servers, stores):

@@ -79,6 +79,12 @@ class Workload:
         mutate(self.api, "releaseLock", id=lock["id"])
         return int(lock["fencingToken"])
 
+    def issue(self, name: str) -> list[int]:
+        """A new schema id in two contexts, and a new fencing token for the table `orders`."""
+        subjects = [self.subject(context + name) for context in ("", ":.team:")]
+        ids = [subject.register(optional(name))[0] for subject in subjects]
+        return [*ids, self.fencing_token("orders")]
+
     def wait_for_change(self, kind: str, target: str) -> None:
         def made() -> bool:
             return any((one["type"], one["target"]) == (kind, target) for one in self.api.changes())
@@ -105,6 +111,7 @@ class Workload:
         shop.edit("orders", owners=["sales"], description=AWKWARD_TEXT, custom=custom, reason="New")
         shop.edit("customers", field="email", sensitivity="RESTRICTED", tags=["personal"])
         shop.edit("customers", field="email", clear=["tags"])
+        shop.edit("customers", addTags=["audited"], removeTags=["core"])
 
         draft = shop.table("draft", "id")
         mutate(api, "renameAsset", id=draft, name=AWKWARD_TEXT.partition("\n")[0], reason="Final")
@@ -179,6 +186,11 @@ class Workload:
         hook.do("resume")
         mutate(self.api, "rotateWebhookSecret", id=hook.id)
         mutate(self.api, "replayWebhook", id=hook.id, since=1)
+
+
+def assert_higher(later: list[int], earlier: list[int]) -> None:
+    """Compares the results of two calls of `Workload.issue`."""
+    assert all(new > old for new, old in zip(later, earlier, strict=True)), (later, earlier)
 
 
 @contextmanager
