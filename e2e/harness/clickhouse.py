@@ -3,6 +3,7 @@
 import base64
 import importlib
 import shutil
+import ssl
 import subprocess
 import sys
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -13,6 +14,7 @@ from harness.paths import ROOT
 from harness.polling import DEADLINE_SECONDS, wait_until_listening
 from harness.postgres import READER_PASSWORD, free_port
 from harness.sharing import unique
+from harness.website import Reply, Request, Website
 
 ADMIN = ("default", "")
 READER = ("reader", READER_PASSWORD)
@@ -73,6 +75,34 @@ class ClickHouse:
     def close(self) -> None:
         self._process.kill()
         self._process.wait(DEADLINE_SECONDS)
+
+
+class Front(Website):
+    """Stands before a ClickHouse as a load balancer does, and may answer in its place."""
+
+    def __init__(self, clickhouse: ClickHouse, tls: ssl.SSLContext | None = None) -> None:
+        self._origin = Client(f"http://127.0.0.1:{clickhouse.port}")
+        # By the words that a statement starts with. None hangs up.
+        self.replies: dict[str, Reply | None] = {}
+        # Rows that mention one of these names are left out, as for an account without a grant.
+        self.hidden: set[str] = set()
+        super().__init__(self._answer, tls)
+
+    def reader_url(self, database: str = "") -> str:
+        return f"clickhouse://{':'.join(READER)}@127.0.0.1:{self.port}/{database}"
+
+    def _answer(self, request: Request) -> Reply | None:
+        for start, reply in self.replies.items():
+            if request.body.decode().startswith(start):
+                return reply
+        account = {"Authorization": request.headers["authorization"]}
+        answer = self._origin.post("/", data=request.body, headers=account)
+        rows = answer.content.splitlines(keepends=True)
+        shown = [row for row in rows if not self._is_hidden(row.decode())]
+        return Reply(answer.status_code, b"".join(shown))
+
+    def _is_hidden(self, row: str) -> bool:
+        return any(f'"{key}":"{name}"' in row for key in ("name", "table") for name in self.hidden)
 
 
 def serve_current_engine(port: int) -> None:

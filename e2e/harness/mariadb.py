@@ -26,7 +26,7 @@ def program(name: str) -> str:
 
 
 class MariaDb:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *flags: str) -> None:
         self.port = free_port()
         self.namespace = f"mysql://127.0.0.1:{self.port}"
         common = ["--no-defaults", f"--datadir={folder / 'data'}", *SETTINGS]
@@ -43,7 +43,7 @@ class MariaDb:
         log = folder / "log"
         with log.open("wb") as output:
             self._process = subprocess.Popen(
-                [program("mariadbd"), *common, *address], stdout=output, stderr=output
+                [program("mariadbd"), *common, *address, *flags], stdout=output, stderr=output
             )
         wait_until_listening(self._process, self.port, log)
 
@@ -64,11 +64,15 @@ class MariaDb:
         self.sql(f"CREATE DATABASE {name}; USE {name}; {script}")
         return name
 
-    def reader_url(self, *grants: str) -> str:
-        """The server's URL, as a new account with grants like `SELECT ON shop.*`."""
+    def reader_url(self, *grants: str, require: str = "NONE") -> str:
+        """The server's URL, as a new account with grants like `SELECT ON shop.*`.
+
+        `require` is what the account's connections must have, such as `SSL` or `X509`.
+        """
         user = unique("reader")
         granting = "".join(f"GRANT {grant} TO {user};" for grant in grants)
-        self.sql(f"CREATE USER {user} IDENTIFIED BY '{READER_PASSWORD}'; {granting}")
+        account = f"{user} IDENTIFIED BY '{READER_PASSWORD}' REQUIRE {require}"
+        self.sql(f"CREATE USER {account}; {granting}")
         return f"mysql://{user}:{READER_PASSWORD}@127.0.0.1:{self.port}"
 
     def close(self) -> None:

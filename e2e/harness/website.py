@@ -1,6 +1,7 @@
 """An HTTP server on loopback that answers through a function, and notes what it is asked."""
 
 import json
+import ssl
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -30,13 +31,18 @@ def json_reply(status: int, body: object) -> Reply:
 
 
 class Website:
-    """It hangs up where `answer` gives None."""
+    """It hangs up where `answer` gives None. With `tls`, it speaks HTTPS only."""
 
-    def __init__(self, answer: Callable[[Request], Reply | None]) -> None:
+    def __init__(
+        self, answer: Callable[[Request], Reply | None], tls: ssl.SSLContext | None = None
+    ) -> None:
         self.answer = answer
         self.requests: list[Request] = []
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.port = self._server.server_port
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
         threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
 
     def close(self) -> None:
