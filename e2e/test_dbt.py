@@ -6,9 +6,10 @@ import shutil
 import pytest
 
 from harness.crawls import attribute, counts, described, feeds, sources_of
+from harness.dbt import Project
 from harness.mutations import revision
 from harness.paths import shared
-from harness.sharing import new_namespace, shared_server, unique
+from harness.sharing import shared_server, unique
 
 ANALYTICS = "analytics.dbt_jcohen"
 
@@ -113,7 +114,7 @@ def test_owners_tags_and_descriptions_whatever_the_case_of_a_column(snowflake):
     assert payments["owners"] == [{"name": "drew"}]
     assert sorted(payments["tags"]) == ["hourly", "staging"]
     assert payments["fields"][0] == {"path": "PAYMENT_ID", "tags": ["billing"]}
-    assert found[f"{ANALYTICS}.fct_orders"]["owners"] == [{"name": "chef@jaffle.shop"}]
+    assert found[f"{ANALYTICS}.fct_orders"]["owners"] == [{"name": "jaffle"}]  # Its group.
 
     descriptions = described(snowflake.gateway, f"{ANALYTICS}.fct_orders")
     assert descriptions[None].startswith("This table has basic information about orders")
@@ -161,59 +162,6 @@ def test_without_a_catalog_or_a_namespace_there_is_lineage_but_no_fields(servers
     customers = "jaffle_shop.main.stg_customers"
     assert sources_of(server.gateway, customers) == {"jaffle_shop.raw.raw_customers"}
     assert feeds(server.gateway, customers)["customer_id"] == {"raw_customers.id"}
-
-
-class Project:
-    """The artifacts of a project on PostgreSQL, with no more keys than the tests need."""
-
-    def __init__(self, server, folder, namespace=None, database=None):
-        self.server, self.name = server, unique("project")
-        self.folder = folder / self.name
-        self.namespace, self.database = namespace or new_namespace(), database or unique("db")
-        self.version, self.nodes, self.columns = 12, {}, {}
-        self.folder.mkdir()
-
-    def table(self, name):
-        return f"{self.database}.public.{name}"
-
-    def add(self, kind, name, columns=(), parents=(), **keys):
-        node_id = f"{kind}.{self.name}.{name}"
-        self.columns[node_id] = columns
-        self.nodes[node_id] = {
-            "unique_id": node_id,
-            "resource_type": kind,
-            "package_name": self.name,
-            "name": name,
-            "database": self.database,
-            "schema": "public",
-            "identifier" if kind == "source" else "alias": name,
-            "config": {"materialized": "table" if kind == "model" else kind},
-            "depends_on": {"nodes": list(parents)},
-            **keys,
-        }
-        return node_id
-
-    def crawl(self):
-        manifest = {"nodes": {}, "sources": {}}
-        catalog = {"nodes": {}, "sources": {}}
-        for node_id, node in self.nodes.items():
-            part = "sources" if node["resource_type"] == "source" else "nodes"
-            manifest[part][node_id] = node
-            columns = {
-                name: {"name": name, "type": "text", "index": index}
-                for index, name in enumerate(self.columns[node_id], 1)
-            }
-            if columns:
-                catalog[part][node_id] = {"metadata": {"type": "BASE TABLE"}, "columns": columns}
-        manifest["metadata"] = {
-            "dbt_schema_version": f"https://schemas.getdbt.com/dbt/manifest/v{self.version}.json",
-            "adapter_type": "postgres",
-        }
-        if self.version >= 10:
-            manifest["metadata"]["project_name"] = self.name
-        (self.folder / "manifest.json").write_text(json.dumps(manifest))
-        (self.folder / "catalog.json").write_text(json.dumps(catalog))
-        return self.server.crawl(self.folder, "--namespace", self.namespace)
 
 
 @pytest.fixture
@@ -287,7 +235,7 @@ def test_another_targets_manifest_renames_nothing(server, project):
     project.add("model", "orders", ["id"])
     project.crawl()
     project.add("model", "orders", ["id"], schema="dev")
-    assert counts(project.crawl()) == {"added": 1, "removed": 1}
+    assert counts(project.crawl()) == {"added": 1}
 
 
 def test_a_structs_members_lie_under_it_and_a_blank_tag_is_none(server, project):
