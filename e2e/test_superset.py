@@ -47,7 +47,7 @@ def superset(shop, tmp_path_factory):
         Superset(tmp_path_factory.mktemp("bi"), shop) if mode else Replay(shop)
     ) as running:
         if mode == "record":
-            record(running.url, shop)
+            record(running, shop)
         yield running
 
 
@@ -198,6 +198,42 @@ def test_a_reader_sees_no_drafts_and_has_to_be_told_where_databases_are(server, 
     assert site.feeds("spending (dataset 3)")["spent"] == {"orders.total"}
 
 
+def test_an_admin_sees_everything_where_the_public_may_read_too(site, superset):
+    with superset.open_to_the_public():
+        assert counts(site.crawl()) == {"unchanged": ASSETS}
+
+
+def test_without_a_session_what_the_public_may_read_is_unreadable(server, replay):
+    site = Site(server, replay)
+    site.crawl(*FEW)
+    replay.gives_sessions = False
+    with replay.open_to_the_public():
+        output = failed_crawl(server, *site.source, *FEW, "--confirm-removals")
+    assert "Public role" in output
+
+
+@pytest.mark.parametrize("gives_sessions", [True, False], ids=["session", "token"])
+def test_an_admin_removes_a_deleted_chart(server, replay, gives_sessions):
+    replay.gives_sessions = gives_sessions
+    site = Site(server, replay)
+    site.crawl(*FEW)
+    replay.delete("chart", 1)
+    assert site.crawl(*FEW)["removed"] == 1
+
+
+def test_what_a_reader_does_not_see_is_held_with_its_lineage(server, superset):
+    site = Site(server, superset)
+    site.crawl(*FEW)
+    reader = Site(server, superset, "reader").source[0]
+
+    summary = server.crawl(reader, "--namespace", site.namespace, *FEW, "--confirm-removals")
+    assert (summary["removed"], summary["held"], summary["unseen"]) == (0, 1, 1)
+    assert "Draft (dashboard 3)" in [warning["name"] for warning in summary["warnings"]]
+    assert site.inputs("Draft (dashboard 3)") == {"Best customers (chart 2)"}
+    assert site.inputs("orders (dataset 1)") == {"shop.public.orders"}
+    assert site.feeds("spending (dataset 3)")["spent"] == {"orders.total"}
+
+
 def test_a_wrong_password_fails_without_being_echoed(server, superset):
     output = failed_crawl(server, *Site(server, superset, password="not-the-right-one").source)
     assert superset.url.removeprefix("http://") in output
@@ -205,6 +241,7 @@ def test_a_wrong_password_fails_without_being_echoed(server, superset):
 
 
 def test_an_expired_token_is_renewed_without_logging_in_again(server, replay):
+    replay.gives_sessions = False
     replay.token_life = 6
     assert counts(Site(server, replay).crawl(*FEW)) == {"added": ASSETS - NUMBERED_CHARTS}
     targets = [request.target for request in replay.requests]
@@ -213,6 +250,7 @@ def test_an_expired_token_is_renewed_without_logging_in_again(server, replay):
 
 
 def test_tokens_that_never_work_end_the_crawl_and_are_not_shown(server, replay):
+    replay.gives_sessions = False
     replay.token_life = 0
     output = failed_crawl(server, *Site(server, replay).source)
     assert "access-token" not in output

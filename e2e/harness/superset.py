@@ -4,6 +4,8 @@ import os
 import secrets
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from harness.client import Client, Json
@@ -67,8 +69,8 @@ class Superset:
         settings.write_text(
             f"SECRET_KEY = {secrets.token_hex()!r}\n"
             f"SQLALCHEMY_DATABASE_URI = 'sqlite:///{folder}/superset.db?check_same_thread=false'\n"
-            "WTF_CSRF_ENABLED = False\n"
             "FAB_ADD_SECURITY_API = True\n"
+            "SCARF_ANALYTICS = False\n"
             "FEATURE_FLAGS = {'ENABLE_TEMPLATE_PROCESSING': True}\n"
         )
         env = environment({"SUPERSET_CONFIG_PATH": str(settings), "SUPERSET_HOME": str(folder)})
@@ -86,6 +88,7 @@ class Superset:
         wait_until_listening(self._process, port, log)
         try:
             self._admin = log_in(self.url, "admin")
+            self._csrf_proof = self._ask_for_csrf_proof()
             self._fill(shop, self._add_reader())
         except BaseException:
             self.close()
@@ -95,8 +98,34 @@ class Superset:
         self._process.kill()
         self._process.wait(DEADLINE_SECONDS)
 
+    @contextmanager
+    def open_to_the_public(self) -> Iterator[None]:
+        """Gives Public the rights of Gamma meanwhile, as `PUBLIC_ROLE_LIKE = "Gamma"` does."""
+        public, gamma = self._role("Public"), self._role("Gamma")
+        rights = self._call("GET", f"security/roles/{gamma}/permissions/")["result"]
+        self._set_rights(public, [right["id"] for right in rights])
+        try:
+            yield
+        finally:
+            self._set_rights(public, [])
+
+    def _role(self, name: str) -> int:
+        [found] = [row["id"] for row in self._rows("security/roles") if row["name"] == name]
+        return int(found)
+
+    def _set_rights(self, role: int, rights: list[int]) -> None:
+        self._call("POST", f"security/roles/{role}/permissions", permission_view_menu_ids=rights)
+
+    def _ask_for_csrf_proof(self) -> dict[str, str]:
+        """The headers that a write must have."""
+        response = self._admin.get("/api/v1/security/csrf_token/")
+        cookie = f"session={response.cookies['session']}"
+        return {"X-CSRFToken": response.json()["result"], "Cookie": cookie}
+
     def _call(self, method: str, path: str, **body: object) -> Json:
-        response = self._admin.request(method, f"/api/v1/{path}", json=body or None)
+        response = self._admin.request(
+            method, f"/api/v1/{path}", json=body or None, headers=self._csrf_proof
+        )
         assert response.ok, response.text
         answer: Json = response.json()
         return answer
@@ -119,8 +148,7 @@ class Superset:
             if row["permission"]["name"] == "all_datasource_access"
         ]
         role = self._create("security/roles", name="All data")
-        self._call("POST", f"security/roles/{role}/permissions", permission_view_menu_ids=grants)
-        [gamma] = [row["id"] for row in self._rows("security/roles") if row["name"] == "Gamma"]
+        self._set_rights(role, grants)
         return self._create(
             "security/users",
             username="reader",
@@ -129,7 +157,7 @@ class Superset:
             email="reader@example.com",
             password=PASSWORD,
             active=True,
-            roles=[gamma, role],
+            roles=[self._role("Gamma"), role],
         )
 
     def _fill(self, shop: Database, reader: int) -> None:
