@@ -103,6 +103,15 @@ def test_it_has_history_a_deprecation_and_locks(api):
     assert [request["state"] for request in queue] == ["GRANTED", "WAITING"]
 
 
+def test_a_person_has_added_an_owner_and_a_tag_to_a_sources(api):
+    selection = "owners { name } unconfirmedOwners { name } tags attributes { key added }"
+    asset = api.asset("analytics.marts.customer_orders", selection)
+    assert asset["owners"] == [{"name": "analytics"}, {"name": "controller@example.com"}]
+    assert asset["unconfirmedOwners"] == [{"name": "analytics"}]
+    assert asset["tags"] == ["orders", "finance", "certified"]
+    assert {"key": "tags", "added": ["certified"]} in asset["attributes"]
+
+
 def test_its_vocabulary_is_in_use(api):
     found = api.query(
         "{ glossary { nodes { links { nodes { field } } } } attributeDefinitions { key } }"
