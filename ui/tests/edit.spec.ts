@@ -1,15 +1,11 @@
 import type { Page } from "@playwright/test";
+import { chooseAction } from "./support/controls";
 import { checkScreen, expect, test } from "./support/fixtures";
 
 async function save(page: Page) {
   const button = page.getByRole("button", { name: "Save", exact: true });
   await button.click();
   await expect(button).toBeHidden();
-}
-
-async function chooseAction(page: Page, name: RegExp) {
-  await page.getByRole("button", { name: "Actions" }).click();
-  await page.getByRole("menuitem", { name }).click();
 }
 
 test("a steward sets owners, an SLA and a declared key, and history tells of it", async ({
@@ -89,6 +85,48 @@ test("a person's text stands over a crawl's, with one step back to it", async ({
   await page.getByRole("button", { name: "Use this instead" }).click();
   await expect(page.getByText("The steward's words.")).toBeHidden();
   await expect(page.getByText("From postgres")).toBeVisible();
+});
+
+test("lists are edited on top of a source's, whose later items still show", async ({
+  page,
+  api,
+}) => {
+  await api.mutate("defineTerm", { name: "Float" });
+  await api.mutate("defineTerm", { name: "Petty cash" });
+  const id = await api.crawlTable("billing.tills", { tags: ["daily", "draft"], owner: ["tills"] });
+  await page.goto(`/assets/${id}`);
+
+  await page.getByRole("button", { name: "Edit Tags" }).click();
+  await save(page);
+  expect(await api.asset(id, "attributes { origin }")).toEqual({
+    attributes: [{ origin: "SOURCE" }, { origin: "SOURCE" }],
+  });
+
+  await page.getByRole("button", { name: "Edit Tags" }).click();
+  await page.getByRole("button", { name: "Remove draft" }).click();
+  await page.keyboard.type("gold");
+  await api.mutate("updateAsset", { id, addTags: ["audited"] });
+  await save(page);
+  await expect(page.getByText("People added audited, gold and removed draft")).toBeVisible();
+
+  await page.getByRole("button", { name: "Edit Owners" }).click();
+  await page.keyboard.type("treasury");
+  await save(page);
+
+  await page.getByRole("button", { name: "Edit Terms" }).click();
+  await page.keyboard.type("Float");
+  await api.mutate("updateAsset", { id, addTerms: ["Petty cash"] });
+  await save(page);
+
+  await api.crawlTable("billing.tills", { tags: ["daily", "draft", "pii"], owner: ["stores"] });
+  expect(
+    await api.asset(id, "tags terms { name } owners { name } unconfirmedOwners { name }"),
+  ).toEqual({
+    tags: ["daily", "pii", "audited", "gold"],
+    terms: [{ name: "Petty cash" }, { name: "Float" }],
+    owners: [{ name: "stores" }, { name: "treasury" }],
+    unconfirmedOwners: [{ name: "stores" }],
+  });
 });
 
 test("an asset is renamed, deprecated and merged, and its old link still works", async ({

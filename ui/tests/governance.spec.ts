@@ -1,22 +1,8 @@
 import type { Page } from "@playwright/test";
-import { text } from "node:stream/consumers";
+import { button, chooseCsv, exportCsv, row } from "./support/controls";
 import { checkScreen, expect, test } from "./support/fixtures";
 
-const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
-const row = (page: Page, name: string) => page.getByRole("row").filter({ hasText: name });
 const hoursAgo = (hours: number) => new Date(Date.now() - hours * 3_600_000).toISOString();
-
-async function exportCsv(page: Page) {
-  const download = page.waitForEvent("download");
-  await button(page, "Export CSV").click();
-  return text(await (await download).createReadStream());
-}
-
-async function chooseCsv(page: Page, csv: string) {
-  await page
-    .getByLabel("CSV file to import")
-    .setInputFiles({ name: "catalog.csv", mimeType: "text/csv", buffer: Buffer.from(csv) });
-}
 
 /** Holds back a query's requests. The function that it returns makes them fail. */
 async function holdQuery(page: Page, name: string) {
@@ -88,6 +74,32 @@ test("on-call sees why a table is late, and the rule that it breaks", async ({ p
   await checkScreen(page, "policy");
   await page.getByRole("button", { name: "Sensitive without owner" }).click();
   await expect(breach).toHaveCount(0);
+});
+
+test("of many causes a few are listed, and the rest counted", async ({ page, api }) => {
+  const table = { namespace: "postgres://causes:5432", name: "fed_by_many" };
+  const id = await api.createAsset(table, { slaFreshnessMinutes: 60 });
+  await api.mutate("recordUpdate", { id, at: hoursAgo(3) });
+  for (let index = 0; index < 24; index++) {
+    await api.post("/api/v1/lineage", {
+      eventType: "FAIL",
+      eventTime: hoursAgo(1),
+      run: { runId: crypto.randomUUID() },
+      job: { namespace: "causes", name: `feeder_${index}` },
+      outputs: [table],
+    });
+  }
+
+  await page.goto(`/governance/sla?namespace=${table.namespace}`);
+  await expect(page.getByText("And 21 more causes")).toBeVisible();
+  await expect(page.getByRole("link", { name: /feeder_/ })).toHaveCount(3);
+  await checkScreen(page, "sla-causes");
+
+  await page.getByRole("link", { name: table.name }).click();
+  await expect(page.getByText("The furthest causes upstream:")).toContainText("And 21 more causes");
+  await expect(page.getByText(/^Failed .* ago$/)).toHaveCount(3);
+  await checkScreen(page, "asset-causes");
+  await api.mutate("recordUpdate", { id });
 });
 
 test("a steward exports, mends a bad row, previews and imports", async ({
@@ -195,6 +207,31 @@ test("a steward keeps the glossary and the custom keys", async ({ page }) => {
   await button(page, "Save").click();
   await expect(row(page, "support_tier")).toContainText("Whole number12");
   await checkScreen(page, "keys");
+});
+
+test("terms and keys show who changed what, also once deleted", async ({ page, api }) => {
+  const entries = page.getByRole("list", { name: "History" }).getByRole("listitem");
+  await api.mutate("defineTerm", { name: "Markdown price", definition: "Reduced." });
+  await api.mutate("defineTerm", { name: "Markdown price", definition: "Cut to clear." });
+  await page.goto("/governance/glossary?term=Markdown price");
+  await expect(entries).toHaveText([
+    /admin@example.com edited.*Definition Reduced. became Cut to clear.$/,
+    /admin@example.com defined.*Definition Reduced.$/,
+  ]);
+  await checkScreen(page, "term-history");
+
+  await api.mutate("defineAttribute", { key: "bin", type: "STRING" });
+  await api.mutate("defineAttribute", { key: "bin", type: "INTEGER" });
+  await page.goto("/governance/keys");
+  await row(page, "bin").getByRole("button", { name: "History" }).click();
+  await expect(entries).toHaveText([/edited bin.*Type Text became Whole number/, /defined bin/]);
+  await checkScreen(page, "key-history");
+
+  await api.mutate("deleteAttributeDefinition", { key: "bin" });
+  await page.goto("/governance/audit");
+  await page.getByLabel("Change to").selectOption("The definitions of keys");
+  await expect(entries.first()).toContainText("admin@example.com deleted bin");
+  await checkScreen(page, "audit-keys");
 });
 
 test("a new key does not take the place of one that is defined", async ({ page, api }) => {

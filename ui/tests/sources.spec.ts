@@ -15,6 +15,17 @@ let crawler: Server;
 /** An API's address that answers only when a test does, which keeps its run under way. */
 const slowApi = createServer();
 
+/** A Superset whose account is no admin. It lists the charts that are in `charts`. */
+const charts = [1, 2].map((id) => ({ id, slice_name: `Chart ${id}` }));
+const superset = createServer(({ url = "", headers }, response) => {
+  const reply = (body: object) => response.end(JSON.stringify(body));
+  if (url.endsWith("/security/login")) return reply({ access_token: "token" });
+  if (!headers.authorization) return response.writeHead(401).end();
+  if (url.endsWith("/me/roles/")) return reply({ result: { roles: { Gamma: [] } } });
+  const result = url.includes("/chart/") ? charts : [];
+  return reply({ count: result.length, result });
+});
+
 const database = (name: string) => join(folder, `${name}.db`);
 
 function sql(name: string, script: string) {
@@ -41,6 +52,7 @@ test.beforeAll(async () => {
      CREATE VIEW too_long AS SELECT id FROM entries WHERE id IN (${"0,".repeat(10_000)}0)`,
   );
   await once(slowApi.listen(0, "127.0.0.1"), "listening");
+  await once(superset.listen(0, "127.0.0.1"), "listening");
   const config = join(folder, "cadastre.toml");
   await writeFile(
     config,
@@ -48,6 +60,7 @@ test.beforeAll(async () => {
      shop = { url = "${database("shop")}", schedule = "0 0 1 1 *" }
      archive = { url = "${database("archive")}" }
      ledger = { url = "${database("ledger")}" }
+     charts = { url = "superset+http://reader:pw@127.0.0.1:${(superset.address() as AddressInfo).port}" }
      pets = { url = "http://127.0.0.1:${(slowApi.address() as AddressInfo).port}/openapi.json" }`,
   );
   crawler = await startServer("serve", ["--config", config]);
@@ -57,6 +70,7 @@ test.afterEach(({ page }) => page.goto("about:blank"));
 
 test.afterAll(async () => {
   slowApi.close().closeAllConnections();
+  superset.close().closeAllConnections();
   await crawler.stop();
   await rm(folder, { recursive: true });
 });
@@ -143,6 +157,21 @@ test("a mass removal is held until it is confirmed", async ({ page }) => {
   await page.getByRole("dialog").getByRole("button", { name: "Confirm removals" }).click();
   await expect(runs(page).first()).toContainText("12 removed");
   await expect(notice).toBeHidden();
+});
+
+test("what the account may be unable to see is kept, with nothing to confirm", async ({ page }) => {
+  await visit(page, "steward", "/sources?name=charts");
+  await runNow(page).click();
+  await expect(runs(page)).toHaveText([/2 added/]);
+
+  charts.pop();
+  await runNow(page).click();
+  await expect(page.getByText("1 missing asset is kept")).toBeVisible();
+  await expect(page.getByText("until you confirm")).toHaveCount(0);
+  await expect(page.getByRole("button", { name: "Confirm removals" })).toHaveCount(0);
+  await runs(page).first().getByText("1 held").click();
+  await expect(page.getByRole("list", { name: "Warnings" })).toContainText(/Chart 2.*Admin/);
+  await checkScreen(page, "source-unseen");
 });
 
 test("a viewer is told why a source cannot be run", async ({ page }) => {

@@ -29,7 +29,7 @@ export async function apiFetch(path: string, init: RequestInit = {}) {
   if (response.status === 401 && sent && sent === token.get()) saveToken(null);
   const body = (await response.json().catch(() => null)) as { errors?: Problem[] } | null;
   throw body?.errors
-    ? new ApiError(body.errors)
+    ? new ApiError(body.errors, body)
     : unavailable(`The server answered ${response.status}.`);
 }
 

@@ -65,6 +65,11 @@ interface Connection<Node> {
   pageInfo: { hasNextPage: boolean; endCursor?: string | null };
 }
 
+interface PagesOptions extends Options {
+  /** Names the connection that is paged, where one answer holds several. */
+  within?: string;
+}
+
 export interface Pages<Data, Node> extends Read<Data> {
   nodes: Node[];
   hasMore: boolean;
@@ -77,10 +82,10 @@ export function usePages<Data, Variables, Node>(
   operation: Operation<Data, Variables>,
   variables: NoInfer<Variables>,
   connection: (data: Data) => Connection<Node> | null | undefined,
-  { keepPrevious, ...options }: Options = {},
+  { keepPrevious, within, ...options }: PagesOptions = {},
 ): Pages<Data, Node> {
   const query = useInfiniteQuery({
-    queryKey: [operation.toString(), variables, "pages"],
+    queryKey: [operation.toString(), variables, "pages", within],
     queryFn: ({ signal, pageParam }) =>
       request(operation, { ...variables, after: pageParam }, { signal }),
     initialPageParam: null as string | null,

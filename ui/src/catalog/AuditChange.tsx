@@ -10,6 +10,8 @@ interface Props {
 
 /** One change: what changed, from what, to what. */
 export function AuditChange({ entry: { key, field, before, after }, brief }: Props) {
+  // Confirming an owner is a change that leaves the list as it was.
+  const isReplaced = before != null && JSON.stringify(before) !== JSON.stringify(after);
   return (
     <span className={cn("relative block", brief ? "truncate" : "wrap-anywhere")}>
       <span className="mr-2 text-muted">
@@ -21,7 +23,7 @@ export function AuditChange({ entry: { key, field, before, after }, brief }: Pro
           </>
         )}
       </span>{" "}
-      {before != null && (
+      {isReplaced && (
         <>
           <del className="text-faint decoration-faint/60">
             <bdi>{formatAttribute(key, before)}</bdi>

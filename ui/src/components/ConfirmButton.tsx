@@ -1,5 +1,6 @@
 import { useState, type ReactNode } from "react";
 import type { Operation } from "@/api/client";
+import { isEditConflict } from "@/api/errors";
 import { useWrite } from "@/api/hooks";
 import { Button } from "./Button";
 import { FormDialog } from "./FormDialog";
@@ -33,24 +34,34 @@ export function ConfirmButton<Variables>({
   children,
 }: Props<Variables>) {
   const [open, setOpen] = useState(false);
+  // The page may refresh under the dialog. What is sent is what the person was asked about.
+  const [asked, setAsked] = useState(variables);
   const write = useWrite(operation);
 
   function ask() {
     // A write that is still on its way is kept, so that it cannot be sent twice.
     if (write.isError) write.reset();
+    setAsked(variables);
     setOpen(true);
   }
 
-  // The write often takes this button's row away, and `mutate` calls nothing back after that.
-  const confirm = () =>
-    write.mutateAsync(variables).then(
+  function confirm() {
+    // After a conflict the page has been read again, and the person has seen the warning.
+    const sent = isEditConflict(write.error) ? variables : asked;
+    setAsked(sent);
+    // The write often takes this button's row away, and `mutate` calls nothing back after that.
+    write.mutateAsync(sent).then(
       () => {
         toast(done);
         setOpen(false);
         onDone?.();
       },
-      () => undefined,
+      (error: unknown) => {
+        // The newer edit may have taken the row away too, and the dialog's warning with it.
+        if (isEditConflict(error)) toast("Not done: this was edited in the meantime");
+      },
     );
+  }
 
   return (
     <>
@@ -63,7 +74,7 @@ export function ConfirmButton<Variables>({
           action={action}
           danger={danger}
           write={write}
-          onSubmit={() => void confirm()}
+          onSubmit={confirm}
           onClose={() => setOpen(false)}
         >
           <p className="wrap-anywhere text-muted">{children}</p>

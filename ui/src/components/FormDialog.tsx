@@ -1,8 +1,9 @@
 import type { ReactNode } from "react";
+import { isEditConflict } from "@/api/errors";
 import { Button } from "./Button";
 import { Dialog } from "./Dialog";
 import { Input, Labelled } from "./Form";
-import { ErrorNotice } from "./Notice";
+import { WriteError } from "./WriteError";
 
 interface Props {
   title: string;
@@ -12,6 +13,8 @@ interface Props {
   danger?: boolean;
   refusal?: string;
   write: { isPending: boolean; error: Error | null };
+  /** What a conflict shows as the saved value. */
+  saved?: ReactNode;
   onSubmit: () => void;
   onClose: () => void;
   children: ReactNode;
@@ -23,6 +26,7 @@ export function FormDialog({
   danger,
   refusal,
   write,
+  saved,
   onSubmit,
   children,
   ...dialog
@@ -37,7 +41,7 @@ export function FormDialog({
         }}
       >
         {children}
-        <ErrorNotice error={write.error} />
+        <WriteError error={write.error} saved={saved} />
         <div className="flex justify-end gap-2 pt-2">
           <Button onClick={dialog.onClose}>Cancel</Button>
           <Button
@@ -46,7 +50,7 @@ export function FormDialog({
             busy={write.isPending}
             refusal={refusal}
           >
-            {action}
+            {isEditConflict(write.error) ? `${action} anyway` : action}
           </Button>
         </div>
       </form>

@@ -3,7 +3,7 @@ import { createStore } from "@/lib/store";
 
 const current = createStore<{ text: string } | null>(null);
 
-/** Confirms in passing that something worked. A failure belongs beside its cause instead. */
+/** Confirms in passing that something worked. A failure belongs beside its cause, if that stays. */
 export const toast = (text: string) => current.set({ text });
 
 export function Toaster() {

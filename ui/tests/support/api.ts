@@ -58,6 +58,23 @@ export class Api {
     return id;
   }
 
+  /** Reports a table as a crawl would, and returns its id. */
+  async crawlTable(name: string, attributes: object, fields: { path: string }[] = []) {
+    const table = { type: "asset", kind: "TABLE", namespace: "postgres://test:5432", name };
+    const schema = fields.length > 0 ? { fields } : undefined;
+    await this.post("/api/v1/ingest", {
+      source: "postgres",
+      observations: [{ ...table, attributes, schema }],
+    });
+    return this.assetId(name, table.namespace);
+  }
+
+  /** Reads a selection of one asset. */
+  async asset(id: string, selection: string) {
+    const query = `query($id: ID) { asset(id: $id) { ${selection} } }`;
+    return (await this.graphql<{ asset: unknown }>(query, { id })).asset;
+  }
+
   async assetId(name: string, namespace?: string) {
     const { asset } = await this.graphql<{ asset: { id: string } }>(
       "query($name: String, $namespace: String) { asset(name: $name, namespace: $namespace) { id } }",

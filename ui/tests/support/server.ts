@@ -22,12 +22,13 @@ export interface Server {
   stop: () => Promise<void>;
 }
 
-/** Runs the real binary on free ports, with authentication. `serve` starts with an empty catalog. */
+/** Runs the real binary on free ports, by default with authentication. `serve` starts empty. */
 export async function startServer(
   command: "demo" | "serve",
   flags: string[] = [],
+  { authentication = true } = {},
 ): Promise<Server> {
-  const secret = randomBytes(32).toString("hex");
+  const secret = authentication ? randomBytes(32).toString("hex") : undefined;
   const folder = await mkdtemp(join(tmpdir(), "cadastre-ui-"));
   const env = { ...process.env, CADASTRE_JWT_SECRET: secret, CADASTRE_LOG_LEVEL: "error" };
 

@@ -134,7 +134,7 @@ const tellers: Record<string, Teller> = {
       The context <Value>{context}</Value> was deleted
     </>
   ),
-  "context.reserved": () => "Schema ids were reserved after a recovery",
+  "context.reserved": () => "Schema ids were reserved",
   "sla.breached": ({
     asset,
     slaFreshnessMinutes: sla,

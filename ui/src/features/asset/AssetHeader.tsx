@@ -36,7 +36,7 @@ export function AssetHeader({ asset }: { asset: AssetPageFragment }) {
                 <bdi>{namespace}</bdi>
               </Link>
             </span>
-            <Owners owners={asset.owners} />
+            <Owners owners={asset.owners} unconfirmed={asset.unconfirmedOwners} />
             <span className="flex flex-wrap gap-1.5 empty:hidden">
               {asset.removedAt && <Badge tone="bad">Removed</Badge>}
               {asset.deprecation && <Badge tone="warn">Deprecated</Badge>}

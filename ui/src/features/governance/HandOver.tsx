@@ -2,7 +2,7 @@ import { ArrowRightLeft } from "lucide-react";
 import { useId, useState } from "react";
 import { useCaller, useRoleRefusal } from "@/api/caller";
 import { useRead, useWrite } from "@/api/hooks";
-import { ownerName } from "@/catalog/Owners";
+import { foldName, ownerKeysOf, ownerName } from "@/catalog/Owners";
 import { useValuesInUse } from "@/catalog/useValuesInUse";
 import { OwnersInput } from "@/catalog/ValueInputs";
 import { Button } from "@/components/Button";
@@ -38,21 +38,30 @@ function HandOverDialog({ onClose }: { onClose: () => void }) {
   const [reason, setReason] = useState("");
   const suggestions = useId();
   const owners = useValuesInUse("owners");
-  const owned = useRead(GovOwnedDocument, { owner: from }, { enabled: from !== "" }).data?.assets
-    .totalCount;
+  const read = useRead(GovOwnedDocument, { owner: from }, { enabled: from !== "" });
+  const owned = read.data?.assets.totalCount;
   const write = useWrite(GovHandOverDocument);
 
   const caller = useCaller();
   const notSteward = useRoleRefusal("STEWARD");
-  const isOwn = [caller?.name, ...(caller?.groups ?? [])].some(
-    (name) => name?.toLowerCase() === ownerName(from).toLowerCase(),
-  );
+  // A team may also be written as a handle, like `@marketing`.
+  const fromName = foldName(ownerName(from.trim()).replace(/^@/, ""));
+  const isOwn = caller && ownerKeysOf(caller).map(ownerName).includes(fromName);
   const onlyOwn =
-    notSteward && "Without the steward role, you can hand over only what you or your teams own.";
+    notSteward &&
+    "Without the steward role, you can hand over only what you or your teams own, once confirmed.";
+
+  function obstacle() {
+    if (from === "") return "Name who hands over.";
+    if (to.length === 0) return "Name who takes over.";
+    if (owned === undefined) return read.error?.message ?? "Their assets are being counted.";
+    return undefined;
+  }
 
   function handOver() {
+    // The revision is that of the count on show, which is read again after a conflict.
     write.mutate(
-      { input: { from, to, reason: reason || null } },
+      { input: { from, to, reason: reason || null, expectedRevision: read.data?.revision } },
       {
         onSuccess({ transferOwnership }) {
           toast(`Handed over ${plural(transferOwnership.changedCount, "asset")}`);
@@ -67,9 +76,7 @@ function HandOverDialog({ onClose }: { onClose: () => void }) {
       title="Hand over ownership"
       description={onlyOwn ?? "Moves all that one owner holds, in one step. Other owners stay."}
       action="Hand over"
-      refusal={
-        (isOwn ? undefined : onlyOwn) ?? (to.length === 0 ? "Name who takes over." : undefined)
-      }
+      refusal={(isOwn ? undefined : onlyOwn) ?? obstacle()}
       write={write}
       onSubmit={handOver}
       onClose={onClose}

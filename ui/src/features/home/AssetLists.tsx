@@ -2,6 +2,7 @@ import { useCaller } from "@/api/caller";
 import { useRead } from "@/api/hooks";
 import { AssetLink } from "@/catalog/AssetLink";
 import { FreshnessBadge } from "@/catalog/FreshnessBadge";
+import { ownerKeysOf } from "@/catalog/Owners";
 import { Link } from "@/components/Link";
 import { Card, Section } from "@/components/Page";
 import { Await } from "@/components/States";
@@ -34,7 +35,7 @@ export function MyAssets() {
       />
     );
   }
-  const owners = [`user:${caller.name}`, ...caller.groups.map((group) => `group:${group}`)];
+  const owners = ownerKeysOf(caller);
   const all = `/search?${new URLSearchParams(owners.map((owner) => ["owner", owner])).toString()}`;
   return (
     <AssetList

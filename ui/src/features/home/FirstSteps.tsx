@@ -1,12 +1,26 @@
 import { Braces, Database, Waypoints, type LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
+import { READ_ONLY, useIsReadOnly } from "@/api/caller";
 import { ButtonLink } from "@/components/Button";
 import { CodeBlock } from "@/components/CodeBlock";
 import { Link } from "@/components/Link";
 import { Card } from "@/components/Page";
+import { Empty } from "@/components/States";
 
 /** What an empty catalog shows: the ways to fill it. */
 export function FirstSteps() {
+  const isReadOnly = useIsReadOnly();
+  if (isReadOnly) {
+    return (
+      <Empty icon={Database} title="The catalog is empty">
+        {READ_ONLY} Only the{" "}
+        <Link to="/sources" className="link">
+          sources that it crawls itself
+        </Link>{" "}
+        can fill it.
+      </Empty>
+    );
+  }
   return (
     <div className="mx-auto max-w-2xl md:pt-10">
       <h1 className="text-2xl font-semibold tracking-tight">Your catalog is empty</h1>

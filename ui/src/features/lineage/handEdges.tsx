@@ -25,10 +25,10 @@ const SIDES = [
 function useEdgeRefusal(id: string) {
   const asOf = useAsOf();
   const lacksRole = useRoleRefusal("PRODUCER", "STEWARD");
-  const owns = useRead(LineageAssetDetailsDocument, { id, asOf }).data?.asset?.canEdit;
+  const owns = useRead(LineageAssetDetailsDocument, { id, asOf }).data?.asset?.canGovern;
   if (asOf) return "The past cannot be changed.";
   return lacksRole && !owns
-    ? "Edges are for producers, stewards and the asset's owners."
+    ? "Edges are for producers, stewards and the asset's confirmed owners."
     : undefined;
 }
 

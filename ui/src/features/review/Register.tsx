@@ -21,7 +21,7 @@ function obstacle({ input, edited, checking, review }: Proposal) {
 
 export function Register({ proposal }: { proposal: Proposal }) {
   const { input, existing, discard } = proposal;
-  const refusal = useSubjectRefusal(input.registry, existing.data?.subject?.asset?.owners ?? []);
+  const refusal = useSubjectRefusal(input.registry, existing.data?.subject?.asset);
   const [open, setOpen] = useState(false);
   const [reason, setReason] = useState("");
   const write = useWrite(ReviewRegisterDocument);

@@ -20,7 +20,7 @@ interface Props {
 export function SubjectBar({ subject, type, assetId }: Props) {
   const { name, registry, compatibility, enforcement, asset } = subject;
   const [editing, setEditing] = useState(false);
-  const refusal = useSubjectRefusal(registry, asset?.owners ?? []);
+  const refusal = useSubjectRefusal(registry, asset);
   const inPast = useAsOf() !== null;
   if (type === "TABLE") {
     return (

@@ -1,40 +1,58 @@
 import { useState, type ReactNode } from "react";
 import { useWrite } from "@/api/hooks";
+import { useExpectedRevision } from "@/api/useExpectedRevision";
 import { OwnersInput, SensitivityInput, TagsInput, TermsInput } from "@/catalog/ValueInputs";
 import { DAY_UNITS, DurationInput, MINUTE_UNITS } from "@/components/DurationInput";
 import { FormDialog, ReasonInput } from "@/components/FormDialog";
+import { Notice } from "@/components/Notice";
 import { toast } from "@/components/Toast";
 import { EditAssetsDocument, type UpdateAssetsInput } from "@/generated/graphql";
 import { plural } from "@/lib/format";
 
-interface Props {
+/** The assets that one edit is made to. */
+export interface Selection {
   target: Pick<UpdateAssetsInput, "ids" | "filter">;
   count: number;
+  /** Whether the caller may change more than tags and terms, on every one of them. */
+  canGovern: boolean;
+}
+
+interface Props {
+  selection: Selection;
+  /** The revision at which the hits were read. */
+  revision: number;
   onClose: () => void;
 }
 
-const LISTS = [
+const OWNER_LISTS = [
   { key: "addOwners", label: "Add owners", Input: OwnersInput },
   { key: "removeOwners", label: "Remove owners", Input: OwnersInput },
+] as const;
+
+const LABEL_LISTS = [
   { key: "addTags", label: "Add tags", Input: TagsInput },
   { key: "removeTags", label: "Remove tags", Input: TagsInput },
   { key: "addTerms", label: "Add terms", Input: TermsInput },
   { key: "removeTerms", label: "Remove terms", Input: TermsInput },
 ] as const;
 
-export function BulkEditDialog({ target, count, onClose }: Props) {
+export function BulkEditDialog({ selection, revision, onClose }: Props) {
+  const { target, count, canGovern } = selection;
   const write = useWrite(EditAssetsDocument);
+  const expected = useExpectedRevision(revision, write.error);
   const [edit, setEdit] = useState<UpdateAssetsInput>({});
   const change = (part: UpdateAssetsInput) => setEdit({ ...edit, ...part });
+  const lists = canGovern ? [...OWNER_LISTS, ...LABEL_LISTS] : LABEL_LISTS;
 
   function save() {
-    // Not `onSuccess`: an edit that takes every hit out of the filter unmounts this dialog first.
-    write.mutateAsync({ input: { ...target, ...edit } }).then(
-      ({ updateAssets }) => {
-        toast(`Changed ${plural(updateAssets.changedCount, "asset")}`);
-        onClose();
+    write.mutate(
+      { input: { ...target, ...edit, expectedRevision: expected() } },
+      {
+        onSuccess({ updateAssets }) {
+          toast(`Changed ${plural(updateAssets.changedCount, "asset")}`);
+          onClose();
+        },
       },
-      () => undefined,
     );
   }
 
@@ -47,8 +65,14 @@ export function BulkEditDialog({ target, count, onClose }: Props) {
       onSubmit={save}
       onClose={onClose}
     >
+      {!canGovern && (
+        <Notice>
+          For some of these, only a source names you as an owner. Until a steward confirms that, you
+          may edit their tags and terms here.
+        </Notice>
+      )}
       <div className="grid gap-3 sm:grid-cols-2">
-        {LISTS.map(({ key, label, Input }) => (
+        {lists.map(({ key, label, Input }) => (
           <Captioned key={key} caption={label}>
             <Input
               label={label}
@@ -57,36 +81,49 @@ export function BulkEditDialog({ target, count, onClose }: Props) {
             />
           </Captioned>
         ))}
-        <Captioned caption="SLA">
-          <DurationInput
-            label="SLA"
-            units={MINUTE_UNITS}
-            value={null}
-            onChange={(slaFreshnessMinutes) => change({ slaFreshnessMinutes })}
-          />
-        </Captioned>
-        <Captioned caption="Retention">
-          <DurationInput
-            label="Retention"
-            units={DAY_UNITS}
-            value={null}
-            onChange={(retentionDays) => change({ retentionDays })}
-          />
-        </Captioned>
-        <Captioned caption="Sensitivity">
-          <SensitivityInput
-            label="Sensitivity"
-            none="Leave as it is"
-            value={edit.sensitivity ?? ""}
-            onChange={(level) => change({ sensitivity: level || null })}
-          />
-        </Captioned>
+        {canGovern && <PolicyInputs edit={edit} onChange={change} />}
         <ReasonInput
           value={edit.reason ?? ""}
           onChange={(reason) => change({ reason: reason || null })}
         />
       </div>
     </FormDialog>
+  );
+}
+
+interface PolicyProps {
+  edit: UpdateAssetsInput;
+  onChange: (part: UpdateAssetsInput) => void;
+}
+
+function PolicyInputs({ edit, onChange }: PolicyProps) {
+  return (
+    <>
+      <Captioned caption="SLA">
+        <DurationInput
+          label="SLA"
+          units={MINUTE_UNITS}
+          value={null}
+          onChange={(slaFreshnessMinutes) => onChange({ slaFreshnessMinutes })}
+        />
+      </Captioned>
+      <Captioned caption="Retention">
+        <DurationInput
+          label="Retention"
+          units={DAY_UNITS}
+          value={null}
+          onChange={(retentionDays) => onChange({ retentionDays })}
+        />
+      </Captioned>
+      <Captioned caption="Sensitivity">
+        <SensitivityInput
+          label="Sensitivity"
+          none="Leave as it is"
+          value={edit.sensitivity ?? ""}
+          onChange={(level) => onChange({ sensitivity: level || null })}
+        />
+      </Captioned>
+    </>
   );
 }
 

@@ -8,7 +8,7 @@ import { Link } from "@/components/Link";
 import type { AssetFilter, SearchResultFragment } from "@/generated/graphql";
 import { formatCount, plural } from "@/lib/format";
 import { termPath } from "@/lib/paths";
-import { BulkEditDialog } from "./BulkEditDialog";
+import type { Selection } from "./BulkEditDialog";
 import { toggled } from "./filter";
 import { ResultRow } from "./ResultRow";
 
@@ -18,21 +18,27 @@ interface Props {
   terms: { id: string; name: string }[];
   /** Given when the filter alone decides the hits, so that an edit can reach those not loaded. */
   wholeFilter?: AssetFilter;
+  onEdit: (selection: Selection) => void;
 }
 
-export function Results({ hits, total, terms, wholeFilter }: Props) {
+export function Results({ hits, total, terms, wholeFilter, onEdit }: Props) {
   const [selection, setSelection] = useState<string[] | "all">([]);
-  const [editing, setEditing] = useState(false);
   const loaded = hits.map(({ asset }) => asset.id);
   const ids = selection === "all" ? loaded : selection.filter((id) => loaded.includes(id));
   const count = selection === "all" ? total : ids.length;
 
   const stewardRefusal = useRoleRefusal("STEWARD");
-  const foreign = hits.filter(({ asset }) => ids.includes(asset.id) && !asset.canEdit).length;
+  const selected = hits.filter(({ asset }) => ids.includes(asset.id));
+  const foreign = selected.filter(({ asset }) => !asset.canEdit).length;
   const ownerRefusal =
     foreign > 0
       ? `Only stewards and owners may edit, and you do not own ${formatCount(foreign)} of these.`
       : undefined;
+
+  function edit() {
+    const target = selection === "all" ? { filter: wholeFilter } : { ids };
+    onEdit({ target, count, canGovern: selected.every(({ asset }) => asset.canGovern) });
+  }
 
   return (
     <>
@@ -64,13 +70,7 @@ export function Results({ hits, total, terms, wholeFilter }: Props) {
           </Button>
         )}
         {count > 0 && (
-          <Button
-            size="sm"
-            variant="primary"
-            icon={Pencil}
-            refusal={ownerRefusal}
-            onClick={() => setEditing(true)}
-          >
+          <Button size="sm" variant="primary" icon={Pencil} refusal={ownerRefusal} onClick={edit}>
             Edit {plural(count, "asset")}
           </Button>
         )}
@@ -85,13 +85,6 @@ export function Results({ hits, total, terms, wholeFilter }: Props) {
           />
         ))}
       </ul>
-      {editing && (
-        <BulkEditDialog
-          target={selection === "all" ? { filter: wholeFilter } : { ids }}
-          count={count}
-          onClose={() => setEditing(false)}
-        />
-      )}
     </>
   );
 }

@@ -9,6 +9,7 @@ import { SearchAssetsDocument } from "@/generated/graphql";
 import { useAddress } from "@/lib/address";
 import { cn } from "@/lib/cn";
 import { ActiveFilters } from "./ActiveFilters";
+import { BulkEditDialog, type Selection } from "./BulkEditDialog";
 import { ExportButton } from "./ExportButton";
 import { Facets } from "./Facets";
 import { toFilter } from "./filter";
@@ -23,6 +24,10 @@ export function SearchPage() {
     keepPrevious: true,
   });
   const [facetsOpen, setFacetsOpen] = useState(false);
+  const view = JSON.stringify([query, filter]);
+  // Kept here, since another's edit can take the selected hits out of the results under the dialog.
+  const [editing, setEditing] = useState<{ view: string; selection: Selection } | null>(null);
+  if (editing && editing.view !== view) setEditing(null);
 
   const column = useRef<HTMLDivElement>(null);
   function moveFocus(event: KeyboardEvent) {
@@ -79,11 +84,12 @@ export function SearchPage() {
               search?.totalCount ? (
                 <>
                   <Results
-                    key={JSON.stringify([query, filter])}
+                    key={view}
                     hits={pages.nodes}
                     total={search.totalCount}
                     terms={query ? search.terms : []}
                     wholeFilter={query ? undefined : filter}
+                    onEdit={(selection) => setEditing({ view, selection })}
                   />
                   <LoadMore pages={pages} />
                   {query && <HiddenHits count={search.hiddenCount} className="p-4 text-center" />}
@@ -101,6 +107,13 @@ export function SearchPage() {
       >
         <Facets />
       </aside>
+      {editing && pages.data && (
+        <BulkEditDialog
+          selection={editing.selection}
+          revision={pages.data.revision}
+          onClose={() => setEditing(null)}
+        />
+      )}
     </div>
   );
 }

@@ -1,17 +1,25 @@
-import { LogIn, LogOut } from "lucide-react";
+import { Eye, LogIn, LogOut } from "lucide-react";
 import { Link, useLocation } from "react-router";
-import { useCaller } from "@/api/caller";
+import { READ_ONLY, useCaller, useIsReadOnly } from "@/api/caller";
 import { saveToken } from "@/api/token";
 import { IconButton } from "@/components/Button";
 import { sentenceCase } from "@/lib/format";
 import { signInPath } from "./returnPath";
-import { useSignInSettings } from "./settings";
+import { useSignInSettings } from "@/api/signInSettings";
 
-/** Who is signed in, or the way to sign in. Nothing, on a server without authentication. */
+/** Who is signed in, or the way to sign in. Nothing, where everyone is an admin. */
 export function Account() {
   const caller = useCaller();
   const settings = useSignInSettings().data;
   const location = useLocation();
+  const isReadOnly = useIsReadOnly();
+  if (isReadOnly)
+    return (
+      <p className="flex gap-2 border-t px-2 pt-3 text-xs text-muted">
+        <Eye />
+        {READ_ONLY}
+      </p>
+    );
   if (!caller || !settings?.authentication) return null;
   if (!caller.authenticated)
     return (

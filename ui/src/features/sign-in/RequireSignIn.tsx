@@ -3,7 +3,7 @@ import { Navigate, useLocation } from "react-router";
 import { token } from "@/api/token";
 import { Await } from "@/components/States";
 import { signInPath } from "./returnPath";
-import { useSignInSettings } from "./settings";
+import { useSignInSettings } from "@/api/signInSettings";
 
 export function RequireSignIn({ children }: { children: ReactNode }) {
   const settings = useSignInSettings();

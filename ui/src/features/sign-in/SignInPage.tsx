@@ -10,7 +10,7 @@ import { ErrorNotice } from "@/components/Notice";
 import { Await } from "@/components/States";
 import { returnPath } from "./returnPath";
 import { beginOidc, signInWith } from "./session";
-import { useSignInSettings, type Provider } from "./settings";
+import { useSignInSettings, type Provider } from "@/api/signInSettings";
 import { SignInFrame } from "./SignInFrame";
 
 export function SignInPage() {

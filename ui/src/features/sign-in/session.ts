@@ -3,7 +3,7 @@ import { saveToken } from "@/api/token";
 import { CallerDocument } from "@/generated/graphql";
 import { isJwtFor } from "./jwt";
 import { returnPath } from "./returnPath";
-import { fetchSettings, type Provider } from "./settings";
+import { fetchSettings, type Provider } from "@/api/signInSettings";
 
 /** Keeps a token, once the server has shown that it takes it. */
 export async function signInWith(token: string) {

@@ -38,8 +38,9 @@ export function ConfirmRemovals({ name, held }: { name: string; held: number }) 
       operation={SourceRunNowDocument}
       variables={{ input: { name, confirmRemovals: true } }}
     >
-      This crawls the source again and marks as removed all that is missing then. Last time that was{" "}
-      {plural(held, "asset")}. One that returns has its notes back.
+      This crawls the source again and marks as removed all that is missing then, unless its account
+      may be unable to see it. The last run held {plural(held, "asset")}. One that returns has its
+      notes back.
     </ConfirmButton>
   );
 }

@@ -11,7 +11,7 @@ import { SourceRunsDocument, type SourceStatusFragment } from "@/generated/graph
 import { plural } from "@/lib/format";
 import { ConfirmRemovals } from "./RunButtons";
 import { RunRow } from "./RunRow";
-import { lastEnded } from "./runs";
+import { awaitingConfirmation, lastEnded } from "./runs";
 import { Schedule } from "./Schedule";
 
 const RUNS_AT_FIRST = 20;
@@ -19,16 +19,26 @@ const RUNS_KEPT = 100;
 
 export function SourceDetails({ source }: { source: SourceStatusFragment }) {
   const { name, nextRunAt, lastSucceededAt } = source;
-  const held = lastEnded(source)?.held ?? 0;
+  const held = awaitingConfirmation(source);
+  const unseen = lastEnded(source)?.unseen ?? 0;
   return (
     <div className="space-y-6">
       {held > 0 && (
         <Notice tone="warn" title={`The removal of ${plural(held, "asset")} is held`}>
           <p className="mb-2">
-            So much was missing at once that the source may be at fault. Nothing held is removed
-            until you confirm.
+            So many were missing at once that they stay until you confirm. The run cannot tell a
+            real removal from a fault.
           </p>
           <ConfirmRemovals name={name} held={held} />
+        </Notice>
+      )}
+      {unseen > 0 && (
+        <Notice
+          tone="warn"
+          title={`${plural(unseen, "missing asset is", "missing assets are")} kept`}
+        >
+          The source may be hiding them from the crawl's account, so nothing shows that they are
+          gone. The run's warnings name them, and say what the account needs.
         </Notice>
       )}
       <dl className="flex flex-wrap gap-x-12 gap-y-3">

@@ -7,7 +7,7 @@ import { cn } from "@/lib/cn";
 import { sourcePath } from "@/lib/paths";
 import { Counts } from "./Counts";
 import { ConfirmRemovals, RunNow } from "./RunButtons";
-import { lastEnded } from "./runs";
+import { awaitingConfirmation } from "./runs";
 import { RunState } from "./RunState";
 import { Schedule } from "./Schedule";
 
@@ -31,7 +31,7 @@ export function SourceTable({ sources }: { sources: SourceStatusFragment[] }) {
 
 function SourceRow({ source }: { source: SourceStatusFragment }) {
   const { name, location, nextRunAt, lastSucceededAt } = source;
-  const held = lastEnded(source)?.held ?? 0;
+  const held = awaitingConfirmation(source);
   return (
     <Row className="align-top">
       <Cell className="w-[30%] min-w-40 wrap-anywhere">

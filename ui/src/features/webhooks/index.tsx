@@ -1,5 +1,6 @@
 import { Lock, Plus, Webhook } from "lucide-react";
 import { useState } from "react";
+import { READ_ONLY, useIsReadOnly } from "@/api/caller";
 import { useRead } from "@/api/hooks";
 import { Button, ButtonLink } from "@/components/Button";
 import { Link } from "@/components/Link";
@@ -19,6 +20,7 @@ const HEADING = {
 
 export function WebhooksPage() {
   const read = useRead(CallerDocument, {});
+  const isReadOnly = useIsReadOnly();
   if (read.data?.caller.roles.includes("ADMIN")) return <Webhooks />;
   return (
     <>
@@ -31,8 +33,8 @@ export function WebhooksPage() {
               title="Webhooks need the admin role"
               action={<ButtonLink to="/activity">See the activity</ButtonLink>}
             >
-              A webhook sends changes out to another system, so only admins manage them. Ask one to
-              add yours.
+              A webhook sends changes out to another system, so only admins manage them.{" "}
+              {isReadOnly ? READ_ONLY : "Ask one to add yours."}
             </Empty>
           )}
         </Await>

@@ -12,7 +12,7 @@ import { useRoleRefusal } from "@/api/caller";
 import { Button } from "@/components/Button";
 import { Menu, MenuItem } from "@/components/Menu";
 import type { AssetPageFragment } from "@/generated/graphql";
-import { editRefusal, PAST_REFUSAL } from "../edit/target";
+import { governRefusal, PAST_REFUSAL } from "../edit/target";
 import { DeprecateDialog, UndeprecateDialog } from "./DeprecateDialog";
 import { GraphqlDialog } from "./GraphqlDialog";
 import { MergeDialog } from "./MergeDialog";
@@ -41,7 +41,7 @@ export function AssetMenu({ asset }: { asset: AssetPageFragment }) {
         {asset.deprecation ? (
           <MenuItem
             icon={ArchiveRestore}
-            refusal={editRefusal(asset)}
+            refusal={governRefusal(asset)}
             onSelect={() => setOpen("undeprecate")}
           >
             Lift the deprecation…
@@ -49,7 +49,7 @@ export function AssetMenu({ asset }: { asset: AssetPageFragment }) {
         ) : (
           <MenuItem
             icon={Archive}
-            refusal={editRefusal(asset)}
+            refusal={governRefusal(asset)}
             onSelect={() => setOpen("deprecate")}
           >
             Deprecate…

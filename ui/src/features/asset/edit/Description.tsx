@@ -32,7 +32,7 @@ export function Description({ target, text, className }: Props) {
           icon={Pencil}
           aria-label="Edit description"
           aria-expanded={editing}
-          refusal={editRefusal(target.asset)}
+          refusal={editRefusal(target.asset, description.key)}
           onClick={() => setEditing(true)}
         >
           Edit

@@ -2,9 +2,9 @@ import { Undo2 } from "lucide-react";
 import { useWrite } from "@/api/hooks";
 import { formatAttribute } from "@/catalog/attributes";
 import { Button } from "@/components/Button";
-import { ErrorNotice } from "@/components/Notice";
 import { Time } from "@/components/Time";
-import { EditAssetDocument } from "@/generated/graphql";
+import { WriteError } from "@/components/WriteError";
+import { EditAssetDocument, type AssetAttributeFragment } from "@/generated/graphql";
 import { editRefusal, valuesOf, type Target } from "./target";
 
 interface Props {
@@ -12,14 +12,32 @@ interface Props {
   attribute: string;
 }
 
-/** Who gave a value, and when. */
+const NOTE = "mt-1 text-xs wrap-anywhere text-faint";
+
+/** Who gave a value, and when. A source's list that a person has adjusted names both. */
 export function Origin({ target, attribute }: Props) {
-  const { shown } = valuesOf(target, attribute);
+  const { shown, hidden } = valuesOf(target, attribute);
   if (!shown) return null;
+  if (!hidden || !shown.added || !shown.removed) return <Giver value={shown} />;
+  const adjustments = [
+    shown.added.length > 0 && `added ${formatAttribute(attribute, shown.added)}`,
+    shown.removed.length > 0 && `removed ${formatAttribute(attribute, shown.removed)}`,
+  ];
   return (
-    <p className="mt-1 text-xs wrap-anywhere text-faint">
-      {shown.source ? "From" : "By"} <bdi>{shown.source ?? shown.setBy}</bdi> ·{" "}
-      <Time value={shown.setAt} />
+    <>
+      <Giver value={hidden} />
+      <p className={NOTE}>
+        People <bdi>{adjustments.filter(Boolean).join(" and ")}</bdi> · last edit by{" "}
+        <bdi>{shown.setBy}</bdi>, <Time value={shown.setAt} />
+      </p>
+    </>
+  );
+}
+
+function Giver({ value: { source, setBy, setAt } }: { value: AssetAttributeFragment }) {
+  return (
+    <p className={NOTE}>
+      {source ? "From" : "By"} <bdi>{source ?? setBy}</bdi> · <Time value={setAt} />
     </p>
   );
 }
@@ -42,7 +60,7 @@ export function SourceValue({ target, attribute }: Props) {
         size="sm"
         variant="ghost"
         icon={Undo2}
-        refusal={editRefusal(asset)}
+        refusal={editRefusal(asset, attribute)}
         busy={write.isPending}
         onClick={() =>
           write.mutate({
@@ -57,7 +75,7 @@ export function SourceValue({ target, attribute }: Props) {
       >
         Use this instead
       </Button>
-      <ErrorNotice error={write.error} className="w-full" />
+      <WriteError error={write.error} className="w-full" />
     </div>
   );
 }

@@ -49,7 +49,7 @@ export function PropertyRow<Value>({ target, property, refusal, children }: Prop
       size="sm"
       icon={Pencil}
       aria-label={`Edit ${label}`}
-      refusal={editRefusal(target.asset) ?? refusal}
+      refusal={editRefusal(target.asset, property.key) ?? refusal}
       className="-my-1 w-7 px-0 text-faint/70 group-hover/fact:text-ink"
     />
   );

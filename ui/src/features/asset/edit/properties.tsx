@@ -18,9 +18,13 @@ export interface Property<Value> {
   blank: Value;
   Input: ComponentType<InputProps<Value>>;
   hint?: string;
-  /** Null takes the person's value away. */
-  toEdit: (value: Value) => Partial<UpdateAssetInput> | null;
+  /** `before` is what the form opened with. Null takes the person's value away. */
+  toEdit: (value: Value, before: Value) => Partial<UpdateAssetInput> | null;
 }
+
+/** A list is sent as what came and went. Sent whole, it would hide what sources report later. */
+const without = (items: string[], others: string[]) =>
+  items.filter((item) => !others.includes(item));
 
 export const description: Property<string> = {
   key: "description",
@@ -33,22 +37,25 @@ export const owners: Property<string[]> = {
   key: "owner",
   blank: [],
   Input: OwnersInput,
-  hint: "A name with an @ is a person; any other is a team.",
-  toEdit: (owners) => ({ owners }),
+  hint: "An email address is a person; any other name is a team.",
+  toEdit: (now, before) => ({
+    addOwners: without(now, before),
+    removeOwners: without(before, now),
+  }),
 };
 
 export const tags: Property<string[]> = {
   key: "tags",
   blank: [],
   Input: TagsInput,
-  toEdit: (tags) => ({ tags }),
+  toEdit: (now, before) => ({ addTags: without(now, before), removeTags: without(before, now) }),
 };
 
 export const terms: Property<string[]> = {
   key: "terms",
   blank: [],
   Input: TermsInput,
-  toEdit: (terms) => ({ terms }),
+  toEdit: (now, before) => ({ addTerms: without(now, before), removeTerms: without(before, now) }),
 };
 
 export const sensitivity: Property<Sensitivity | ""> = {

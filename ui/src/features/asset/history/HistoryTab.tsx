@@ -56,7 +56,7 @@ export function HistoryTab({ asset }: { asset: AssetPageFragment }) {
       </Await>
       <LoadMore pages={pages} />
       {restoring && (
-        <RestoreDialog id={asset.id} asOf={restoring} onClose={() => setRestoring(null)} />
+        <RestoreDialog asset={asset} asOf={restoring} onClose={() => setRestoring(null)} />
       )}
     </PageBody>
   );

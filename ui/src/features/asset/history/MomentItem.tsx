@@ -8,7 +8,7 @@ import { Card } from "@/components/Page";
 import { Time } from "@/components/Time";
 import type { AssetPageFragment } from "@/generated/graphql";
 import { assetPath } from "@/lib/paths";
-import { editRefusal } from "../edit/target";
+import { governRefusal } from "../edit/target";
 import type { Moment } from "./timeline";
 
 const looks = {
@@ -67,7 +67,7 @@ export function MomentItem({
             >
               View the asset as it was then
             </MenuItem>
-            <MenuItem icon={Undo2} refusal={editRefusal(asset)} onSelect={onRestore}>
+            <MenuItem icon={Undo2} refusal={governRefusal(asset)} onSelect={onRestore}>
               Restore to this point…
             </MenuItem>
           </Menu>

@@ -1,18 +1,21 @@
 import { useState } from "react";
 import { useWrite } from "@/api/hooks";
+import { useExpectedRevision } from "@/api/useExpectedRevision";
 import { FormDialog, ReasonInput } from "@/components/FormDialog";
-import { EditRestoreDocument } from "@/generated/graphql";
+import { EditRestoreDocument, type AssetPageFragment } from "@/generated/graphql";
 import { formatMoment } from "@/lib/format";
 
 interface Props {
-  id: string;
+  asset: AssetPageFragment;
   asOf: string;
   onClose: () => void;
 }
 
-export function RestoreDialog({ id, asOf, onClose }: Props) {
+export function RestoreDialog({ asset, asOf, onClose }: Props) {
   const write = useWrite(EditRestoreDocument);
+  const expected = useExpectedRevision(asset.editRevision, write.error);
   const [reason, setReason] = useState("");
+  const input = { id: asset.id, asOf, reason: reason || null };
   return (
     <FormDialog
       title="Restore this asset"
@@ -21,7 +24,7 @@ export function RestoreDialog({ id, asOf, onClose }: Props) {
       write={write}
       onClose={onClose}
       onSubmit={() =>
-        write.mutate({ input: { id, asOf, reason: reason || null } }, { onSuccess: onClose })
+        write.mutate({ input: { ...input, expectedRevision: expected() } }, { onSuccess: onClose })
       }
     >
       <ReasonInput value={reason} onChange={setReason} />

@@ -1,6 +1,6 @@
 import { AssetLink } from "@/catalog/AssetLink";
-import { Owners } from "@/catalog/Owners";
 import { Link } from "@/components/Link";
+import { Notice } from "@/components/Notice";
 import { Section } from "@/components/Page";
 import { Time } from "@/components/Time";
 import type { AssetPageFragment } from "@/generated/graphql";
@@ -9,8 +9,9 @@ import { fieldPath } from "@/lib/paths";
 import { LabelRows } from "../edit/LabelRows";
 import * as properties from "../edit/properties";
 import { Fact, PropertyRow } from "../edit/PropertyRow";
-import type { Target } from "../edit/target";
+import { UNCONFIRMED_REFUSAL, type Target } from "../edit/target";
 import { CustomAttributes } from "./CustomAttributes";
+import { OwnerList } from "./OwnerList";
 
 const NOTE = "mt-1 text-xs text-faint";
 
@@ -22,9 +23,12 @@ export function Details({ asset, target }: { asset: AssetPageFragment; target: T
   return (
     <div className="min-w-0 space-y-5">
       <Section title="Governance">
+        {asset.canEdit && !asset.canGovern && (
+          <Notice className="mb-3">{UNCONFIRMED_REFUSAL}</Notice>
+        )}
         <dl className="border-t pt-1">
           <PropertyRow target={target} property={properties.owners}>
-            {owners.length > 0 && <Owners owners={owners} />}
+            {owners.length > 0 && <OwnerList asset={asset} />}
           </PropertyRow>
           <PropertyRow target={target} property={properties.sla}>
             {sla !== null && `Fresh within ${formatMinutes(sla)}`}

@@ -1,6 +1,7 @@
 import { Archive, ClockAlert, Trash2 } from "lucide-react";
 import { AssetLink } from "@/catalog/AssetLink";
 import { FreshnessBadge } from "@/catalog/FreshnessBadge";
+import { MoreCauses } from "@/catalog/MoreCauses";
 import { Owners } from "@/catalog/Owners";
 import { endedBadly } from "@/catalog/runs";
 import { Link } from "@/components/Link";
@@ -27,6 +28,7 @@ interface Props {
 export function Warnings({ asset, context }: Props) {
   const { removedAt, deprecation, freshness, slaFreshnessMinutes: sla } = asset;
   const causes = context?.freshness?.causes ?? [];
+  const unlistedCauses = (context?.freshness?.causeCount ?? 0) - causes.length;
   const failedMakers = (context?.makers?.nodes ?? [])
     .map((node) => node.asset)
     .filter((maker) => failedRun(maker) && !causes.some(({ id }) => id === maker.id));
@@ -65,9 +67,10 @@ export function Warnings({ asset, context }: Props) {
           )}
           {context &&
             (causes.length > 0
-              ? "The furthest cause upstream:"
+              ? `The furthest ${causes.length === 1 ? "cause" : "causes"} upstream:`
               : "Nothing upstream is known to explain it.")}
           <Suspects assets={causes} />
+          <MoreCauses assetId={asset.id} count={unlistedCauses} />
           {freshness.lastUpdatedAt && (
             <UpstreamSchemaChanges id={asset.id} since={freshness.lastUpdatedAt} />
           )}
@@ -79,7 +82,8 @@ export function Warnings({ asset, context }: Props) {
           </Link>
         </Notice>
       )}
-      {failedMakers.length > 0 && (
+      {/* Beside a list that is cut short, these could be the very causes that it counts. */}
+      {failedMakers.length > 0 && unlistedCauses === 0 && (
         <Notice tone="warn" title="Fed by a job whose last run failed">
           <Suspects assets={failedMakers} />
         </Notice>

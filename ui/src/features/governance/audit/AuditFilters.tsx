@@ -16,6 +16,12 @@ const KEYS = [
   "removed",
 ];
 
+/** What the log's filter calls the changes that are to no asset. */
+export const VOCABULARY_KEYS = new Map([
+  ["term", "The glossary"],
+  ["key", "The definitions of keys"],
+]);
+
 /** Midnight in the reader's time zone, at the start of `day` or so many days after it. */
 function midnight(day: string | null, daysLater = 0) {
   const date = new Date(`${day}T00:00`);
@@ -52,12 +58,14 @@ export function AuditFilters() {
       </Labelled>
       <Labelled label="Change to">
         <Select {...bound("key")}>
-          <option value="">Anything</option>
-          {[...new Set([...KEYS, ...params.getAll("key")])].map((key) => (
-            <option key={key} value={key}>
-              {attributeLabel(key)}
-            </option>
-          ))}
+          <option value="">Anything on an asset</option>
+          {[...new Set([...KEYS, ...VOCABULARY_KEYS.keys(), ...params.getAll("key")])].map(
+            (key) => (
+              <option key={key} value={key}>
+                {VOCABULARY_KEYS.get(key) ?? attributeLabel(key)}
+              </option>
+            ),
+          )}
         </Select>
       </Labelled>
       <Labelled label="Actor">

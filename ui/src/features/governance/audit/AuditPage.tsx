@@ -6,16 +6,18 @@ import { STACKED } from "@/components/stacked";
 import { Await, Empty, LoadMore } from "@/components/States";
 import { Cell, Row, Table } from "@/components/Table";
 import { Time } from "@/components/Time";
-import { GovAuditDocument } from "@/generated/graphql";
+import {
+  GovAuditDocument,
+  GovVocabularyAuditDocument,
+  type AuditFilter,
+} from "@/generated/graphql";
 import { DownloadButton } from "../DownloadButton";
-import { AuditFilters, useAuditFilter } from "./AuditFilters";
+import { AuditFilters, useAuditFilter, VOCABULARY_KEYS } from "./AuditFilters";
+import { VocabularyLog } from "./VocabularyLog";
 
 export function AuditPage() {
   const { actor, key, origin, since, until } = useAuditFilter();
   const filter = { actors: actor ? [actor] : [], keys: key ? [key] : [], origin, since, until };
-  const pages = usePages(GovAuditDocument, { filter }, (data) => data.auditLog, {
-    keepPrevious: true,
-  });
   const byPerson = origin && String(origin === "PERSON");
   return (
     <>
@@ -28,6 +30,33 @@ export function AuditPage() {
           fileName="audit.csv"
         />
       </div>
+      {key && VOCABULARY_KEYS.has(key) ? (
+        <VocabularyChanges filter={filter} />
+      ) : (
+        <AssetChanges filter={filter} />
+      )}
+    </>
+  );
+}
+
+function VocabularyChanges({ filter }: { filter: AuditFilter }) {
+  const pages = usePages(
+    GovVocabularyAuditDocument,
+    { filter },
+    (data) => data.vocabularyAuditLog,
+    {
+      keepPrevious: true,
+    },
+  );
+  return <VocabularyLog pages={pages} />;
+}
+
+function AssetChanges({ filter }: { filter: AuditFilter }) {
+  const pages = usePages(GovAuditDocument, { filter }, (data) => data.auditLog, {
+    keepPrevious: true,
+  });
+  return (
+    <>
       <Await read={pages}>
         {() =>
           pages.nodes.length === 0 ? (

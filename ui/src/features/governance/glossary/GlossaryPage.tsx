@@ -11,13 +11,17 @@ import { Intro } from "../Intro";
 import { TermDetails } from "./TermDetails";
 import { TermDialog } from "./TermDialog";
 
+/** The term as it was last read, which may be under another name. */
+const newest = (term: GovTermFragment, listed: GovTermFragment[]) =>
+  listed.find(({ id, editRevision }) => id === term.id && editRevision > term.editRevision) ?? term;
+
 export function GlossaryPage() {
   const [params, update] = useAddress();
   const query = params.get("q") ?? "";
   const pages = usePages(GovGlossaryDocument, { query: query || null }, (data) => data.glossary, {
     keepPrevious: true,
   });
-  const [editing, setEditing] = useState<Partial<GovTermFragment> | null>(null);
+  const [editing, setEditing] = useState<GovTermFragment | "new" | null>(null);
   const refusal = useRoleRefusal("STEWARD");
   const current = params.get("term") ?? pages.nodes[0]?.name;
   return (
@@ -32,7 +36,12 @@ export function GlossaryPage() {
               value={query}
               onChange={(q) => update({ q, term: null }, { replace: true })}
             />
-            <Button variant="primary" icon={Plus} refusal={refusal} onClick={() => setEditing({})}>
+            <Button
+              variant="primary"
+              icon={Plus}
+              refusal={refusal}
+              onClick={() => setEditing("new")}
+            >
               New term
             </Button>
           </>
@@ -71,7 +80,12 @@ export function GlossaryPage() {
           )
         }
       </Await>
-      {editing && <TermDialog term={editing} onClose={() => setEditing(null)} />}
+      {editing && (
+        <TermDialog
+          term={editing === "new" ? undefined : newest(editing, pages.nodes)}
+          onClose={() => setEditing(null)}
+        />
+      )}
     </>
   );
 }

@@ -6,9 +6,15 @@ import { ConfirmButton } from "@/components/ConfirmButton";
 import { Markdown } from "@/components/Markdown";
 import { Card } from "@/components/Page";
 import { Await, Empty, LoadMore } from "@/components/States";
-import { GovDeleteTermDocument, GovTermDocument, type GovTermFragment } from "@/generated/graphql";
+import {
+  GovDeleteTermDocument,
+  GovTermDocument,
+  GovTermLogDocument,
+  type GovTermFragment,
+} from "@/generated/graphql";
 import { useAddress } from "@/lib/address";
 import { plural } from "@/lib/format";
+import { VocabularyLog } from "../audit/VocabularyLog";
 
 export function TermDetails({
   name,
@@ -19,6 +25,7 @@ export function TermDetails({
 }) {
   const [, update] = useAddress();
   const pages = usePages(GovTermDocument, { name }, (data) => data.term?.links);
+  const log = usePages(GovTermLogDocument, { name }, (data) => data.term?.auditLog);
   const refusal = useRoleRefusal("STEWARD");
   return (
     <Card>
@@ -43,7 +50,7 @@ export function TermDetails({
                     danger
                     refusal={refusal}
                     operation={GovDeleteTermDocument}
-                    variables={{ id: term.id }}
+                    variables={{ input: { id: term.id, expectedRevision: term.editRevision } }}
                     onDone={() => update({ term: null })}
                   >
                     <bdi>{term.name}</bdi> goes from the glossary, with its{" "}
@@ -74,6 +81,10 @@ export function TermDetails({
                   ))}
                 </ul>
                 <LoadMore pages={pages} />
+              </div>
+              <div>
+                <h3 className="mb-2 text-xs font-medium text-muted">History</h3>
+                <VocabularyLog pages={log} />
               </div>
             </article>
           )

@@ -1,5 +1,7 @@
 import { useState } from "react";
+import { isEditConflict, newerEdit } from "@/api/errors";
 import { useRead, useWrite } from "@/api/hooks";
+import { useExpectedRevision } from "@/api/useExpectedRevision";
 import { ChipsInput } from "@/components/ChipsInput";
 import { Input, Labelled, Textarea } from "@/components/Form";
 import { FormDialog } from "@/components/FormDialog";
@@ -7,27 +9,34 @@ import { GovDefineTermDocument, GovTermDocument, type GovTermFragment } from "@/
 import { useAddress } from "@/lib/address";
 import { LookupFailure, lookupRefusal } from "../nameLookup";
 
-/** Edits a term, or makes one when `term` has no id. */
-export function TermDialog({
-  term,
-  onClose,
-}: {
-  term: Partial<GovTermFragment>;
+interface Props {
+  /** Without it, a new one is made. */
+  term?: GovTermFragment;
   onClose: () => void;
-}) {
+}
+
+const BLANK = { name: "", definition: "", synonyms: [] };
+
+const describe = ({ name, definition, synonyms }: GovTermFragment) =>
+  [name, definition, synonyms.join(", ")].filter(Boolean).join("\n");
+
+export function TermDialog({ term, onClose }: Props) {
   const [, update] = useAddress();
-  const [name, setName] = useState(term.name ?? "");
-  const [definition, setDefinition] = useState(term.definition ?? "");
-  const [synonyms, setSynonyms] = useState(term.synonyms ?? []);
+  // Only the parts that were touched are sent, so that another's edit of the rest stands.
+  const [edits, setEdits] = useState<Partial<GovTermFragment>>({});
+  const change = (part: typeof edits) => setEdits({ ...edits, ...part });
+  const { name, definition, synonyms } = { ...(term ?? BLANK), ...edits };
   const write = useWrite(GovDefineTermDocument);
-  // Without an id, the API would overwrite the term that has this name.
-  const mustBeFree = !term.id && name.trim() !== "" && !write.isPending;
+  // A new term never overwrites one. Its conflict is told as a name that is taken.
+  const error = !term && isEditConflict(write.error) ? null : write.error;
+  const expected = useExpectedRevision(term?.editRevision ?? 0, error);
+  const mustBeFree = !term && name.trim() !== "" && !write.isPending;
   const lookup = useRead(GovTermDocument, { name: name.trim() }, { enabled: mustBeFree });
   const taken = mustBeFree && lookup.data?.term ? "A term of this name exists already." : undefined;
 
   function save() {
     write.mutate(
-      { input: { id: term.id, name, definition, synonyms } },
+      { input: { ...edits, id: term?.id, name, expectedRevision: expected() } },
       {
         onSuccess({ defineTerm }) {
           update({ term: defineTerm.term.name, q: null });
@@ -39,21 +48,22 @@ export function TermDialog({
 
   return (
     <FormDialog
-      title={term.id ? "Edit term" : "New term"}
+      title={term ? "Edit term" : "New term"}
       action="Save"
       refusal={mustBeFree ? (taken ?? lookupRefusal(lookup)) : undefined}
-      write={write}
+      write={{ isPending: write.isPending, error }}
+      saved={term && term.editRevision === newerEdit(error) && describe(term)}
       onSubmit={save}
       onClose={onClose}
     >
       <Labelled label="Name" hint={taken}>
-        <Input required value={name} onChange={({ target }) => setName(target.value)} />
+        <Input required value={name} onChange={({ target }) => change({ name: target.value })} />
       </Labelled>
       <Labelled label="Definition" hint="Markdown">
         <Textarea
           rows={5}
           value={definition}
-          onChange={({ target }) => setDefinition(target.value)}
+          onChange={({ target }) => change({ definition: target.value })}
         />
       </Labelled>
       <Labelled label="Synonyms">
@@ -62,7 +72,7 @@ export function TermDialog({
           placeholder="Another word for it"
           suggestions={[]}
           value={synonyms}
-          onChange={setSynonyms}
+          onChange={(synonyms) => change({ synonyms })}
         />
       </Labelled>
       {mustBeFree && <LookupFailure lookup={lookup} />}

@@ -1,24 +1,20 @@
 import { useState } from "react";
+import { request } from "@/api/client";
+import { isEditConflict } from "@/api/errors";
 import { useWrite, type Read } from "@/api/hooks";
+import { useExpectedRevision } from "@/api/useExpectedRevision";
 import { ChipsInput } from "@/components/ChipsInput";
 import { Input, Labelled, Select } from "@/components/Form";
 import { FormDialog } from "@/components/FormDialog";
 import {
   GovDefineKeyDocument,
+  GovKeysDocument,
   type AttributeType,
   type GovKeyFragment,
   type GovKeysQuery,
 } from "@/generated/graphql";
 import { LookupFailure, lookupRefusal } from "../nameLookup";
-
-export const typeLabels: Record<AttributeType, string> = {
-  STRING: "Text",
-  INTEGER: "Whole number",
-  NUMBER: "Number",
-  BOOLEAN: "Yes or no",
-  DATE: "Date",
-  LIST: "List of texts",
-};
+import { typeLabels } from "./typeLabels";
 
 /** What is no number is sent as it was typed, for the server to refuse by name. */
 function allowedValues(type: AttributeType, texts: string[]) {
@@ -27,38 +23,69 @@ function allowedValues(type: AttributeType, texts: string[]) {
   return texts.map((text) => (numeric && Number.isFinite(Number(text)) ? Number(text) : text));
 }
 
+/** A definition as the form holds it. */
+function toForm(definition?: GovKeyFragment) {
+  return {
+    key: definition?.key ?? "",
+    type: definition?.type ?? "STRING",
+    allowed: definition?.allowedValues.map(String) ?? [],
+    description: definition?.description ?? "",
+  };
+}
+
+type Form = ReturnType<typeof toForm>;
+
+const toInput = ({ key, type, allowed, description }: Form) => ({
+  key,
+  type,
+  allowedValues: allowedValues(type, allowed),
+  description: description || null,
+});
+
+const describe = ({ type, allowed, description }: Form) =>
+  [typeLabels[type], allowed.join(", "), description].filter(Boolean).join("\n");
+
 interface Props {
-  /** Without a key, it is a new one. */
-  definition: Partial<GovKeyFragment>;
+  /** The definition as it was when the form opened. Without it, a new one is made. */
+  opened?: GovKeyFragment;
   defined: Read<GovKeysQuery>;
   onClose: () => void;
 }
 
-export function KeyDialog({ definition, defined, onClose }: Props) {
-  const [key, setKey] = useState(definition.key ?? "");
-  const [type, setType] = useState(definition.type ?? "STRING");
-  const [allowed, setAllowed] = useState(definition.allowedValues?.map(String) ?? []);
-  const [description, setDescription] = useState(definition.description ?? "");
+export function KeyDialog({ opened, defined, onClose }: Props) {
+  const findIn = (data?: GovKeysQuery) =>
+    data?.attributeDefinitions.find((other) => other.key === opened?.key);
+  const saved = findIn(defined.data);
+  const known = saved ?? opened;
+  const [edits, setEdits] = useState<Partial<Form>>({});
+  const change = (part: Partial<Form>) => setEdits({ ...edits, ...part });
+  const { key, type, allowed, description } = { ...toForm(known), ...edits };
   const write = useWrite(GovDefineKeyDocument);
-  // The API would overwrite the definition that has this key.
-  const mustBeFree = !definition.key && !write.isPending;
+  // A new key never overwrites one. Its conflict is told as a key that is taken.
+  const error = !opened && isEditConflict(write.error) ? null : write.error;
+  const expected = useExpectedRevision(known?.editRevision ?? 0, error);
+  const mustBeFree = !opened && !write.isPending;
   const taken =
     mustBeFree && defined.data?.attributeDefinitions.some((other) => other.key === key.trim())
       ? "This key is defined already."
       : undefined;
-  const input = {
-    key,
-    type,
-    allowedValues: allowedValues(type, allowed),
-    description: description || null,
-  };
+
+  async function save() {
+    const expectedRevision = expected();
+    // A definition is sent whole, so the parts that were not touched are read afresh.
+    const answer = opened && (await request(GovKeysDocument, {}).catch(() => undefined));
+    const form = { ...toForm(findIn(answer?.data) ?? known), ...edits };
+    write.mutate({ input: { ...toInput(form), expectedRevision } }, { onSuccess: onClose });
+  }
+
   return (
     <FormDialog
-      title={definition.key ? "Edit key" : "Define a key"}
+      title={opened ? "Edit key" : "Define a key"}
       action="Save"
       refusal={mustBeFree ? (taken ?? lookupRefusal(defined)) : undefined}
-      write={write}
-      onSubmit={() => write.mutate({ input }, { onSuccess: onClose })}
+      write={{ isPending: write.isPending, error }}
+      saved={saved ? describe(toForm(saved)) : "No definition"}
+      onSubmit={() => void save()}
       onClose={onClose}
     >
       <div className="grid grid-cols-2 gap-3">
@@ -66,13 +93,16 @@ export function KeyDialog({ definition, defined, onClose }: Props) {
           <Input
             required
             placeholder="cost_center"
-            disabled={Boolean(definition.key)}
+            disabled={Boolean(opened)}
             value={key}
-            onChange={({ target }) => setKey(target.value)}
+            onChange={({ target }) => change({ key: target.value })}
           />
         </Labelled>
         <Labelled label="Type">
-          <Select value={type} onChange={({ target }) => setType(target.value as AttributeType)}>
+          <Select
+            value={type}
+            onChange={({ target }) => change({ type: target.value as AttributeType })}
+          >
             {Object.entries(typeLabels).map(([value, label]) => (
               <option key={value} value={value}>
                 {label}
@@ -82,7 +112,10 @@ export function KeyDialog({ definition, defined, onClose }: Props) {
         </Labelled>
       </div>
       <Labelled label="Description">
-        <Input value={description} onChange={({ target }) => setDescription(target.value)} />
+        <Input
+          value={description}
+          onChange={({ target }) => change({ description: target.value })}
+        />
       </Labelled>
       {type !== "BOOLEAN" && (
         <Labelled label="Allowed values" hint="With none, any value of the type is allowed.">
@@ -91,7 +124,7 @@ export function KeyDialog({ definition, defined, onClose }: Props) {
             placeholder="Add a value"
             suggestions={[]}
             value={allowed}
-            onChange={setAllowed}
+            onChange={(allowed) => change({ allowed })}
           />
         </Labelled>
       )}

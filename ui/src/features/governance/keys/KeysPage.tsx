@@ -10,17 +10,19 @@ import { Await, Empty } from "@/components/States";
 import { Cell, Row, Table } from "@/components/Table";
 import { GovDeleteKeyDocument, GovKeysDocument, type GovKeyFragment } from "@/generated/graphql";
 import { Intro } from "../Intro";
-import { KeyDialog, typeLabels } from "./KeyDialog";
+import { KeyDialog } from "./KeyDialog";
+import { KeyHistory } from "./KeyHistory";
+import { typeLabels } from "./typeLabels";
 
 export function KeysPage() {
   const read = useRead(GovKeysDocument, {});
-  const [editing, setEditing] = useState<Partial<GovKeyFragment> | null>(null);
+  const [editing, setEditing] = useState<GovKeyFragment | "new" | null>(null);
   const refusal = useRoleRefusal("STEWARD");
   return (
     <>
       <Intro
         actions={
-          <Button variant="primary" icon={Plus} refusal={refusal} onClick={() => setEditing({})}>
+          <Button variant="primary" icon={Plus} refusal={refusal} onClick={() => setEditing("new")}>
             Define a key
           </Button>
         }
@@ -65,6 +67,7 @@ export function KeysPage() {
                     <bdi>{definition.description}</bdi>
                   </Cell>
                   <Cell className="space-x-2 text-right whitespace-nowrap">
+                    <KeyHistory name={definition.key} />
                     <Button size="sm" refusal={refusal} onClick={() => setEditing(definition)}>
                       Edit
                     </Button>
@@ -75,7 +78,9 @@ export function KeysPage() {
                       danger
                       refusal={refusal}
                       operation={GovDeleteKeyDocument}
-                      variables={{ key: definition.key }}
+                      variables={{
+                        input: { key: definition.key, expectedRevision: definition.editRevision },
+                      }}
                     >
                       <bdi>{definition.key}</bdi> will take any value again. The values that it has
                       stay.
@@ -88,7 +93,11 @@ export function KeysPage() {
         }
       </Await>
       {editing && (
-        <KeyDialog definition={editing} defined={read} onClose={() => setEditing(null)} />
+        <KeyDialog
+          opened={editing === "new" ? undefined : editing}
+          defined={read}
+          onClose={() => setEditing(null)}
+        />
       )}
     </>
   );

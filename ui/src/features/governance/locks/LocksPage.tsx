@@ -58,7 +58,8 @@ export function LocksPage() {
 
 function Request({ lock, place }: { lock: GovLockFragment; place: number }) {
   const caller = useCaller();
-  const mayRelease = caller?.name === lock.holder || caller?.roles.includes("ADMIN");
+  const isHolder = caller?.authenticated && caller.name === lock.holder;
+  const mayRelease = isHolder || caller?.roles.includes("ADMIN");
   const held = lock.state === "GRANTED";
   return (
     <Row className={place > 0 ? "border-t-0" : undefined}>

@@ -10,7 +10,8 @@ import { STACKED } from "@/components/stacked";
 import { Cell, Row } from "@/components/Table";
 import { plural } from "@/lib/format";
 import { assetPath } from "@/lib/paths";
-import { apply, type Preview } from "./importFile";
+import { apply, remarksOf, type Preview } from "./importFile";
+import { Refusal } from "./Refusal";
 import { Remarks } from "./Remarks";
 
 export function ImportPreview({ preview }: { preview: Preview }) {
@@ -34,6 +35,10 @@ export function ImportPreview({ preview }: { preview: Preview }) {
         , under your name.
       </Notice>
     );
+  }
+  // A cell that was edited after the preview is a conflict, and has a row to name.
+  if (write.error && remarksOf(write.error).some(({ row }) => row !== null)) {
+    return <Refusal error={write.error} />;
   }
   return (
     <>

@@ -1,20 +1,22 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState, type ReactNode } from "react";
+import { READ_ONLY, useIsReadOnly } from "@/api/caller";
 import { Checkbox } from "@/components/Form";
 import { Notice } from "@/components/Notice";
 import { Card } from "@/components/Page";
 import { Loading } from "@/components/States";
-import { plural } from "@/lib/format";
 import { DownloadButton } from "../DownloadButton";
 import { ScopeSelects, useScope } from "../Scope";
+import { EncodingSelect } from "./EncodingSelect";
 import { FileDrop } from "./FileDrop";
-import { preview, remarksOf } from "./importFile";
+import { encodingOf, preview } from "./importFile";
 import { ImportPreview } from "./ImportPreview";
-import { Remarks } from "./Remarks";
+import { Refusal } from "./Refusal";
 
 export function SheetsPage() {
   const dryRun = useMutation({ mutationFn: preview });
-  const errors = dryRun.error && remarksOf(dryRun.error);
+  const upload = dryRun.variables;
+  const isReadOnly = useIsReadOnly();
   return (
     <>
       <div className="grid gap-4 lg:grid-cols-2">
@@ -33,22 +35,22 @@ export function SheetsPage() {
             </>
           }
         >
-          <FileDrop name={dryRun.variables?.name} onFile={dryRun.mutate} />
+          {isReadOnly ? (
+            <Notice>{READ_ONLY}</Notice>
+          ) : (
+            <FileDrop name={upload?.file.name} onFile={(file) => dryRun.mutate({ file })} />
+          )}
+          {upload && (
+            <EncodingSelect
+              readAs={dryRun.data?.plan.encoding ?? encodingOf(dryRun.error)}
+              value={upload.encoding}
+              onChange={(encoding) => dryRun.mutate({ ...upload, encoding })}
+            />
+          )}
         </Step>
       </div>
       {dryRun.isPending && <Loading />}
-      {errors && (
-        <>
-          <Notice
-            tone="bad"
-            role="alert"
-            title={`${plural(errors.length, "error")}, so nothing can be imported`}
-          >
-            Mend the file, and choose it again.
-          </Notice>
-          <Remarks label="Errors" remarks={errors} />
-        </>
-      )}
+      {dryRun.error && <Refusal error={dryRun.error} />}
       {dryRun.data && <ImportPreview preview={dryRun.data} />}
     </>
   );

@@ -1,5 +1,6 @@
 import { AssetLink } from "@/catalog/AssetLink";
 import { FreshnessBadge } from "@/catalog/FreshnessBadge";
+import { MoreCauses } from "@/catalog/MoreCauses";
 import { Owners } from "@/catalog/Owners";
 import { endedBadly } from "@/catalog/runs";
 import { Link } from "@/components/Link";
@@ -11,7 +12,7 @@ import { assetPath } from "@/lib/paths";
 export function Breach({ asset }: { asset: GovBreachFragment }) {
   const { freshness, slaFreshnessMinutes } = asset;
   if (!freshness) return null;
-  const { minutesLate, lastUpdatedAt, reportedBy, job, causes } = freshness;
+  const { minutesLate, lastUpdatedAt, reportedBy, job, causes, causeCount } = freshness;
   return (
     <li className="grid gap-x-6 gap-y-3 p-4 lg:grid-cols-2">
       <div className="min-w-0 space-y-1.5">
@@ -48,6 +49,7 @@ export function Breach({ asset }: { asset: GovBreachFragment }) {
         {causes.map((cause) => (
           <Cause key={cause.id} cause={cause} />
         ))}
+        <MoreCauses assetId={asset.id} count={causeCount - causes.length} />
       </div>
     </li>
   );

@@ -55,7 +55,9 @@ export function Renames() {
           done="Renamed"
           refusal={refusal}
           operation={GovRenameDocument}
-          variables={{ input: { id: asset.id, namespace, name, reason } }}
+          variables={{
+            input: { id: asset.id, namespace, name, reason, expectedRevision: asset.editRevision },
+          }}
         >
           The owners, notes, lineage and history of <bdi>{asset.name}</bdi> move to{" "}
           <bdi>{name}</bdi>, and the old name still leads there. This cannot be undone.
@@ -65,12 +67,14 @@ export function Renames() {
   );
 }
 
+type Match = GovMatchesFragment["nodes"][number];
+
 interface Props {
-  pages: Pages<unknown, GovMatchesFragment["nodes"][number]>;
+  pages: Pages<unknown, Match>;
   columns: [string, string];
   empty: string;
   /** The button that accepts a match. */
-  children: (asset: AssetRefFragment, match: AssetRefFragment, reason: string | null) => ReactNode;
+  children: (asset: Match["asset"], match: AssetRefFragment, reason: string | null) => ReactNode;
 }
 
 function Matches({ pages, columns, empty, children }: Props) {

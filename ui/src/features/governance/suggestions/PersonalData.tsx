@@ -29,34 +29,40 @@ export function PersonalData() {
 
   function declare({ asset, field, reason }: GovSuggestionFragment, sensitivity: Sensitivity) {
     write.mutate(
-      { input: { id: asset.id, field, sensitivity, reason } },
+      { input: { id: asset.id, field, sensitivity, reason, expectedRevision: asset.editRevision } },
       { onSuccess: () => toast(`Declared ${field} ${sensitivity.toLowerCase()}`) },
     );
   }
 
   return (
-    <Await read={pages}>
-      {() =>
-        pages.nodes.length === 0 ? (
-          <Empty icon={CircleCheck} title="No field is waiting for a level" />
-        ) : (
-          <>
-            <ErrorNotice error={write.error} />
-            <Table label="Suggested levels" className={STACKED} columns={["Field", "Why", "Level"]}>
-              {pages.nodes.map((suggestion) => (
-                <Suggestion
-                  key={suggestion.asset.id + suggestion.field}
-                  suggestion={suggestion}
-                  busy={pending?.id === suggestion.asset.id && pending.field === suggestion.field}
-                  onDeclare={(level) => declare(suggestion, level)}
-                />
-              ))}
-            </Table>
-            <LoadMore pages={pages} />
-          </>
-        )
-      }
-    </Await>
+    <>
+      <ErrorNotice error={write.error} />
+      <Await read={pages}>
+        {() =>
+          pages.nodes.length === 0 ? (
+            <Empty icon={CircleCheck} title="No field is waiting for a level" />
+          ) : (
+            <>
+              <Table
+                label="Suggested levels"
+                className={STACKED}
+                columns={["Field", "Why", "Level"]}
+              >
+                {pages.nodes.map((suggestion) => (
+                  <Suggestion
+                    key={suggestion.asset.id + suggestion.field}
+                    suggestion={suggestion}
+                    busy={pending?.id === suggestion.asset.id && pending.field === suggestion.field}
+                    onDeclare={(level) => declare(suggestion, level)}
+                  />
+                ))}
+              </Table>
+              <LoadMore pages={pages} />
+            </>
+          )
+        }
+      </Await>
+    </>
   );
 }
 
@@ -80,7 +86,7 @@ function Suggestion({ suggestion: { asset, field, reason, sensitivity }, busy, o
             aria-label={`Level of ${field}`}
             className="w-32"
             value={level}
-            disabled={!asset.canEdit}
+            disabled={!asset.canGovern}
             onChange={({ target }) => setLevel(target.value as Sensitivity)}
           >
             {sensitivities.map((choice) => (
@@ -91,7 +97,9 @@ function Suggestion({ suggestion: { asset, field, reason, sensitivity }, busy, o
           </Select>
           <Button
             busy={busy}
-            refusal={asset.canEdit ? undefined : "This is for stewards and the asset's owners."}
+            refusal={
+              asset.canGovern ? undefined : "This is for stewards and the asset's confirmed owners."
+            }
             onClick={() => onDeclare(level)}
           >
             Declare

@@ -1,6 +1,6 @@
 import { KeyRound, Plus } from "lucide-react";
 import { useState } from "react";
-import { useCaller, useRoleRefusal } from "@/api/caller";
+import { READ_ONLY, useCaller, useIsReadOnly, useRoleRefusal } from "@/api/caller";
 import { useRead } from "@/api/hooks";
 import { Badge } from "@/components/Badge";
 import { Button } from "@/components/Button";
@@ -29,6 +29,14 @@ export function TokensPage() {
   const notAdmin = useRoleRefusal("ADMIN");
   const isOpen = useCaller()?.authenticated === false;
   const refusal = notAdmin ?? (isOpen ? "This server runs without authentication." : undefined);
+  const isReadOnly = useIsReadOnly();
+  if (isReadOnly) {
+    return (
+      <Empty icon={KeyRound} title="No token is taken here">
+        {READ_ONLY}
+      </Empty>
+    );
+  }
   return (
     <>
       <Intro

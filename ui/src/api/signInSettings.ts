@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
-import { apiFetch } from "@/api/client";
-import type { Read } from "@/api/hooks";
+import { apiFetch } from "./client";
+import type { Read } from "./hooks";
 
 export interface Provider {
   issuer: string;
