@@ -5,9 +5,8 @@ import json
 import random
 import shutil
 from contextlib import closing
-from datetime import UTC, date, datetime, timedelta
+from datetime import date
 from decimal import Decimal
-from pathlib import Path
 from threading import Event
 
 import pyarrow as pa
@@ -18,7 +17,7 @@ from pyiceberg.transforms import DayTransform
 from pyiceberg.types import StringType
 
 from harness.crawls import attributes, counts, failed_crawl
-from harness.lake import Lake, S3Lake
+from harness.lake import Lake, S3Lake, metadata_file, moment
 from harness.seaweed import SECRET_KEY, Proxy, Seaweed
 from harness.sharing import shared_server
 from harness.website import Reply
@@ -95,21 +94,8 @@ def fields(lake, name, member):
     return {field["path"]: field[member] for field in found}
 
 
-def last_update(lake, name):
-    found = lake.asset(name, "freshness { lastUpdatedAt }")["freshness"]["lastUpdatedAt"]
-    return found and datetime.fromisoformat(found)
-
-
 def unreadable(lake, summary):
     return {problem["name"].removeprefix(lake.prefix) for problem in summary["problems"]}
-
-
-def moment(millis):
-    return datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=millis)
-
-
-def metadata_file(table):
-    return Path(table.metadata_location.removeprefix("file://"))
 
 
 def add_column(table, name):
@@ -169,11 +155,11 @@ def test_files_that_differ_give_the_newest_fields_and_then_the_oldest(lake):
     lake.crawl()
     assert [path for path in lake.paths("sales") if path != "day"] == ["id", "added", "dropped"]
     assert fields(lake, "sales", "type")["id"].lower() == "string"
-    assert last_update(lake, "sales") == moment(1_700_000_500_000)
+    assert lake.last_update("sales") == moment(1_700_000_500_000)
 
     lake.parquet("sales/day=2/part-0.parquet", 1_700_000_900, id=["one"], added=[1])
     lake.crawl()
-    assert last_update(lake, "sales") == moment(1_700_000_900_000)
+    assert lake.last_update("sales") == moment(1_700_000_900_000)
 
 
 @on_both
@@ -218,6 +204,14 @@ def test_hidden_names_and_other_files_are_skipped(lake):
     lake.parquet(".trash/old/part-0.parquet", id=[1])
     assert counts(lake.crawl()) == {"added": 1}
     assert lake.paths("sales") == ["id"]
+
+
+@pytest.mark.parametrize("name", ["Icon\r", "caf\udce9.txt"], ids=["control", "not UTF-8"])
+@pytest.mark.parametrize("folder", [".", "sales", "sales/day=1"])
+def test_a_local_file_with_an_odd_name_does_not_hide_its_neighbours(lake, folder, name):
+    lake.parquet("sales/day=1/part-0.parquet", id=[1])
+    lake.write(f"{folder}/{name}", b"")
+    assert counts(lake.crawl()) == {"added": 1}
 
 
 @on_both
@@ -280,7 +274,7 @@ def test_iceberg_gives_its_current_schema_partitions_and_snapshot_time(lake, ver
     assert fields(lake, "orders", "description")["region"] == "Where it was sold"
     assert fields(lake, "orders", "type")["total"] == "decimal(10, 2)"
     assert [path for path, may in fields(lake, "orders", "nullable").items() if not may] == ["id"]
-    assert last_update(lake, "orders") == moment(table.current_snapshot().timestamp_ms)
+    assert lake.last_update("orders") == moment(table.current_snapshot().timestamp_ms)
 
 
 def test_an_empty_iceberg_table_is_partitioned_by_a_transform(lake):
@@ -289,7 +283,7 @@ def test_an_empty_iceberg_table_is_partitioned_by_a_transform(lake):
         update.add_field("at", DayTransform(), "at_day")
     lake.crawl()
     assert (lake.paths("events"), shape(lake, "events")[2]) == (["at"], ["day(at)"])
-    assert last_update(lake, "events") is None
+    assert lake.last_update("events") is None
 
 
 def test_an_early_iceberg_file_has_only_one_schema_and_one_spec(lake):
@@ -341,7 +335,7 @@ def test_a_plain_folder_called_metadata_is_no_iceberg_table(lake):
 
 
 @on_both
-def test_delta_gives_its_last_schema_and_the_time_of_its_last_commit(lake):
+def test_delta_gives_its_last_schema_and_the_time_of_its_last_write(lake):
     path = lake.root / "orders"
     write_deltalake(path, ROWS, partition_by=["region"], description="One row an order")
     wider = ROWS.append_column("note", [["a", "b"]])
@@ -355,7 +349,7 @@ def test_delta_gives_its_last_schema_and_the_time_of_its_last_commit(lake):
     assert fields(lake, "orders", "description")["note"] == "From the buyer"
     assert lake.asset("orders", "description") == {"description": "One row an order"}
     [commit] = DeltaTable(path).history(1)
-    assert last_update(lake, "orders") == moment(commit["timestamp"])
+    assert lake.last_update("orders") == moment(commit["timestamp"])
 
 
 @on_both

@@ -1,6 +1,7 @@
 """A lake that the formats' own libraries write into a folder, and its copy on S3."""
 
 import os
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,14 @@ from harness.client import Json
 from harness.seaweed import ACCESS_KEY, BUCKET, SECRET_KEY, Seaweed
 from harness.server import Server
 from harness.sharing import unique
+
+
+def moment(millis: int) -> datetime:
+    return datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=millis)
+
+
+def metadata_file(table: Table) -> Path:
+    return Path(table.metadata_location.removeprefix("file://"))
 
 
 class Lake:
@@ -74,6 +83,10 @@ class Lake:
 
     def paths(self, name: str) -> list[str]:
         return [field["path"] for field in self.asset(name, "fields { path }")["fields"]]
+
+    def last_update(self, name: str) -> datetime | None:
+        found = self.asset(name, "freshness { lastUpdatedAt }")["freshness"]["lastUpdatedAt"]
+        return datetime.fromisoformat(found) if found else None
 
 
 class S3Lake(Lake):
