@@ -8,8 +8,10 @@ from itertools import pairwise
 
 import pytest
 
+from harness.clickhouse import ClickHouse, Front
 from harness.command import cadastre
 from harness.crawls import counts
+from harness.dbt import Project
 from harness.mutations import mutate, refusal
 from harness.polling import DEADLINE_SECONDS, wait_for
 from harness.sharing import unique
@@ -20,7 +22,7 @@ NEW_YEAR = "0 0 1 1 *"
 PASSWORD = "p@ss/w:rd#?%41 é"
 SOURCES = """{ sources { name location schedule hook nextRunAt lastSucceededAt runs(first: 100) {
     id state trigger requestedBy requestedAt startedAt endedAt added changed removed unchanged held
-    unreadable untraced error problems { name reason } warnings { name reason } } } }"""
+    unseen unreadable untraced error problems { name reason } warnings { name reason } } } }"""
 
 
 @pytest.fixture
@@ -258,3 +260,33 @@ def test_two_replicas_make_each_run_once(serve, postgres, file):
     assert one.stop() == 0
     with_both = len(shop(other.gateway)["runs"])
     wait_for(lambda: len(ended(other.gateway)) > with_both, "the other replica to go on alone")
+
+
+def test_a_run_holds_what_is_hidden_even_when_removals_are_confirmed(serve, tmp_path):
+    with (
+        closing(ClickHouse(tmp_path, current=False)) as clickhouse,
+        closing(Front(clickhouse)) as front,
+    ):
+        database = clickhouse.create_database("""
+            CREATE TABLE $db.hidden (id UInt8) ENGINE = Memory;
+            CREATE TABLE $db.dropped (id UInt8) ENGINE = Memory""")
+        api = serve(f'url = "{front.reader_url(database)}"').gateway
+        assert counts(run_now(api)) == {"added": 2}
+        front.hidden = {"hidden"}
+        clickhouse.sql("DROP TABLE $db.dropped", database)
+
+        run = run_now(api, confirmRemovals=True)
+    assert (counts(run), run["unseen"]) == ({"removed": 1, "held": 1}, 1)
+    assert [asset["name"] for asset in api.assets()] == [f"{database}.hidden"]
+
+
+def test_a_run_keeps_a_development_manifest_apart(serve, tmp_path):
+    target = tmp_path / "target"
+    server = serve(f'url = "{target}"\nnamespace = "postgres://warehouse:5432"')
+    project = Project(server, tmp_path, "postgres://warehouse:5432")
+    project.add("model", "orders")
+    project.crawl()
+    project.add("model", "orders", schema="dbt_ana")
+    project.write(target)
+
+    assert counts(run_now(server.gateway)) == {"added": 1}

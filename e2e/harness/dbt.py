@@ -32,7 +32,6 @@ class Project:
         self.groups: dict[str, Json] = {}
         self.columns: dict[str, Sequence[str]] = {}
         self.folder = folder / unique("target")
-        self.folder.mkdir()
 
     def table(self, name: str) -> str:
         return f"{self.database}.{self.schema}.{name}"
@@ -65,10 +64,11 @@ class Project:
         return node_id
 
     def crawl(self, *flags: str) -> Json:
-        self._write()
+        self.write(self.folder)
         return self.server.crawl(self.folder, "--namespace", self.namespace, *flags)
 
-    def _write(self) -> None:
+    def write(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
         manifest: Json = {"nodes": {}, "sources": {}, "exposures": {}, "groups": self.groups}
         catalog: Json = {"nodes": {}, "sources": {}}
         for node_id, node in self.nodes.items():
@@ -87,5 +87,5 @@ class Project:
         }
         if self.version >= 10:
             manifest["metadata"]["project_name"] = self.name
-        (self.folder / "manifest.json").write_text(json.dumps(manifest))
-        (self.folder / "catalog.json").write_text(json.dumps(catalog))
+        (folder / "manifest.json").write_text(json.dumps(manifest))
+        (folder / "catalog.json").write_text(json.dumps(catalog))
