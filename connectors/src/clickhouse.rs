@@ -10,13 +10,13 @@ use crate::{
     Crawl, CrawlError, Target,
     http::{Answer, Http},
     relational::{Column, Relation},
-    tables::{BUILT_IN, prefix_of},
+    tables::{BUILT_IN, prefix_of, sql_name},
     target::{address, decoded},
 };
 
 pub(crate) const ADVICE: &str = "grant the account SHOW TABLES on its database";
-/// How the error starts for a statement that the server does not know.
-const SYNTAX_ERROR: &str = "Code: 62";
+/// How old and new servers start the error for a statement that they do not know.
+const SYNTAX_ERRORS: [&str; 2] = ["Code: 62,", "Code: 62."];
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -69,15 +69,26 @@ pub(crate) async fn gone(
     let server = Server::at(target)?;
     let mut gone = BTreeSet::new();
     for name in names {
-        // A field's path is quoted in much the same way.
-        let parts = name.replace('"', "`").parse::<FieldPath>().map(|path| path.names());
-        let Ok([database, table]) = parts.as_deref() else { continue };
-        let question = format!("EXISTS TABLE {}.{}", quoted(database, '`'), quoted(table, '`'));
+        let Some((database, table)) = parts_of(name) else { continue };
+        let question = format!("EXISTS TABLE {}.{}", quoted(&database, '`'), quoted(&table, '`'));
         if server.ask(question).await?.accepted().is_ok_and(|answer| answer.trim_ascii() == b"0") {
             gone.insert(name.clone());
         }
     }
     Ok(gone)
+}
+
+/// The database and the table that [`sql_name`] has joined.
+fn parts_of(name: &str) -> Option<(String, String)> {
+    let unquoted = |part: &str| match part.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'))
+    {
+        Some(inner) => inner.replace("\"\"", "\""),
+        None => part.to_owned(),
+    };
+    let mut splits = name
+        .match_indices('.')
+        .map(|(dot, _)| (unquoted(&name[..dot]), unquoted(&name[dot + 1..])));
+    splits.find(|(database, table)| sql_name(&[database.as_str(), table.as_str()]) == name)
 }
 
 pub(crate) async fn crawl(target: &Target) -> Result<Crawl, CrawlError> {
@@ -95,9 +106,11 @@ pub(crate) async fn crawl(target: &Target) -> Result<Crawl, CrawlError> {
     }
 
     let (mut crawl, mut relations) = (Crawl::new("clickhouse"), Vec::new());
-    if only.is_empty() && server.sight_of("*", &mut crawl).await == Sight::Whole {
+    let sight = if only.is_empty() { server.sight_of("*", &mut crawl).await } else { Sight::Part };
+    if sight != Sight::Part {
         let except = databases.iter().map(|database| prefix_of(&database.name)).collect();
-        crawl.listings.push(Listing { except, ..Listing::new(&server.namespace, "") });
+        let partial = sight == Sight::Unknown;
+        crawl.listings.push(Listing { except, partial, ..Listing::new(&server.namespace, "") });
     }
     for DatabaseRow { name } in databases {
         match server.relations(&name, &mut crawl).await {
@@ -148,7 +161,9 @@ impl<'a> Server<'a> {
         match answer.and_then(Answer::accepted) {
             Ok(body) if body.trim_ascii() == b"1" => Sight::Whole,
             Ok(_) => Sight::Part,
-            Err(error) if error.0.contains(SYNTAX_ERROR) => Sight::Unknown,
+            Err(error) if SYNTAX_ERRORS.iter().any(|start| error.0.contains(start)) => {
+                Sight::Unknown
+            }
             Err(error) => {
                 crawl.unreadable(format!("the grants on {databases}"), error);
                 Sight::Part
@@ -182,10 +197,15 @@ impl<'a> Server<'a> {
         match self.sight_of(&quoted(database, '`'), crawl).await {
             Sight::Whole => crawl.listings.push(listing),
             Sight::Unknown => crawl.listings.push(Listing { partial: true, ..listing }),
-            Sight::Part => crawl.warn(
-                database,
-                "the account may not see all of its tables, so nothing is removed from it",
-            ),
+            Sight::Part => {
+                crawl.warn(
+                    database,
+                    "the account may not see all of its tables, so nothing is removed from it",
+                );
+                let tables =
+                    relations.values_mut().filter(|own| own.asset.kind == AssetKind::Table);
+                tables.for_each(|table| table.asset.inputs_hidden = true);
+            }
         }
         let (blank, described): (Vec<_>, _) = relations
             .into_values()

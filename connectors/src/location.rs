@@ -149,10 +149,13 @@ impl Target {
             );
         }
         crawl.tally.unseen += held.len();
-        // A group's offsets in a hidden topic are hidden too, so its edge to that must stay.
-        if kind == Some(AssetKind::Topic) && !held.is_empty() {
-            let groups = crawl.assets.iter_mut().filter(|asset| asset.kind == AssetKind::Job);
-            groups.for_each(|group| group.partial = true);
+        // What is hidden may be an input of what is not: a topic of a group, or a view that fills a table.
+        if !held.is_empty() {
+            let readers = crawl
+                .assets
+                .iter_mut()
+                .filter(|asset| matches!(asset.kind, AssetKind::Job | AssetKind::Table));
+            readers.for_each(|reader| reader.inputs_hidden = true);
         }
         crawl.listings[listing].gone = gone;
     }

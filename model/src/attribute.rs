@@ -101,6 +101,9 @@ impl AttributeKey {
             Self::SensitivityClass => {
                 both.max_by_key(|level| Sensitivity::deserialize(*level).ok())
             }
+            Self::RetentionDays | Self::SlaFreshnessMinutes => {
+                both.min_by_key(|count| count.as_i64())
+            }
             _ => None,
         }
     }

@@ -69,6 +69,12 @@ impl AssetName {
         }
     }
 
+    /// Whether it is where a registry's subjects are. Their owners have rights in the registry, so
+    /// no other source may move an asset to there or away from there.
+    pub fn is_subject(&self) -> bool {
+        self.namespace.starts_with("registry://")
+    }
+
     pub fn is_topic(&self) -> bool {
         self.namespace.starts_with("kafka://")
     }

@@ -75,6 +75,9 @@ pub struct AssetObservation {
     /// Its SQL was not at hand, so what is known of that, and of its inputs' columns, stays.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub sql_unknown: bool,
+    /// Some of its inputs may be hidden from the account, so those that it leaves out stay.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub inputs_hidden: bool,
 }
 
 impl AssetObservation {
@@ -92,6 +95,7 @@ impl AssetObservation {
             author: None,
             partial: false,
             sql_unknown: false,
+            inputs_hidden: false,
         }
     }
 

@@ -42,10 +42,11 @@ impl Owner {
 
     /// The owners in free text from a tool, such as dbt's `owner: "ana@example.com, @finance"`.
     /// Text that starts with a kind is one name, which may hold commas as LDAP's do.
+    /// What is no name, such as a lone `@`, is left out.
     pub fn split(text: &str) -> Vec<&str> {
         let is_one = prefixed(text).is_some() && text.split(',').filter_map(prefixed).count() == 1;
         let names = if is_one { vec![text] } else { text.split(',').collect() };
-        names.into_iter().map(str::trim).filter(|name| !name.is_empty()).collect()
+        names.into_iter().map(str::trim).filter(|name| name.parse::<Self>().is_ok()).collect()
     }
 }
 
@@ -61,7 +62,9 @@ fn prefixed(text: &str) -> Option<(OwnerKind, &str)> {
 
 /// An e-mail address is a user. Any other name is a group, and so is a handle like `@marketing`.
 fn bare(text: &str) -> (OwnerKind, &str) {
-    let name = text.trim().trim_start_matches('@');
+    // Mail writes a person as `Ana Díaz <ana@example.com>`.
+    let address = text.trim().strip_suffix('>').and_then(|start| start.rsplit_once('<'));
+    let name = address.map_or(text, |(_, address)| address).trim().trim_start_matches('@');
     let kind = if name.contains('@') { OwnerKind::User } else { OwnerKind::Group };
     (kind, name)
 }
@@ -96,6 +99,7 @@ mod tests {
             ("Team:Finance", "group:finance"),
             ("@Marketing", "group:marketing"),
             ("marketing", "group:marketing"),
+            ("Ana Díaz <Ana@example.com>", "user:ana@example.com"),
         ] {
             assert_eq!(sent.parse::<Owner>().unwrap().to_string(), expected);
         }

@@ -77,7 +77,8 @@ impl Located {
                     .statement_cache_capacity(PREPARED_STATEMENTS)
                     .row_buffer_size(ROW_BUFFER)
                     .disable_statement_logging();
-                let pool = pool_options(connections).connect_lazy_with(options);
+                let lasting = pool_options(connections).max_lifetime(None).idle_timeout(None);
+                let pool = lasting.connect_lazy_with(options);
                 SqlxSqliteConnector::from_sqlx_sqlite_pool(pool)
             }
             Place::Server { options, .. } => {

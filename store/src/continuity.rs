@@ -44,6 +44,8 @@ impl From<&state::Model> for Watermark {
 pub struct Continuity {
     /// What this server saw when it last ran.
     pub last_seen: Option<Watermark>,
+    /// That record is itself a copy, and so is the SQLite file beside it.
+    pub is_copied: bool,
     /// The parts that issue ids.
     pub parts: Vec<Box<dyn Recover>>,
 }
@@ -90,7 +92,7 @@ impl Continuity {
         if seen.store != state.store_id && state.changed_at > seen.at {
             return Ok(false);
         }
-        Ok(time_of(db, seen.revision).await? != Some(seen.at))
+        Ok(self.is_copied || time_of(db, seen.revision).await? != Some(seen.at))
     }
 
     async fn renew(
@@ -107,8 +109,8 @@ impl Continuity {
         let old_id = std::mem::replace(&mut state.store_id, Uuid::new_v4());
         put_row(write.db(), state.clone()).await?;
         // Positions went back with the changelog, so a follower that names the store may keep its place.
-        let ids = [old_id, state.store_id].map(|id| Expr::val(id.to_string()));
-        let renamed = Func::cust("replace").arg(Expr::col(position::Column::Name)).args(ids);
+        let [old, new] = [old_id, state.store_id].map(|id| Expr::val(id.to_string()));
+        let renamed = Func::cust("replace").args([Expr::col(position::Column::Name), old, new]);
         position::Entity::update_many()
             .col_expr(position::Column::Name, renamed.into())
             .filter(position::Column::Name.contains(old_id.to_string()))

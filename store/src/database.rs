@@ -9,7 +9,7 @@ use std::{
 };
 
 use cadastre_model::connection_url;
-use sea_orm::{DbErr, RuntimeErr};
+use sea_orm::{DatabaseConnection, DbErr, RuntimeErr};
 use sqlx::{Connection, PgConnection, postgres::PgConnectOptions, sqlite::SqliteConnectOptions};
 
 use crate::{StoreError, connect::ACQUIRE_TIMEOUT};
@@ -39,12 +39,21 @@ pub(crate) struct Located {
     pub identity: Option<String>,
 }
 
+/// A file's device and its number there.
+type Inode = (u64, u64);
+
 #[derive(Clone)]
 pub(crate) enum Place {
-    /// `inode` is with its device.
-    File { path: PathBuf, inode: (u64, u64) },
+    File {
+        path: PathBuf,
+        inode: Inode,
+        log: Option<(Inode, DatabaseConnection)>,
+    },
     /// `host` is its place in the URL.
-    Server { options: Box<PgConnectOptions>, host: usize },
+    Server {
+        options: Box<PgConnectOptions>,
+        host: usize,
+    },
 }
 
 impl Database {
@@ -75,12 +84,29 @@ impl Database {
 impl Located {
     /// SQLite goes on writing to a file that has been deleted, where nothing will find it again.
     pub fn check_file(&self) -> Result<(), StoreError> {
-        let Place::File { path, inode } = &self.place else { return Ok(()) };
-        let is_there = fs::metadata(path).is_ok_and(|found| (found.dev(), found.ino()) == *inode);
-        if is_there && beside(path, "-wal").exists() {
+        let Place::File { path, inode, log } = &self.place else { return Ok(()) };
+        let is_at = |path: &Path, inode: &Inode| inode_of(path).is_ok_and(|found| found == *inode);
+        if is_at(path, inode)
+            && log.as_ref().is_none_or(|(log, _)| is_at(&beside(path, "-wal"), log))
+        {
             return Ok(());
         }
-        Err(StoreError::Unavailable(format!("{} has been deleted or moved", path.display())))
+        Err(StoreError::Unavailable(format!(
+            "{} or its log has been deleted or moved",
+            path.display()
+        )))
+    }
+
+    /// SQLite deletes its log when the last connection closes. With this pool's kept open, a log
+    /// that goes has been deleted by someone else.
+    pub async fn keep_log(&mut self, opened: DatabaseConnection) -> Result<(), StoreError> {
+        match &mut self.place {
+            Place::File { path, log, .. } => {
+                *log = Some((inode_of(&beside(path, "-wal")).map_err(file_fault)?, opened));
+            }
+            Place::Server { .. } => opened.close().await?,
+        }
+        Ok(())
     }
 
     pub fn host(&self) -> usize {
@@ -164,9 +190,13 @@ fn file(path: &Path) -> io::Result<Located> {
     let found = fs::metadata(path)?;
     let born = found.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
     Ok(Located {
-        place: Place::File { path: path.to_owned(), inode: (found.dev(), found.ino()) },
+        place: Place::File { path: path.to_owned(), inode: inode_of(path)?, log: None },
         identity: born.map(|time| time.as_nanos().to_string()),
     })
+}
+
+fn inode_of(path: &Path) -> io::Result<Inode> {
+    fs::metadata(path).map(|found| (found.dev(), found.ino()))
 }
 
 /// The store holds webhooks' secrets, so other users of the machine may not read it. SQLite gives

@@ -12,7 +12,7 @@ use sea_orm::{
 use crate::{
     Database, Entry, Stamp, StoreError, Write, connect, insert_rows, migrate, put_row,
     store::read_state,
-    tables::{changelog, state},
+    tables::{changelog, identity, state},
     write::begin_exclusive,
 };
 
@@ -81,6 +81,7 @@ pub struct Filling {
     transaction: DatabaseTransaction,
     parts: Vec<Box<dyn Recover>>,
     recovery: Recovery,
+    database_identity: Option<String>,
     /// The changes after it are undone.
     last_kept: Option<Revision>,
     waiting: Vec<Entry>,
@@ -106,7 +107,8 @@ impl Filling {
         parts: Vec<Box<dyn Recover>>,
         recovery: Recovery,
     ) -> Result<Self, StoreError> {
-        let pool = database.locate().await?.pool(1, None);
+        let located = database.locate().await?;
+        let pool = located.pool(1, None);
         let transaction = begin_exclusive(&pool).await?;
         connect::allow_pauses(&transaction).await?;
         migrate::lock(&transaction).await?;
@@ -125,6 +127,7 @@ impl Filling {
             transaction,
             parts,
             recovery,
+            database_identity: located.identity,
             last_kept: None,
             waiting,
             waiting_bytes: 0,
@@ -174,7 +177,7 @@ impl Filling {
     /// The store gets a new id, since its future differs from the original's.
     pub async fn commit(mut self) -> Result<Recovered, StoreError> {
         self.flush().await?;
-        let Self { pool, transaction, parts, recovery, undone, .. } = self;
+        let Self { pool, transaction, parts, recovery, database_identity, undone, .. } = self;
         migrate::up(&transaction, None).await?;
         let newest = changelog::Entity::find().order_by_desc(changelog::Column::Revision);
         let last = newest.one(&transaction).await?.map(|row| (row.revision, row.at));
@@ -184,6 +187,9 @@ impl Filling {
         let (revision, changed_at) = last.unwrap_or((Revision(0), Timestamp::from_millis(0)));
         let state = state::Model { id: 1, store_id: Uuid::new_v4(), revision, changed_at };
         put_row(&transaction, state.clone()).await?;
+        if let Some(identity) = database_identity {
+            put_row(&transaction, identity::Model { id: 1, identity }).await?;
+        }
 
         let mut write = Write::alone(transaction, Stamp::after(&state, "cadastre"));
         let margin = recovery

@@ -86,16 +86,13 @@ impl Shared {
 impl Store {
     /// Connects, runs the migrations that the store lacks, and renews it if it has gone back.
     pub async fn open(database: Database, continuity: &Continuity) -> Result<Self, StoreError> {
-        let located = database.locate().await?;
+        let mut located = database.locate().await?;
         let opener = located.pool(1, None);
         migrate::run(&opener).await?;
         let state = continuity.establish(&opener, located.identity.as_deref()).await?;
         let sighting = Arc::new(Sighting::new(located.identity.clone(), (&state).into()));
-        // SQLite's connections need no admitting, and its log lasts only while one is open.
-        let watcher = match opener.get_database_backend() {
-            DbBackend::Sqlite => opener,
-            _ => opener.close().await.map(|()| located.pool(1, Some(&sighting)))?,
-        };
+        let watcher = located.pool(1, Some(&sighting));
+        located.keep_log(opener).await?;
         let shared = Arc::new(Shared {
             database,
             located,
@@ -123,6 +120,7 @@ impl Store {
                 continue;
             }
             continuity.last_seen = Some(self.watermark());
+            continuity.is_copied = false;
             match Self::open(self.shared.database.clone(), continuity).await {
                 Ok(store) => return store,
                 Err(error) if error.to_string() == last_warning => {}

@@ -9,8 +9,9 @@ use std::{
 };
 
 use cadastre_auth::Actor;
-use cadastre_model::{AssetId, AssetKind, FieldPath, Timestamp};
+use cadastre_model::{AssetId, AssetKind, Field, FieldPath, Timestamp};
 use cadastre_store::SQL_BATCH;
+use sea_orm::DatabaseConnection;
 
 use crate::{
     Asset, AssetOutline, Catalog, Filter, Likeness,
@@ -50,67 +51,77 @@ impl Catalog {
         }
         let (_waiting, caller) = abandon::watch();
         let mut found = Vec::new();
-        for neighbours in groups.into_values().map(of_interest) {
-            let mut numbers = HashMap::<FieldPath, usize>::new();
-            let mut candidates = Vec::new();
-            for batch in neighbours.chunks(SQL_BATCH) {
-                let ids: Vec<_> = batch.iter().map(|asset| asset.id).collect();
-                let mut outlines = AssetOutline::load_many(db, &ids).await?;
-                for asset in batch.iter().cloned() {
-                    let fields = outlines
-                        .remove(&asset.id)
-                        .into_iter()
-                        .flat_map(|known| known.outline.fields);
-                    let number = |path| {
-                        let next = numbers.len();
-                        *numbers.entry(path).or_insert(next)
-                    };
-                    let shape = BTreeSet::from_iter(fields.map(|field| field.path).map(number));
-                    candidates.push(Candidate { asset, shape: Vec::from_iter(shape) });
-                }
+        for group in groups.into_values() {
+            // The fields of all the other assets are read only to confirm what has been found.
+            if !successions_among(db, &parties(&group), &caller).await?.is_empty() {
+                found.extend(successions_among(db, &group, &caller).await?);
             }
-            let caller = caller.clone();
-            found.extend(
-                tokio::task::spawn_blocking(move || successions(&candidates, &caller)).await?,
-            );
         }
         found.sort_by_cached_key(|likeness| likeness.asset.cursor());
         Ok(found)
     }
 }
 
-/// The removed assets, those that appeared about then, and the others of a series with any of these.
-fn of_interest(mut assets: Vec<Asset>) -> Vec<Asset> {
+/// The removed assets, and those that appeared about then.
+fn parties(assets: &[Asset]) -> Vec<Asset> {
     let mut removals: Vec<_> = assets.iter().filter_map(|asset| asset.removed_at).collect();
     removals.sort_unstable();
-    let is_party = |asset: &Asset| {
+    let is_party = |asset: &&Asset| {
         let first =
             removals.partition_point(|removed| removed.plus(DISCOVERY_TIME) <= asset.created_at);
         asset.removed_at.is_some()
             || removals.get(first).is_some_and(|removed| is_timely(*removed, asset))
     };
-    let of_parties: BTreeSet<_> =
-        assets.iter().filter(|asset| is_party(asset)).map(series).collect();
-    assets.retain(|asset| of_parties.contains(&series(asset)));
-    assets
+    assets.iter().filter(is_party).cloned().collect()
+}
+
+async fn successions_among(
+    db: &DatabaseConnection,
+    assets: &[Asset],
+    caller: &Caller,
+) -> Result<Vec<Likeness>> {
+    let mut numbers = HashMap::<FieldPath, usize>::new();
+    let mut number = |field: Field| {
+        let next = numbers.len();
+        *numbers.entry(field.path).or_insert(next)
+    };
+    let mut candidates = Vec::new();
+    for batch in assets.chunks(SQL_BATCH) {
+        let ids: Vec<_> = batch.iter().map(|asset| asset.id).collect();
+        let mut outlines = AssetOutline::load_many(db, &ids).await?;
+        for asset in batch.iter().cloned() {
+            let fields =
+                outlines.remove(&asset.id).into_iter().flat_map(|known| known.outline.fields);
+            let shape = BTreeSet::from_iter(fields.map(&mut number));
+            candidates.push(Candidate { asset, shape: Vec::from_iter(shape) });
+        }
+    }
+    let caller = caller.clone();
+    Ok(tokio::task::spawn_blocking(move || successions(&candidates, &caller)).await?)
 }
 
 fn successions(candidates: &[Candidate], caller: &Caller) -> Vec<Likeness> {
     let with_fields = candidates.iter().filter(|candidate| !candidate.shape.is_empty());
     let (gone, live): (Vec<_>, Vec<_>) =
         with_fields.partition(|candidate| candidate.asset.removed_at.is_some());
-    let mut series_sizes = HashMap::<_, usize>::new();
+    let mut twins = HashMap::<_, usize>::new();
     for Candidate { asset, shape } in candidates {
-        *series_sizes.entry((series(asset), shape)).or_default() += 1;
+        *twins.entry((shape, None)).or_default() += 1;
+        *twins.entry((shape, Some(short_name(asset)))).or_default() += 1;
     }
-    // Tenants' tables and daily ones come and go, and are alike without being one.
-    let is_of_series = |one: &Candidate| series_sizes[&(series(&one.asset), &one.shape)] > 1;
+    // Tenants' tables and monthly ones come and go, and are alike without being one. So a shape
+    // that a third asset has proves nothing, unless the two alone have it under their name.
+    let is_singled_out = |old: &Candidate, new: &Candidate| {
+        let name = Some(short_name(&old.asset)).filter(|name| *name == short_name(&new.asset));
+        let own = if old.shape == new.shape { 2 } else { 1 };
+        [old, new].iter().all(|one| twins[&(&one.shape, name)] == own)
+    };
 
     let (among_gone, among_live) = (Index::of(&gone), Index::of(&live));
     let likenesses = gone.iter().take_while(|_| caller.is_waiting()).filter_map(|old| {
         let new = among_live.best(old, |new| may_succeed(&old.asset, &new.asset))?;
         let predecessor = among_gone.best(new, |old| may_succeed(&old.asset, &new.asset))?;
-        if predecessor.asset.id != old.asset.id || is_of_series(old) || is_of_series(new) {
+        if predecessor.asset.id != old.asset.id || !is_singled_out(old, new) {
             return None;
         }
         let (both, either) = overlap(&old.shape, &new.shape);
@@ -200,19 +211,6 @@ fn is_timely(removed: Timestamp, new: &Asset) -> bool {
     (removed.minus(CRAWL_TIME)..removed.plus(DISCOVERY_TIME)).contains(&new.created_at)
 }
 
-/// The name with each number as `#`, which `tenant1.orders` and `tenant22.orders` share.
-fn series(asset: &Asset) -> String {
-    let mut series = String::new();
-    for letter in asset.name.name.chars() {
-        if !letter.is_ascii_digit() {
-            series.push(letter);
-        } else if !series.ends_with('#') {
-            series.push('#');
-        }
-    }
-    series
-}
-
-fn short_name(asset: &Asset) -> Option<&str> {
-    asset.name.name.rsplit(['.', '/']).next()
+fn short_name(asset: &Asset) -> &str {
+    asset.name.name.rsplit(['.', '/']).next().unwrap_or_default()
 }

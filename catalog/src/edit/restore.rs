@@ -58,7 +58,10 @@ impl Catalog {
                 Some(held) if old.key.is_list() => {
                     ListEdit::from_stored(&held).join(&old.list_edit()).to_stored()
                 }
-                Some(held) => Some(old.key.stricter(&held, &old.value).unwrap_or(&held).clone()),
+                Some(held) if old.key == AttributeKey::SensitivityClass => {
+                    old.key.stricter(&held, &old.value).cloned()
+                }
+                held => held,
             };
         }
         for now in editor.stored(&asset).all().iter().filter(|now| now.origin == Origin::Person) {

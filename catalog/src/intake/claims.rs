@@ -19,13 +19,16 @@ pub(super) enum Extent {
     Named,
     /// All but the attribute `sql`, and the columns of the inputs that it names.
     AllButSql,
+    /// Every key, but only the inputs that it names.
+    AllButInputs,
     /// Every key: what they leave out, the source no longer says.
     Everything,
 }
 
 impl Extent {
     fn covers(self, key: &AttributeKey) -> bool {
-        self == Self::Everything || (self == Self::AllButSql && *key != "sql".into())
+        matches!(self, Self::Everything | Self::AllButInputs)
+            || (self == Self::AllButSql && *key != "sql".into())
     }
 }
 

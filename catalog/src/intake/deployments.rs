@@ -17,8 +17,34 @@ use crate::{
 /// How the assets of a known deployment compare with those that are built now.
 #[derive(Default)]
 struct Overlap {
-    in_place: usize,
-    elsewhere: usize,
+    /// By the place where the deployment has them.
+    by_place: BTreeMap<Place, Moves>,
+    /// Of those that have stayed, the ones that have another name now.
+    renamed: usize,
+}
+
+#[derive(Default)]
+struct Moves {
+    stayed: usize,
+    moved: usize,
+}
+
+/// A namespace, and the database and schema.
+type Place = (String, String);
+
+impl Overlap {
+    fn stayed(&self) -> usize {
+        self.by_place.values().map(|moves| moves.stayed).sum()
+    }
+
+    /// One asset may move or be renamed. When a whole schema or most names change, it is another target.
+    fn is_same_deployment(&self) -> bool {
+        let moved: usize = self.by_place.values().map(|moves| moves.moved).sum();
+        let has_left_a_place =
+            self.by_place.values().any(|moves| moves.stayed == 0 && moves.moved > 1);
+        let has_other_names = self.renamed > 1 && self.renamed * 2 > self.stayed();
+        self.stayed() > moved && !has_left_a_place && !has_other_names
+    }
 }
 
 impl Catalog {
@@ -51,14 +77,19 @@ impl Catalog {
             let Some(name) = id.as_str().and_then(|id| asked.builds.get(id)) else { continue };
             let name = self.naming().canonical(AssetKind::Table, &AssetName::new(&namespace, name));
             let Ok(name) = name else { continue };
-            if known_names.iter().any(|known| place(known) == place(&name)) {
-                overlap.in_place += 1;
-            } else {
-                overlap.elsewhere += 1;
+            let here = place(&name);
+            if known_names.iter().any(|known| place(known) == here) {
+                let folded = AssetName::folded(&name.name);
+                let is_renamed =
+                    known_names.iter().all(|known| AssetName::folded(&known.name) != folded);
+                overlap.renamed += usize::from(is_renamed);
+                overlap.by_place.entry(here).or_default().stayed += 1;
+            } else if let Some(known) = known_names.first() {
+                overlap.by_place.entry(place(known)).or_default().moved += 1;
             }
         }
-        let continued = overlaps.iter().filter(|(_, overlap)| overlap.in_place > overlap.elsewhere);
-        if let Some((source, _)) = continued.max_by_key(|(_, overlap)| overlap.in_place) {
+        let continued = overlaps.iter().filter(|(_, overlap)| overlap.is_same_deployment());
+        if let Some((source, _)) = continued.max_by_key(|(_, overlap)| overlap.stayed()) {
             return Ok(source.clone());
         }
         let named = [asked.source.clone(), asked.source.deployment(&asked.label)];
@@ -68,8 +99,7 @@ impl Catalog {
     }
 }
 
-/// The namespace, database and schema.
-fn place(name: &AssetName) -> (&str, String) {
+fn place(name: &AssetName) -> Place {
     let container = name.name.rsplit_once('.').map_or("", |(container, _)| container);
-    (&name.namespace, AssetName::folded(container))
+    (name.namespace.clone(), AssetName::folded(container))
 }

@@ -68,7 +68,7 @@ impl Intake<'_> {
             let own = Column::AssertedBy.eq(asserter.to_string()).and(Column::ToAsset.eq(to));
             let mut held = edges::current(self.db(), own).await?;
             held.retain(|held| {
-                extent == Extent::Named || wanted.iter().any(|new| new.from == held.edge.from)
+                extent != Extent::AllButSql || wanted.iter().any(|new| new.from == held.edge.from)
             });
             wanted.extend(held.into_iter().map(|held| held.edge));
         }

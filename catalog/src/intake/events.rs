@@ -72,7 +72,7 @@ impl Intake<'_> {
         } else {
             newly_linked && !asset.source.confirms() && !clocks.knows(Part::Name)
         };
-        if takes_name {
+        if takes_name && !name.is_subject() && !asset.name.is_subject() {
             self.rename(&mut asset, name.clone(), source.into()).await?;
         }
         self.follow_lifecycle(&mut asset, sent, moment, run, &mut clocks).await?;

@@ -148,6 +148,9 @@ impl Intake<'_> {
         source: &Source,
     ) -> Result<bool> {
         let alias = self.canonical(asset.kind, sent)?;
+        if alias.is_subject() || asset.name.is_subject() {
+            return Ok(false);
+        }
         let Some(other) = self.existing(asset.kind, &alias, &Source::lineage()).await? else {
             self.record(CatalogChange::Aliased {
                 asset: (&*asset).into(),

@@ -50,7 +50,10 @@ impl Intake<'_> {
             let author = id.and_then(|id| listing.authors.get(id)).map(String::as_str);
             let author = self.actor.speaking_for(author);
             // Only the source that decides an asset's name can change it.
-            match id.and_then(|id| by_id.get(id)).filter(|_| asset.source == *source) {
+            match id
+                .and_then(|id| by_id.get(id))
+                .filter(|_| asset.source == *source && !asset.name.is_subject())
+            {
                 Some(new) => {
                     self.write.act_as(&author);
                     self.follow_rename(asset, AssetName::new(&namespace, *new), source).await?;

@@ -3,14 +3,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cadastre_model::{AssetKind, AttributeKey, FieldPath, ListEdit, Origin, Source};
+use cadastre_model::{AttributeKey, FieldPath, ListEdit, Origin, Source};
+use sea_orm::{ColumnTrait, DatabaseTransaction, EntityTrait, QueryFilter};
 use serde_json::Value;
 
 use super::{Intake, clocks::Part, merge::Newer};
 use crate::{
-    Asset, AssetOutline, Attribute, Attributes,
+    AsOf, Asset, AssetOutline, Attribute, Attributes,
     change::{AttributeChange, Cause},
     error::Result,
+    tables::edge,
 };
 
 /// The values of one of the two assets, with each field under one spelling.
@@ -18,7 +20,7 @@ struct Side {
     values: Attributes,
     /// Whether there is anything that a new owner could loosen or take over.
     is_governed: bool,
-    is_subject: bool,
+    has_inputs: bool,
 }
 
 /// What it takes to work out the person's value of each key.
@@ -27,6 +29,8 @@ struct Merge {
     gone: Side,
     /// The survivor's, once it has those of the other's sources.
     reported: Attributes,
+    /// The same, without those that the next crawl may take back.
+    lasting: Attributes,
     by_steward: bool,
 }
 
@@ -67,11 +71,27 @@ impl Intake<'_> {
         let outlines = AssetOutline::load_many(self.db(), &[kept.id, gone.id]).await?;
         let heeds_case = outlines.values().any(|outline| outline.case_sensitive);
         let spelling = Spelling::of([&ours, &theirs], heeds_case);
+        let reported = spelling.apply(&Attributes::load(self.db(), kept.id).await?);
+        let by_steward = cause.origin == Origin::Person;
+        let (ours, theirs) = (spelling.apply(&ours), spelling.apply(&theirs));
+        // A source that has told the two apart will go on describing only one, and take the rest back.
+        let speakers = |asset: &Asset, values: &Attributes| -> BTreeSet<Origin> {
+            let origins = values.all().iter().map(|value| value.origin.clone());
+            origins.chain([Origin::Source(asset.source.clone())]).collect()
+        };
+        let of_both = &speakers(kept, &ours) & &speakers(gone, &theirs);
+        let is_lasting = |value: &&Attribute| {
+            let [one, other] = [&ours, &theirs]
+                .map(|side| side.given_by(value.field.as_ref(), &value.key, &value.origin));
+            !by_steward || !of_both.contains(&value.origin) || one == other
+        };
+        let lasting = reported.all().iter().filter(is_lasting).cloned().collect();
         let merge = Merge {
-            kept: Side::new(kept, spelling.apply(&ours)),
-            gone: Side::new(gone, spelling.apply(&theirs)),
-            reported: spelling.apply(&Attributes::load(self.db(), kept.id).await?),
-            by_steward: cause.origin == Origin::Person,
+            kept: Side::load(self.db(), kept, ours).await?,
+            gone: Side::load(self.db(), gone, theirs).await?,
+            reported,
+            lasting,
+            by_steward,
         };
         let both = merge.kept.values.all().iter().chain(merge.gone.values.all());
         let places: BTreeSet<_> = both.map(|value| (value.field.as_ref(), &value.key)).collect();
@@ -96,11 +116,14 @@ impl Intake<'_> {
 }
 
 impl Side {
-    fn new(asset: &Asset, values: Attributes) -> Self {
-        let is_subject = asset.kind == AssetKind::Schema && asset.source == Source::registry();
+    async fn load(db: &DatabaseTransaction, asset: &Asset, values: Attributes) -> Result<Self> {
         let is_ruling =
             |value: &Attribute| value.origin == Origin::Person && !value.key.is_descriptive();
-        Self { is_governed: is_subject || values.all().iter().any(is_ruling), is_subject, values }
+        let inputs = edge::Entity::find()
+            .filter(edge::Column::ToAsset.eq(asset.id))
+            .filter(AsOf::NOW.holds());
+        let has_inputs = inputs.one(db).await?.is_some();
+        Ok(Self { is_governed: values.all().iter().any(is_ruling), has_inputs, values })
     }
 
     fn shown(&self, field: Option<&FieldPath>, key: &AttributeKey) -> Option<&Value> {
@@ -117,6 +140,12 @@ impl Merge {
         self.reported.reported(field, key).map(|winner| &winner.value)
     }
 
+    fn lasting(&self, field: Option<&FieldPath>, key: &AttributeKey) -> Option<&Value> {
+        let reported = self.reported(field, key);
+        reported
+            .filter(|_| reported == self.lasting.reported(field, key).map(|winner| &winner.value))
+    }
+
     /// In its stored form.
     fn person_value(&self, field: Option<&FieldPath>, key: &AttributeKey) -> Option<Value> {
         let [ours, theirs] = [&self.kept, &self.gone]
@@ -131,14 +160,24 @@ impl Merge {
                     .reduce(|one, other| key.stricter(one, other).unwrap_or(one));
                 // Where the sources' level is the higher, it needs no person's value to hold.
                 let is_needed =
-                    level == ours || level == theirs || level != self.reported(field, key);
+                    level == ours || level == theirs || level != self.lasting(field, key);
                 level.filter(|_| is_needed).cloned()
             }
-            // The steward who stopped the flow into the other asset never judged this one's.
-            AttributeKey::SensitivityStop if self.kept.is_governed && !self.by_steward => {
-                ours.cloned()
+            _ if self.by_steward => ours.or(theirs).cloned(),
+            // The steward who stopped the flow into one never judged what flows into the other.
+            AttributeKey::SensitivityStop => {
+                let is_judged =
+                    |stop: Option<&Value>, side: &Side| stop.is_some() || !side.has_inputs;
+                let holds = is_judged(ours, &self.kept) && is_judged(theirs, &self.gone);
+                ours.or(theirs).filter(|_| holds).cloned()
             }
-            _ => ours.or(theirs).cloned(),
+            // A source decides which of the two survives, and must loosen nothing by that.
+            _ => ours
+                .zip(theirs)
+                .and_then(|(one, other)| key.stricter(one, other))
+                .or(ours)
+                .or(theirs)
+                .cloned(),
         }
     }
 
@@ -146,9 +185,9 @@ impl Merge {
         let (ours, theirs) = (self.kept.edit(field, key), self.gone.edit(field, key));
         let mut edit = ours.join(&theirs);
         let mut confirmed = edit.confirmed();
-        if self.by_steward {
+        if self.by_steward || key.is_descriptive() {
             // What showed on either goes on showing, even if another origin's list now hides it.
-            let reported = ListEdit::items(self.reported(field, key));
+            let reported = ListEdit::items(self.lasting(field, key));
             for side in [&self.kept, &self.gone] {
                 let shown = ListEdit::items(side.shown(field, key));
                 edit.add_items(&ListEdit::difference(&shown, &edit.apply(&reported)));
@@ -156,14 +195,12 @@ impl Merge {
         } else {
             // Any producer can cause a merge, so it gives nobody control of what others govern.
             confirmed.retain(|owner| {
-                let keeps_right = |own: &Side, list: &ListEdit, other: &Side| {
-                    list.confirmed().contains(owner) && (own.is_subject || !other.is_governed)
+                let keeps_right = |list: &ListEdit, other: &Side| {
+                    list.confirmed().contains(owner) && !other.is_governed
                 };
                 let is_of_both =
                     ours.confirmed().contains(owner) && theirs.confirmed().contains(owner);
-                is_of_both
-                    || keeps_right(&self.kept, &ours, &self.gone)
-                    || keeps_right(&self.gone, &theirs, &self.kept)
+                is_of_both || keeps_right(&ours, &self.gone) || keeps_right(&theirs, &self.kept)
             });
         }
         if *key == AttributeKey::Owner {

@@ -23,12 +23,15 @@ impl Intake<'_> {
         if self.write.revision() > before {
             self.witness(&asset).await?;
         }
+        let claims = with_descriptions(seen.claims.clone(), seen.schema.as_ref(), source);
+        if !seen.aliases.is_empty() {
+            // An alias may lead to a merge, which must see what this report says to keep the higher level.
+            self.claim(&asset, source, claims.clone(), seen.extent).await?;
+        }
         for alias in &seen.aliases {
             self.alias(&mut asset, alias, source).await?;
         }
         self.outcome.reported.insert(asset.id);
-        let claims = with_descriptions(seen.claims.clone(), seen.schema.as_ref(), source);
-
         self.claim(&asset, source, claims, seen.extent).await?;
         if let Some(schema) = &seen.schema
             && !(seen.extent == Extent::Named && self.lacks_known_fields(&asset, schema).await?)

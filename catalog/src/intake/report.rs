@@ -130,6 +130,7 @@ impl Seen {
             author,
             partial,
             sql_unknown,
+            inputs_hidden,
         } = sent;
         let name = AssetName { namespace, name };
         name.check()?;
@@ -160,9 +161,10 @@ impl Seen {
                 claims.set_on_field(field.clone(), key, value)?;
             }
         }
-        let extent = match (partial, sql_unknown) {
-            (true, _) => Extent::Named,
-            (_, true) => Extent::AllButSql,
+        let extent = match (partial, sql_unknown, inputs_hidden) {
+            (true, _, _) | (_, true, true) => Extent::Named,
+            (_, true, _) => Extent::AllButSql,
+            (_, _, true) => Extent::AllButInputs,
             _ => Extent::Everything,
         };
         Ok(Self { source, kind, name, aliases, claims, schema, inputs, updated_at, author, extent })

@@ -58,6 +58,14 @@ pub(super) fn decode(bytes: &[u8], stated: Option<Charset>) -> Result<Decoded, R
         )));
     }
     let is_guess = stated.is_none() && encoding.output_encoding() != UTF_8;
+    if let Some(word) = garbled_word(&text).filter(|_| is_guess) {
+        return Err(Remark::on_file(format!(
+            "the file's encoding cannot be told: as {} it would have the word {}; save it as CSV in \
+             UTF-8, or name its encoding, as with --encoding windows-1251",
+            encoding.name(),
+            Invalid::quote(word)
+        )));
+    }
     Ok(Decoded { text: text.into_owned(), encoding: encoding.name(), is_guess })
 }
 
@@ -71,5 +79,20 @@ fn guess(bytes: &[u8]) -> &'static Encoding {
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(bytes, true);
-    detector.guess(None, Utf8Detection::Allow)
+    // A letter or two, as in `£ total`, say too little, and Western Europe's code page is the commonest.
+    let region = (bad_bytes < 3).then_some(b"uk".as_slice());
+    detector.guess(region, Utf8Detection::Allow)
+}
+
+/// From a short text the library may take `Дата` for `Äàòà`. No word has only accented Latin letters.
+fn garbled_word(text: &str) -> Option<&str> {
+    let is_accented = |letter: char| ('\u{c0}'..='\u{17f}').contains(&letter);
+    let mut words = text.split(|letter: char| !letter.is_alphabetic());
+    // Polish has `żółć`, so one such word among others with accents proves nothing.
+    let is_mixed =
+        |word: &str| word.contains(is_accented) && word.contains(|letter: char| letter.is_ascii());
+    if words.clone().any(is_mixed) {
+        return None;
+    }
+    words.find(|word| word.chars().count() > 2 && word.chars().all(is_accented))
 }

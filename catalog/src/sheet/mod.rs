@@ -8,6 +8,7 @@ mod columns;
 mod export;
 mod export_mark;
 mod import;
+mod respelling;
 mod table;
 mod writer;
 

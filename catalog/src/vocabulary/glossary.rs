@@ -150,6 +150,23 @@ impl Catalog {
         let mut intake = Intake::begin(self, actor).await?;
         let glossary = Glossary::load(intake.db(), AsOf::NOW).await?;
         let namesake = glossary.get(&edit.name);
+        if let Some(expected) =
+            edit.expected_revision.filter(|_| edit.id.is_none() && namesake.is_none())
+        {
+            // The caller saw a term of this name, and would bring back one that has been renamed or deleted.
+            if Glossary::load(intake.db(), AsOf::revision_only(expected))
+                .await?
+                .get(&edit.name)
+                .is_some()
+            {
+                let what = format!("the term {}", edit.name);
+                return Err(CatalogError::Stale {
+                    what,
+                    expected,
+                    current: intake.write.revision(),
+                });
+            }
+        }
         let old = match edit.id {
             Some(id) if namesake.is_some_and(|other| other.id != id) => {
                 return Err(CatalogError::Conflict(format!("another term is named {}", edit.name)));

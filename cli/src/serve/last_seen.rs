@@ -5,24 +5,39 @@ use std::{
     fs,
     io::{self, Write},
     path::{Path, PathBuf},
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
 use cadastre_model::json;
 use cadastre_store::{Store, Watermark};
+use serde::{Deserialize, Serialize};
 
 const FILE: &str = "last-seen.json";
 const SAVE_INTERVAL: Duration = Duration::from_millis(100);
 
-pub fn load(data_dir: &Path) -> Option<Watermark> {
-    json::parse(&fs::read(data_dir.join(FILE)).ok()?).ok()
+#[derive(Serialize, Deserialize)]
+struct Record {
+    #[serde(flatten)]
+    newest: Watermark,
+    /// When the file that was given this text was made. Each save makes a new file, so an older
+    /// text that has been copied over it names another time.
+    written_to: Option<SystemTime>,
+}
+
+/// Also tells whether the record has been copied to where it is.
+pub fn load(data_dir: &Path) -> Option<(Watermark, bool)> {
+    let path = data_dir.join(FILE);
+    let Record { newest, written_to } = json::parse(&fs::read(&path).ok()?).ok()?;
+    let made = fs::metadata(&path).and_then(|file| file.created()).ok();
+    Some((newest, written_to.zip(made).is_some_and(|(named, made)| named != made)))
 }
 
 /// It is only further evidence, so a folder that cannot be written stops nothing.
 pub fn save(data_dir: &Path, newest: Watermark) {
     let replace = || -> io::Result<()> {
         let mut draft = tempfile::NamedTempFile::new_in(data_dir)?;
-        draft.write_all(json::text(&newest).as_bytes())?;
+        let written_to = draft.as_file().metadata()?.created().ok();
+        draft.write_all(json::text(&Record { newest, written_to }).as_bytes())?;
         Ok(draft.persist(data_dir.join(FILE)).map(drop)?)
     };
     if let Err(error) = replace() {

@@ -51,8 +51,9 @@ pub async fn until_stopped(
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let ports = Ports::bind(&config)?;
     let data_dir = &config.catalog.data_dir;
-    let mut continuity =
-        Continuity { last_seen: last_seen::load(data_dir), parts: crate::recover::parts() };
+    let (last_seen, is_copied) = last_seen::load(data_dir).unzip();
+    let is_copied = is_copied == Some(true) && keeps_database_in_data_dir(&config);
+    let mut continuity = Continuity { last_seen, is_copied, parts: crate::recover::parts() };
     let store = open_store(&config, &continuity).await?;
     let mut server = Server::start(config.clone(), &ports, store).await?;
     let mut prepare = Some(prepare);
@@ -89,11 +90,14 @@ pub async fn until_stopped(
     stopped.and(outcome).map(|()| ExitCode::SUCCESS)
 }
 
+fn keeps_database_in_data_dir(config: &Config) -> bool {
+    matches!(&config.database, Database::Sqlite(file) if file.starts_with(&config.catalog.data_dir))
+}
+
 async fn open_store(config: &Config, continuity: &Continuity) -> anyhow::Result<Store> {
     let Config { database, catalog, .. } = config;
     let data_dir = &catalog.data_dir;
-    let holds_database = matches!(database, Database::Sqlite(file) if file.starts_with(data_dir));
-    if config.gateway_port.is_some() || holds_database {
+    if config.gateway_port.is_some() || keeps_database_in_data_dir(config) {
         std::fs::create_dir_all(data_dir)
             .with_context(|| format!("cannot create {}", data_dir.display()))?;
     }

@@ -101,8 +101,8 @@ impl Owner {
     /// An exposure's: people by their addresses, or else a team by its name.
     pub fn names(&self) -> Vec<String> {
         match texts(&self.email).map(|address| format!("user:{address}")).collect::<Vec<_>>() {
-            none if none.is_empty() && !self.name.trim().is_empty() => {
-                vec![format!("group:{}", self.name)]
+            none if none.is_empty() => {
+                cadastre_model::Owner::split(&self.name).into_iter().map(Into::into).collect()
             }
             addresses => addresses,
         }

@@ -199,20 +199,20 @@ impl<'a> Project<'a> {
         asset.set(AttributeKey::Owner, named.flat_map(Owner::split).collect::<Value>());
     }
 
-    /// What the project builds, or for one that builds nothing, what it declares.
+    /// What tells this deployment from others: the project's own models and seeds. Snapshots and
+    /// installed packages often have one schema in all of them, so they count only if there is no other.
     fn deployment(&self, source: Source) -> Deployment {
         let with_table = |nodes: &'a BTreeMap<String, Node>| {
             Vec::from_iter(nodes.iter().filter(|(_, node)| node.has_table() && !node.deferred))
         };
-        let mut nodes = with_table(&self.manifest.nodes);
-        if nodes.is_empty() {
-            nodes = with_table(&self.manifest.sources);
-        }
+        let project = self.name();
+        let built = with_table(&self.manifest.nodes);
+        let mut own = built.clone();
+        own.retain(|(_, node)| node.package_name == project && node.resource_type != "snapshot");
+        let choices = [own, built, with_table(&self.manifest.sources)];
+        let nodes = choices.into_iter().find(|nodes| !nodes.is_empty()).unwrap_or_default();
         // Custom schemas are named after the target's own, which is thus the shortest.
-        let schemas = nodes
-            .iter()
-            .filter(|(_, node)| node.resource_type != "snapshot")
-            .map(|(_, node)| &node.schema);
+        let schemas = nodes.iter().map(|(_, node)| &node.schema);
         Deployment {
             source,
             label: schemas.min_by_key(|schema| schema.len()).cloned().unwrap_or_else(|| "2".into()),

@@ -11,7 +11,7 @@ use object_store::{ObjectMeta, path::Path};
 use serde_json::Value;
 
 use super::{
-    Finding, Lake, file_name,
+    Finding, Lake, file_name, modified,
     shape::{Member, Shape},
 };
 use crate::{CrawlError, event_file::unzipped};
@@ -37,6 +37,22 @@ impl Lake {
         Ok(Some(Finding::Asset(Box::new(asset), state["table-uuid"].as_str().map(Into::into))))
     }
 
+    /// For a folder with both: whether its Iceberg table has taken the place of its Delta table.
+    pub(super) async fn iceberg_is_later(
+        &self,
+        metadata: &Path,
+        delta_log: &Path,
+    ) -> Result<bool, CrawlError> {
+        let files = self.list(metadata).await?.objects;
+        let Some((_, state)) = self.current(&files).await? else { return Ok(false) };
+        // Delta's UniForm writes Iceberg's metadata after each commit, as a view of the same table.
+        if !state["properties"]["delta-version"].is_null() {
+            return Ok(false);
+        }
+        let last_commit = self.list(delta_log).await?.objects.iter().map(modified).max();
+        Ok(state["last-updated-ms"].as_i64().map(Timestamp::from_millis) > last_commit)
+    }
+
     /// The current file of metadata, and what it holds.
     ///
     /// A table that was dropped without its files and made again starts its numbers anew, beside the
@@ -55,10 +71,15 @@ impl Lake {
         });
         let Some(first) = versions.first() else { return Ok(None) };
         let mut heads = vec![(first.file, self.state(first.file).await?)];
-        for other in other_heads(&versions, &heads[0].1) {
+        let mut unread: Vec<_> = versions[1..].iter().collect();
+        let mut suspects = other_heads(&mut unread, &heads[0].1);
+        for _ in 0..MAX_OTHER_HEADS {
+            let Some(other) = suspects.pop() else { break };
+            unread.retain(|version| version.file != other.file);
             // A file that a failed commit left half-written is no table's head.
             let Ok(state) = self.state(other.file).await else { continue };
             if heads.iter().all(|(_, known)| known["table-uuid"] != state["table-uuid"]) {
+                suspects = other_heads(&mut unread, &state);
                 heads.push((other.file, state));
             }
         }
@@ -91,10 +112,10 @@ impl<'f> Version<'f> {
     }
 }
 
-/// The few files that may be the last of another table than the first of `versions`, highest first:
-/// the highest that its log does not list, those of the highest number that repeats, and the newest.
-fn other_heads<'v, 'f>(versions: &'v [Version<'f>], first: &Value) -> Vec<&'v Version<'f>> {
-    let log = first["metadata-log"].as_array().into_iter().flatten();
+/// Takes the files that `head` descends from out of `versions`, and gives the few that may be the last
+/// of another table, the highest last: the highest, those of the highest number that repeats, and the newest.
+fn other_heads<'v, 'f>(versions: &mut Vec<&'v Version<'f>>, head: &Value) -> Vec<&'v Version<'f>> {
+    let log = head["metadata-log"].as_array().into_iter().flatten();
     let ancestors: HashSet<_> =
         log.filter_map(|entry| entry["metadata-file"].as_str()?.rsplit('/').next()).collect();
     let repeated = versions
@@ -102,15 +123,13 @@ fn other_heads<'v, 'f>(versions: &'v [Version<'f>], first: &Value) -> Vec<&'v Ve
         .find(|pair| pair[0].number == pair[1].number)
         .map(|pair| pair[0].number);
     let newest = versions.iter().map(|version| version.file.last_modified).max();
-    let strangers = versions[1..]
-        .iter()
-        .filter(|version| !ancestors.contains(file_name(&version.file.location)));
-    let likely = strangers.enumerate().filter(|(place, version)| {
+    versions.retain(|version| !ancestors.contains(file_name(&version.file.location)));
+    let likely = versions.iter().enumerate().filter(|(place, version)| {
         *place == 0
             || Some(version.number) == repeated
             || Some(version.file.last_modified) == newest
     });
-    likely.map(|(_, version)| version).take(MAX_OTHER_HEADS).collect()
+    likely.map(|(_, version)| *version).rev().collect()
 }
 
 /// Compaction makes a snapshot too, and so does a streaming writer that had nothing to write.

@@ -48,6 +48,11 @@ impl Lake {
         let inner = |name: &str| listed.common_prefixes.iter().find(|path| file_name(path) == name);
         // A table's folder also holds files that are no longer in it, so nothing else there counts.
         let table = match (inner(delta::LOG), inner(iceberg::METADATA)) {
+            (Some(log), Some(metadata))
+                if self.iceberg_is_later(metadata, log).await.is_ok_and(|later| later) =>
+            {
+                self.iceberg(folder, metadata).await.transpose()
+            }
             (Some(log), _) => Some(self.delta(folder, log).await),
             (_, Some(metadata)) => self.iceberg(folder, metadata).await.transpose(),
             _ => None,

@@ -73,7 +73,9 @@ impl<'a> Api<'a> {
     /// Only an admin sees every dashboard. `database` is the id of any one, for a server that does
     /// not tell an account's roles: by default only an admin may read a database's address.
     pub async fn is_admin(&mut self, database: Option<i64>) -> bool {
-        if let Ok(me) = self.get("me/roles/").await {
+        if let Ok(me) = self.get("me/roles/").await
+            && me["result"]["isAnonymous"] != true
+        {
             return me["result"]["roles"].get("Admin").is_some();
         }
         let Some(id) = database else { return false };

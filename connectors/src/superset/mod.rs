@@ -71,7 +71,7 @@ pub(crate) async fn crawl(target: &Target) -> Result<Crawl, CrawlError> {
         chart.set("chart_type", text(&row["viz_type"]));
         let dataset = row["datasource_id"].as_i64().filter(|_| row["datasource_type"] == "table");
         let dataset = dataset.and_then(|id| Some(site.name(DATASET, id, datasets?.rows.get(&id)?)));
-        chart.partial =
+        chart.inputs_hidden =
             dataset.is_none() && (!sees_all || datasets.is_none_or(|list| !list.is_whole));
         chart.inputs.extend(dataset.map(Into::into));
         for dashboard in items(&row["dashboards"]).filter_map(|dashboard| dashboard["id"].as_i64())
@@ -83,7 +83,7 @@ pub(crate) async fn crawl(target: &Target) -> Result<Crawl, CrawlError> {
     for (id, row) in rows(dashboards) {
         let mut dashboard = site.asset(AssetKind::Dashboard, DASHBOARD, id, row);
         dashboard.inputs = shown.remove(&id).unwrap_or_default();
-        dashboard.partial = !sees_all || charts.is_none_or(|list| !list.is_whole);
+        dashboard.inputs_hidden = !sees_all || charts.is_none_or(|list| !list.is_whole);
         crawl.assets.push(dashboard);
     }
 

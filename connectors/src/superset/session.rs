@@ -2,8 +2,10 @@
 
 use std::sync::LazyLock;
 
+use cadastre_model::json;
 use regex::Regex;
 use reqwest::header::{CONTENT_TYPE, COOKIE, REFERER, SET_COOKIE};
+use serde_json::Value;
 use url::form_urlencoded;
 
 use crate::http::{Answer, Http};
@@ -36,7 +38,8 @@ pub(super) async fn open(
     let cookie = cookies(&http.send(submit).await.ok()?);
     // A refusal is a redirect too, so only the API can tell whether it worked.
     let me = http.client.get(format!("{address}/api/v1/me/")).header(COOKIE, &cookie);
-    (!cookie.is_empty() && http.send(me).await.ok()?.status.is_success()).then_some(cookie)
+    let me: Value = json::parse(&http.send(me).await.ok()?.accepted().ok()?).ok()?;
+    (!cookie.is_empty() && me["result"]["username"].is_string()).then_some(cookie)
 }
 
 fn cookies(answer: &Answer) -> String {

@@ -56,11 +56,12 @@ impl Answer {
     }
 
     /// Encodes it. A large one takes long to encode and to free, so its thread's other work moves on.
-    pub fn finish<T>(self, encode: impl FnOnce(Response) -> T) -> T {
-        match self.share {
+    pub fn finish<T>(self, encode: impl FnOnce(Response) -> T) -> (T, Share) {
+        let encoded = match self.share {
             Some(_) => tokio::task::block_in_place(|| encode(self.response)),
             None => encode(self.response),
-        }
+        };
+        (encoded, self.share)
     }
 }
 

@@ -2,16 +2,13 @@ use async_graphql::Request;
 use axum::{
     body::Body,
     extract::{Path, State, WebSocketUpgrade, ws::rejection::WebSocketUpgradeRejection},
-    http::{HeaderMap, header::CONTENT_TYPE},
-    response::{IntoResponse, Response},
+    http::HeaderMap,
+    response::Response,
 };
 use cadastre_model::json;
 
-use super::{App, Caller, graphiql, socket};
-use crate::{
-    error::{ApiError, Code, Result},
-    graphql::Answer,
-};
+use super::{App, Caller, graphiql, outbox::reply, socket};
+use crate::error::{ApiError, Code, Result};
 
 /// Room for the largest schema as a variable.
 const MAX_BODY_BYTES: usize = 10 * 1024 * 1024;
@@ -31,7 +28,8 @@ pub(super) async fn execute(
     };
     if !body.trim_ascii_start().starts_with(b"[") {
         let request: Request = json::parse(&body).map_err(malformed)?;
-        return Ok(reply(encoded(app.api.execute(&app.services, actor, request).await)));
+        let answer = app.api.execute(&app.services, actor, request).await;
+        return Ok(reply(vec![app.outbox.encode(answer).await]));
     }
     // Counted before they are built, since an empty request weighs far more than its two bytes.
     if json::parse::<Vec<serde::de::IgnoredAny>>(&body).map_err(malformed)?.len() > MAX_BATCH {
@@ -40,11 +38,16 @@ pub(super) async fn execute(
             format!("a batch may have {MAX_BATCH} requests"),
         ));
     }
-    let mut responses = Vec::new();
+    let mut parts = vec!["[".into()];
     for request in json::parse::<Vec<Request>>(&body).map_err(malformed)? {
-        responses.push(encoded(app.api.execute(&app.services, actor.clone(), request).await));
+        if parts.len() > 1 {
+            parts.push(",".into());
+        }
+        let answer = app.api.execute(&app.services, actor.clone(), request).await;
+        parts.push(app.outbox.encode(answer).await);
     }
-    Ok(reply(format!("[{}]", responses.join(","))))
+    parts.push("]".into());
+    Ok(reply(parts))
 }
 
 /// A WebSocket for `graphql-transport-ws`, whose first message may hold the token; or GraphiQL, for a browser.
@@ -61,12 +64,4 @@ pub(super) async fn open(
         Ok(upgrade) => socket::accept(app, upgrade, &headers),
         Err(_) => graphiql::asset(Path("index.html".into())).await,
     }
-}
-
-fn encoded(answer: Answer) -> String {
-    answer.finish(|response| json::text(&response))
-}
-
-fn reply(body: String) -> Response {
-    ([(CONTENT_TYPE, "application/json")], body).into_response()
 }

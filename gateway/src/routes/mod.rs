@@ -2,6 +2,7 @@ mod audit;
 mod graphiql;
 mod graphql;
 mod intake;
+mod outbox;
 mod refusal;
 mod sheets;
 mod socket;
@@ -23,6 +24,7 @@ use crate::{Services, error::ApiError, graphql::Api};
 struct App {
     services: Services,
     api: Arc<Api>,
+    outbox: outbox::Outbox,
     sockets: Arc<Semaphore>,
     /// Ends the sockets.
     stopping: CancellationToken,
@@ -40,6 +42,7 @@ pub fn router(services: Services, operations: &Operations, stopping: Cancellatio
         .with_state(App {
             services,
             api: Arc::new(Api::new()),
+            outbox: outbox::Outbox::new(),
             sockets: Arc::new(Semaphore::new(socket::MAX_SOCKETS)),
             stopping,
         });

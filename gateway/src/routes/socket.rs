@@ -240,7 +240,7 @@ fn detached(mut answers: BoxStream<'static, Answer>) -> BoxStream<'static, Respo
         }
     }));
     stream::unfold((receiver, task), async |(mut receiver, task)| {
-        Some((receiver.recv().await?.finish(|response| response), (receiver, task)))
+        Some((receiver.recv().await?.finish(|response| response).0, (receiver, task)))
     })
     .boxed()
 }

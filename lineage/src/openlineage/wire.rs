@@ -1,5 +1,6 @@
 //! The JSON of events and facets. Producers send null for what they leave out, hence the options.
 
+use cadastre_model::redact;
 use cadastre_model::{AssetName, Invalid, Timestamp};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -116,6 +117,12 @@ impl Tag {
         let value = match &self.value {
             Some(Value::String(text)) => text.clone(),
             other => other.as_ref().map(Value::to_string).unwrap_or_default(),
+        };
+        let is_boolean = ["", "true", "false"].iter().any(|word| word.eq_ignore_ascii_case(&value));
+        let value = if redact::names_credential(&self.key) && !is_boolean {
+            redact::MASK.into()
+        } else {
+            value
         };
         let is_flag = value.is_empty() || value.eq_ignore_ascii_case("true");
         free_name(&if is_flag { self.key.clone() } else { format!("{}:{value}", self.key) })

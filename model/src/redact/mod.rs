@@ -19,7 +19,7 @@ use serde_json::Value;
 use self::{names::Secrecy, pairs::Style};
 use crate::AttributeKey;
 
-const MASK: &str = "***";
+pub const MASK: &str = "***";
 
 /// The byte ranges of a text that hold credentials. They may overlap.
 type Spans = Vec<Range<usize>>;
@@ -49,9 +49,7 @@ pub fn attribute(key: &AttributeKey, value: Value) -> Value {
     match (key, value) {
         (AttributeKey::Custom(name), Value::String(query)) if name == "sql" => sql(&query).into(),
         // A column of tickers may well have the attribute `token`.
-        (AttributeKey::Custom(name), value) if Secrecy::of(name) == Some(Secrecy::Certain) => {
-            mask_scalars(value)
-        }
+        (AttributeKey::Custom(name), value) if names_credential(name) => mask_scalars(value),
         (AttributeKey::Custom(_), value) => json(value),
         (_, Value::String(words)) => prose(&words).into(),
         (_, Value::Array(items)) => {
@@ -60,6 +58,11 @@ pub fn attribute(key: &AttributeKey, value: Value) -> Value {
         }
         (_, value) => json(value),
     }
+}
+
+/// Whether a key names a credential wherever it stands, as `db_password` does and `token` does not.
+pub fn names_credential(key: &str) -> bool {
+    Secrecy::of(key) == Some(Secrecy::Certain)
 }
 
 fn json(value: Value) -> Value {

@@ -42,7 +42,8 @@ static WORDS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[A-Za-z0-9_.-]+").expect("a fixed pattern"));
 /// After a name: its closing quote, and what parts it from its value.
 static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"\A(\\*['"]\]?)?(?:[ \t]*(=>|:=|=|:|,)[ \t]*|[ \t]+)"#).expect("a fixed pattern")
+    Regex::new(r#"\A(\\*['"]\]?)?(?:[ \t]*(=>|:=|=|:|,)[ \t]*|[ \t]+(?:\\\r?\n[ \t]*)?)"#)
+        .expect("a fixed pattern")
 });
 /// The quote that opens a value, with its escapes, after any prefix such as Python's `b`.
 static OPENING: LazyLock<Regex> = LazyLock::new(|| {
@@ -80,6 +81,8 @@ impl<'a> Pair<'a> {
             _ if word.eq_ignore_ascii_case("by") && is_after_identified(&text[..name.start]) => {
                 Some(Secrecy::Certain)
             }
+            // dbt's profiles have this key.
+            "pass" if text[..name.start].ends_with("  ") => Some(Secrecy::Possible),
             _ => Secrecy::of(word),
         }?;
         let found = SEPARATOR.captures(&text[name.end..])?;
@@ -107,7 +110,11 @@ impl<'a> Pair<'a> {
             }
             Separator::Comma => false,
             Separator::Space => is_certain && quoted.is_some() && !self.is_name_quoted,
-            Separator::Equals if self.is_sql_condition() => is_certain && quoted.is_some(),
+            Separator::Equals
+                if self.is_sql_condition() || (quoted.is_some() && self.goes_on_as_sql(&value)) =>
+            {
+                is_certain && quoted.is_some()
+            }
             Separator::Equals if quoted.is_some() => true,
             Separator::Equals => {
                 let is_spaced = self.value_start > self.name.end + 1;
@@ -165,11 +172,21 @@ impl<'a> Pair<'a> {
         SQL_CONDITIONS.iter().any(|keyword| keyword.eq_ignore_ascii_case(word))
     }
 
-    /// Code passes a variable on as `password=self.password`, and SQL compares `a.token=b.token`.
+    /// A filter by itself starts with its first column: `token = 'USDC' AND ...`.
+    fn goes_on_as_sql(&self, value: &Range<usize>) -> bool {
+        let after = self.text[value.end..].trim_start_matches('\'');
+        [" AND ", " OR ", " and ", " or "].iter().any(|keyword| after.starts_with(keyword))
+    }
+
+    /// Code has `password=self.password` and `password = read(path)`, and SQL has `a.token=b.token`.
     fn is_reference(&self, value: &Range<usize>) -> bool {
         let column = self.text[self.name.clone()].rsplit('.').next();
         let value = &self.text[value.clone()];
-        value.contains('.') && value.rsplit('.').next() == column
+        let is_of_code = |letter: char| letter.is_ascii_lowercase() || matches!(letter, '_' | '.');
+        let is_spaced = self.value_start > self.name.end + 1;
+        let is_call = is_spaced
+            && value.split_once(['(', '[']).is_some_and(|(name, _)| name.chars().all(is_of_code));
+        is_call || (value.contains('.') && value.rsplit('.').next() == column)
     }
 
     /// Whether the value is a plain word, with more words or a full stop after it.

@@ -22,6 +22,15 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r"(?-u:\b)((?-i:eyJ)[\w-]{8,}\.(?-i:eyJ)[\w-]{8,}\.[\w-]+)",
         // A key in PEM, even one that has been cut short.
         r"-----BEGIN [A-Z ]*PRIVATE KEY-----((?s:.*?))(?:-----END |\z)",
+        // Go's user:password@tcp(host).
+        r#"[\w.-]:([^\s'"]+?)@(?:tcp|unix)\("#,
+        // Python's auth=('user', 'password').
+        r#"auth(?:=|=?\w*\()\(?['"][^'"]*['"], ?['"]([^'"]+)['"]"#,
+        &after_flag("sqlcmd|bcp", "-P"),
+        &after_flag("redis-cli", "-a"),
+        &after_flag(r#"(?:docker|podman|az|oc)['", ]+login|mongo|mongosh|mongodump|beeline"#, "-p"),
+        // A variable as Kubernetes lists it.
+        r#"name\\?['"]?: ?\\?['"]?[\w.-]*(?:password|passwd|secret|token|(?:api|access|secret)_?key)\\?['"]?,?\s*\\?['"]?value\\?['"]?: ?\\?['"]?([^\s'"\\]+)"#,
         r"hooks\.slack\.com/services/([\w/]+)",
         r#"(?-u:\b)curl\s[^\n]*?(?:-u|--user)['", =]+[^\s:'"]*:([^\s'"]+)"#,
         r#"(?-u:\b)sshpass['", ]+-p['", ]*([^\s'"]+)"#,
@@ -34,6 +43,13 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let compile = |pattern: &&str| Regex::new(&format!("(?i){pattern}")).expect("a fixed pattern");
     patterns.iter().map(compile).collect()
 });
+
+/// The argument after a one-letter flag, which names a credential only for these programs.
+fn after_flag(programs: &str, flag: &str) -> String {
+    format!(
+        r#"(?-u:\b)(?:{programs})['",]*\s(?:[^\n]*?[\s'"])??(?-i:{flag})['", ]+([^\s'",\]-][^\s'",\]]*)"#
+    )
+}
 
 pub(super) fn spans(text: &str) -> Spans {
     let found = PATTERNS.iter().flat_map(|pattern| pattern.captures_iter(text));

@@ -1,5 +1,9 @@
 //! Credentials in SQL: the values of options, and whatever its literals and comments hold.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::{
     Spans,
     names::Secrecy,
@@ -83,7 +87,18 @@ pub(super) fn spans(sql: &str) -> Spans {
         }
     }
     spans.extend(sql_calls::spans(&tokens));
+    spans.extend(session_settings(sql));
     spans
+}
+
+/// Spark and Hive take a setting with dots in its name and no quotes: `SET fs.s3a.secret.key=x`.
+fn session_settings(sql: &str) -> Spans {
+    static SETTING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?i)(?:\A|;)\s*set\s+([\w-]+(?:\.[\w-]+)+)\s*=\s*['"]?([^\s;'"]+)"#)
+            .expect("a fixed pattern")
+    });
+    let secret = SETTING.captures_iter(sql).filter(|setting| Secrecy::of(&setting[1]).is_some());
+    secret.filter_map(|setting| Some(setting.get(2)?.range())).collect()
 }
 
 /// Whether a word like `engine` is a column here, as in `WHERE engine = 'v8'` or `t.options`.

@@ -75,6 +75,10 @@ impl<'a> Iterator for Tokens<'a> {
                 let kind = if first == '\'' { Kind::Literal } else { Kind::Quoted };
                 self.take(kind, quoted_length(rest.as_bytes()), 1)
             }
+            '$' if dollar_quoted_word(rest) > 0 => {
+                self.position += 2;
+                self.take(Kind::Literal, dollar_quoted_word(rest), 2)
+            }
             // A prefix, as in N'text' or E'text', is no word of its own.
             'N' | 'n' | 'E' | 'e' | 'r' | 'b' if rest[1..].starts_with('\'') => {
                 self.position += 2;
@@ -89,6 +93,13 @@ impl<'a> Iterator for Tokens<'a> {
             _ => self.take(Kind::Mark, first.len_utf8(), 0),
         })
     }
+}
+
+/// The length of the `x` in `$$x$$`, or 0. One with a space in it is a function's body, and SQL itself.
+fn dollar_quoted_word(text: &str) -> usize {
+    let inner = text.strip_prefix("$$").unwrap_or_default();
+    let length = inner.find(|letter: char| letter == '$' || letter.is_whitespace()).unwrap_or(0);
+    if inner[length..].starts_with("$$") { length } else { 0 }
 }
 
 fn is_of_word(letter: char) -> bool {

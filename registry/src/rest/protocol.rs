@@ -21,13 +21,15 @@ pub(super) const MEDIA_TYPES: [&str; 3] = [
 #[derive(Clone)]
 pub(super) struct PathContext(pub String);
 
-/// Drops a trailing slash, and moves a leading `/contexts/{context}` out of the path.
+/// Drops a trailing slash, and moves a leading `/contexts/{context}` out of the path unless the
+/// route is about the context itself.
 pub(super) fn rewrite_path(mut request: Request) -> Request {
     let uri = request.uri().clone();
     let mut path =
         uri.path().strip_suffix('/').filter(|rest| !rest.is_empty()).unwrap_or(uri.path());
     if let Some(rest) = path.strip_prefix("/contexts/")
         && let Some(slash) = rest.find('/')
+        && &rest[slash..] != "/reserved-ids"
     {
         request.extensions_mut().insert(PathContext(rest[..slash].to_owned()));
         path = &rest[slash..];

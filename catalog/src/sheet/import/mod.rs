@@ -93,8 +93,7 @@ impl Catalog {
         check_size(changes.len())?;
         import.encoding = Some(encoding);
         if is_guess {
-            let advice =
-                "if its letters look wrong, name its encoding, as with --encoding windows-1252";
+            let advice = "if its letters look wrong, name its encoding with --encoding NAME";
             import.warnings.insert(
                 0,
                 Remark::on_file(format!(

@@ -18,6 +18,7 @@ use crate::{
         columns::Column,
         export::further_keys,
         export_mark::{self, ExportMark},
+        respelling::is_respelling,
         table::{Row, Table},
     },
 };
@@ -190,6 +191,12 @@ impl Cell<'_> {
             && value.is_some_and(|value| cell::tidy(&cell::show(value)) == text)
     }
 
+    /// The value as an export writes it, if the text is what a spreadsheet makes of that.
+    fn respells(&self, value: Option<&Value>) -> Option<String> {
+        let original = cell::tidy(&cell::show(value?));
+        is_respelling(&cell::tidy(cell::unescape(self.text)), &original).then_some(original)
+    }
+
     fn remark(&self, message: impl Into<String>) -> Remark {
         Remark::at(self.row, Some(self.heading), message)
     }
@@ -235,6 +242,17 @@ impl Planner<'_> {
             if cell.shows(exported.as_ref()) {
                 continue;
             }
+            if let Some(original) = cell.respells(exported.as_ref()) {
+                // A number, a list or a boolean is the same value however it is written.
+                if exported.as_ref().is_some_and(Value::is_string) {
+                    let original = Invalid::quote(&original);
+                    let message = format!(
+                        "it looks like a spreadsheet's spelling of {original}, and is left as it is"
+                    );
+                    self.import.warnings.push(cell.remark(message));
+                }
+                continue;
+            }
             let field = field.as_ref().map_err(Remark::clone)?.as_ref();
             if let Err(fault) = self.cell(&Cell { field, ..cell }, exported) {
                 self.import.errors.push(fault);
@@ -256,7 +274,7 @@ impl Planner<'_> {
         } else {
             Some(self.read(cell, before.as_ref()).map_err(|error| cell.remark(reason(error)))?)
         };
-        // A spreadsheet may respell what nobody touched, such as `true` as `TRUE`.
+        // The same value in other words, such as `30.0` for `30`, is no edit either.
         if cell.is_exported && !clears && after == exported {
             return Ok(());
         }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{Check, Found, scalars};
 use crate::{
-    Problem,
+    Policy, Problem,
     json_schema::model::{ArrayRules, Kind, NodeId, ObjectRules, Rest},
     problem::{Voice, listed},
 };
@@ -88,6 +88,10 @@ impl<'a> Check<'a> {
                     None if !written.is_open() => problems.extend(
                         self.required("REQUIRED_PROPERTY_ADDED_TO_UNOPEN_CONTENT_MODEL", ours),
                     ),
+                    // The lenient policy lets an open object gain properties, but only optional ones.
+                    None if self.policy == Policy::Lenient => {
+                        problems.extend(self.required("REQUIRED_ATTRIBUTE_ADDED", ours))
+                    }
                     _ => {}
                 }
             }

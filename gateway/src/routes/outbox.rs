@@ -1,0 +1,90 @@
+//! Bounds the memory of the answers that have been encoded and that their callers have yet to read.
+
+use std::{io, sync::Arc, time::Duration};
+
+use axum::{
+    body::{Body, Bytes},
+    http::header::{CONTENT_LENGTH, CONTENT_TYPE},
+    response::{IntoResponse, Response},
+};
+use cadastre_model::json;
+use futures::stream;
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore, mpsc},
+    time::timeout,
+};
+
+use crate::{
+    error::{ApiError, Code},
+    graphql::Answer,
+};
+
+const MAX_UNSENT_BYTES: usize = 256 * 1024 * 1024;
+/// A socket takes an answer of this size at once, so it is not counted.
+const CHUNK_BYTES: usize = 256 * 1024;
+/// A caller who reads no chunk for this long loses the answer.
+const READ_TIMEOUT: Duration = Duration::from_secs(10);
+const ROOM_TIMEOUT: Duration = Duration::from_secs(15);
+
+#[derive(Clone)]
+pub(super) struct Outbox(Arc<Semaphore>);
+
+/// A part of a reply's body, with the room that it takes.
+pub(super) struct Encoded {
+    text: String,
+    room: Option<OwnedSemaphorePermit>,
+}
+
+impl From<&str> for Encoded {
+    fn from(text: &str) -> Self {
+        Self { text: text.into(), room: None }
+    }
+}
+
+impl Outbox {
+    pub fn new() -> Self {
+        Self(Arc::new(Semaphore::new(MAX_UNSENT_BYTES)))
+    }
+
+    /// The answer keeps its share of the queries' memory until there is room for it here.
+    pub async fn encode(&self, answer: Answer) -> Encoded {
+        let (text, _share) = answer.finish(|response| json::text(&response));
+        if text.len() <= CHUNK_BYTES {
+            return Encoded { text, room: None };
+        }
+        let room = Arc::clone(&self.0).acquire_many_owned(text.len().min(MAX_UNSENT_BYTES) as u32);
+        match timeout(ROOM_TIMEOUT, room).await {
+            Ok(room) => Encoded { text, room: room.ok() },
+            Err(_) => {
+                let reason = "it was carried out, but too many large answers are waiting to be read; ask for less";
+                let refusal =
+                    async_graphql::Response::from(ApiError::new(Code::Unavailable, reason));
+                json::text(&refusal).as_str().into()
+            }
+        }
+    }
+}
+
+pub(super) fn reply(parts: Vec<Encoded>) -> Response {
+    let length: usize = parts.iter().map(|part| part.text.len()).sum();
+    let headers = [(CONTENT_TYPE, "application/json".into()), (CONTENT_LENGTH, length.to_string())];
+    if parts.iter().all(|part| part.room.is_none()) {
+        let text: String = parts.into_iter().map(|part| part.text).collect();
+        return (headers, text).into_response();
+    }
+    let (sender, mut receiver) = mpsc::channel(1);
+    tokio::spawn(async move {
+        for part in parts {
+            for chunk in part.text.as_bytes().chunks(CHUNK_BYTES) {
+                // A body that ends short of its length closes the connection.
+                if sender.send_timeout(Bytes::copy_from_slice(chunk), READ_TIMEOUT).await.is_err() {
+                    return;
+                }
+            }
+        }
+    });
+    let chunks = stream::poll_fn(move |task| {
+        receiver.poll_recv(task).map(|chunk| chunk.map(io::Result::Ok))
+    });
+    (headers, Body::from_stream(chunks)).into_response()
+}
