@@ -1,8 +1,10 @@
 """Queries over much of a large catalog get their answers, and the server goes on serving."""
 
+import http.client
 import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from urllib.parse import urlsplit
 
 import pytest
@@ -12,6 +14,7 @@ from harness.client import error_codes
 from harness.estate import Estate, ago
 from harness.polling import DEADLINE_SECONDS, wait_for
 from harness.sharing import new_namespace, shared_server
+from harness.sockets import open_socket
 from limits.caps import PEAK_BYTES, peak_bytes
 
 FAILED_JOBS = 1000
@@ -116,6 +119,35 @@ def test_callers_that_leave_or_read_nothing_hold_up_no_other(server):
         [answer] = at_once(server, large)
     is_right = answer == {"data": expected}
     assert is_right, error_codes(answer)
+
+
+def test_a_websocket_that_reads_nothing_holds_up_no_other(server):
+    large, expected = repeated_text(server, "stalled", 600_000)
+    # The client library reads one message ahead, and no further.
+    with open_socket(server.gateway, max_size=None, max_queue=0) as stalled:
+        stalled.init()
+        for number in range(3):
+            stalled.start(large, str(number))
+        # Queries wait in line, so the second of these comes after all of the socket's.
+        answers = [at_once(server, large)[0] for _ in range(2)]
+    assert [error_codes(answer) for answer in answers] == [[], []]
+    assert [answer == {"data": expected} for answer in answers] == [True, True]
+
+
+def test_unread_answers_make_room_for_later_ones(server):
+    """Four of these answers fit in the room that there is for unread ones, and five do not."""
+    large, expected = repeated_text(server, "ignored", 900_000)
+    with ExitStack() as stack:
+        replies = []
+        for _ in range(5):
+            caller = stack.enter_context(send_unread(server, large))
+            reply = stack.enter_context(http.client.HTTPResponse(caller))
+            reply.begin()
+            replies.append(reply)
+        is_right = json.load(replies[-1]) == {"data": expected}
+        assert is_right
+        with pytest.raises(http.client.IncompleteRead):
+            replies[0].read()
 
 
 def test_a_rename_is_found_among_thousands_of_look_alikes(servers):

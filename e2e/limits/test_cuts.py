@@ -1,8 +1,6 @@
 """The limits at which a server cuts something short."""
 
 import json
-from itertools import product
-from string import ascii_lowercase
 
 import pytest
 
@@ -50,8 +48,7 @@ def look_alikes(t, count):
     def is_found(size):
         namespace = new_namespace()
         t.api.ingest(table(namespace, "old.orders", ["id"]), removal(namespace, "old.orders"))
-        # Numbers would make them a series.
-        others = ["".join(letters) for letters in product(ascii_lowercase, repeat=2)][: size - 1]
+        others = names(size - 1)
         t.api.ingest(*(table(namespace, name, ["id"]) for name in ["new.orders", *others]))
         found = t.api.query("{ likelyRenames { nodes { asset { namespace } } } }")
         return {"asset": {"namespace": namespace}} in found["likelyRenames"]["nodes"]

@@ -20,6 +20,8 @@ TRIED = [
 ELSEWHERE = {
     "HTTP: Connections": "quiet_clients: both_ports_serve_beside_more_quiet_clients",
     "GraphQL: Values in all": "heavy_queries: answers_that_do_not_fit_in_memory_together",
+    "GraphQL: Unread": "heavy_queries: unread_answers_make_room",
+    "GraphQL: Time to read": "heavy_queries: unread_answers_make_room",
     "GraphQL: Time for a read": "registry_federation: a_source_that_is_down",
     "WebSocket: Operations": "subscriptions: a_socket_holds_32_operations",
     "WebSocket: Time until": "subscriptions: breaches_of_the_protocol",
