@@ -15,6 +15,7 @@ use crate::{
 };
 
 pub(crate) const ADVICE: &str = "grant the account SHOW TABLES on its database";
+const ACCESS_DENIED: &str = "Code: 497";
 /// How old and new servers start the error for a statement that they do not know.
 const SYNTAX_ERRORS: [&str; 2] = ["Code: 62,", "Code: 62."];
 
@@ -171,6 +172,20 @@ impl<'a> Server<'a> {
         }
     }
 
+    async fn shows_all_columns_of(&self, database: &str) -> bool {
+        let answer =
+            self.ask(format!("CHECK GRANT SHOW COLUMNS ON {}.*", quoted(database, '`'))).await;
+        answer.and_then(Answer::accepted).is_ok_and(|body| body.trim_ascii() == b"1")
+    }
+
+    /// `system.columns` leaves out what is not granted, but to describe a table takes all its columns.
+    async fn hides_columns_of(&self, database: &str, table: &str) -> Result<bool, CrawlError> {
+        let answer = self
+            .ask(format!("DESCRIBE TABLE {}.{}", quoted(database, '`'), quoted(table, '`')))
+            .await?;
+        Ok(answer.accepted().is_err_and(|error| error.0.contains(ACCESS_DENIED)))
+    }
+
     async fn relations(
         &mut self,
         database: &str,
@@ -205,6 +220,17 @@ impl<'a> Server<'a> {
                 let tables =
                     relations.values_mut().filter(|own| own.asset.kind == AssetKind::Table);
                 tables.for_each(|table| table.asset.inputs_hidden = true);
+            }
+        }
+        if !self.shows_all_columns_of(database).await {
+            for (table, relation) in &mut relations {
+                if self.hides_columns_of(database, table).await? {
+                    crawl.warn(
+                        &relation.asset.name,
+                        "the account may see only some of its columns, so none is removed",
+                    );
+                    relation.asset.partial = true;
+                }
             }
         }
         let (blank, described): (Vec<_>, _) = relations

@@ -47,8 +47,11 @@ impl IndexFolder {
             Ok((index, position)) if !discard => (index, Some(position)),
             untrusted => {
                 if path.exists() {
-                    let reason =
-                        untrusted.err().map_or("it has failed".into(), |error| error.to_string());
+                    let reason = match untrusted {
+                        Ok(_) => "it has failed".into(),
+                        Err(TantivyError::InternalError(reason)) => reason,
+                        Err(error) => error.to_string(),
+                    };
                     tracing::warn!(reason, "discarding the search index");
                     fs::remove_dir_all(&path).or_else(|_| fs::remove_file(&path))?;
                 }

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use cadastre_model::{Invalid, text::place_of};
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1250};
 
 use super::Remark;
 
@@ -79,9 +79,15 @@ fn guess(bytes: &[u8]) -> &'static Encoding {
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(bytes, true);
-    // A letter or two, as in `£ total`, say too little, and Western Europe's code page is the commonest.
-    let region = (bad_bytes < 3).then_some(b"uk".as_slice());
-    detector.guess(region, Utf8Detection::Allow)
+    let guessed = detector.guess(None, Utf8Detection::Allow);
+    // From a byte or two the library reads `£ total` as `Ł total`, and `naïve` as `naīve`. Western
+    // Europe's page is then likelier, but Central Europe's is told well from a letter inside a word.
+    let is_in_word =
+        bytes.windows(2).any(|pair| !pair.is_ascii() && pair.iter().any(u8::is_ascii_alphabetic));
+    if bad_bytes < 3 && !(guessed == WINDOWS_1250 && is_in_word) {
+        return detector.guess(Some(b"uk"), Utf8Detection::Allow);
+    }
+    guessed
 }
 
 /// From a short text the library may take `Дата` for `Äàòà`. No word has only accented Latin letters.

@@ -16,7 +16,9 @@ pub fn start(level: &str, format: Option<LogFormat>) -> Result<(), Usage> {
     let filter = match level.parse::<tracing::Level>() {
         // A bare level is ours alone: the libraries are talkative, and log statements with their values.
         Ok(level) => {
-            EnvFilter::try_new(format!("{},cadastre={level}", level.min(tracing::Level::WARN)))
+            // The pool would report each connection that the store refuses, which has said why once.
+            let libraries = level.min(tracing::Level::WARN);
+            EnvFilter::try_new(format!("{libraries},sqlx_core::pool::inner=off,cadastre={level}"))
         }
         Err(_) if level.contains('=') => EnvFilter::try_new(level),
         Err(_) => return Err(refuse(&"use error, warn, info, debug, trace or a filter")),
