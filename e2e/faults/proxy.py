@@ -24,7 +24,8 @@ class Proxy:
     def __init__(self, target: Path) -> None:
         self.loss: Loss | None = None
         self.commits_hit = 0
-        self._target = target
+        # The socket to which new connections go.
+        self.target = target
         self._links: set[Link] = set()
         self.flowing = threading.Event()
         self.flowing.set()
@@ -55,7 +56,7 @@ class Proxy:
     def _serve(self, client: socket.socket) -> None:
         with client, socket.socket(socket.AF_UNIX) as database, suppress(OSError):
             client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            database.connect(str(self._target))
+            database.connect(str(self.target))
             link = Link(self, client, database)
             self._links.add(link)
             link.run()
