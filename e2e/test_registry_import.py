@@ -174,9 +174,78 @@ def test_an_older_dialect_keeps_its_ids_numbers_deletions_and_config(target, old
     assert (gaps.config()["compatibilityLevel"], Subject(api, "twin").config()) == ("NONE", None)
     assert {request.method for request in older.requests} == {"GET"}
 
-    # The target is open for business, and its numbers go on from the source's.
+    # The target is open for business. Its versions go on from the source's, and its ids far past.
     fresh = answer(gaps.offer(optional("fresh")))
-    assert (fresh["version"], fresh["id"]) == (10, 100_251)
+    assert (fresh["version"], fresh["id"]) == (10, 2_000_001)
+
+
+def test_ids_that_the_source_has_deleted_for_good_are_not_issued_again(servers, target):
+    source = servers.start().registry
+    Subject(source, "kept").register(optional("kept"))
+    # No trace is left of the highest id of one context, or of the other context at all.
+    deleted = {}
+    for context in ["", ":.team:"]:
+        subject = Subject(source, f"{context}gone")
+        [deleted[context]] = subject.register(optional("gone"))
+        answer(subject.delete())
+        answer(subject.delete(permanent=True))
+
+    imported(target, source.url)
+
+    for context, old_id in deleted.items():
+        [new_id] = Subject(target.registry, f"{context}new").register(optional("new"))
+        assert new_id > old_id
+
+
+def test_an_id_that_was_deleted_here_is_not_imported_with_another_schema(target, older):
+    local = Subject(target.registry, "local")
+    assert local.register(optional("ours"), optional("shared")) == [1, 2]
+    answer(local.delete())
+    answer(local.delete(permanent=True))
+    older.add("other", 1, 1, optional("theirs"))
+    older.add("same", 1, 2, optional("shared"))
+
+    [failed] = imported(target, older.url, status=1)["failed"]
+
+    assert failed["subject"] == "other"
+    assert "held another schema" in failed["reason"]
+    assert code(target.registry.get("/schemas/ids/1")) == 40403
+    assert Subject(target.registry, "same").version()["id"] == 2
+
+
+def test_ids_near_the_end_of_the_range_leave_room_for_more(target, older):
+    highest = 2**31 - 1000
+    older.add("orders", 1, highest, optional("a"))
+    imported(target, older.url)
+    [new_id] = Subject(target.registry, "new").register(optional("new"))
+    assert highest + 1 < new_id < 2**31
+
+
+def test_only_an_admin_reserves_ids_and_nobody_frees_them(servers):
+    registry = servers.start("--jwt-secret", SECRET).registry.with_token(ADMIN)
+
+    def reserve(api, through):
+        return api.request("PUT", "/contexts/.team/reserved-ids", json={"through": through})
+
+    assert reserve(registry.with_token(token("ana", "steward")), 900).status_code == 403
+    assert answer(reserve(registry, 500)) == {"through": 500}
+    assert answer(reserve(registry, 7)) == {"through": 500}
+    registry.request("DELETE", "/contexts/.team")
+    assert Subject(registry, ":.team:orders").register(optional("a")) == [501]
+    assert Subject(registry, "orders").register(optional("a")) == [1]
+
+
+def test_what_is_read_only_in_the_source_is_so_in_the_copy(servers, target):
+    source = servers.start().registry
+    for name in ["frozen", "open", ":.archive:orders"]:
+        Subject(source, name).register(optional("a"))
+    for scope in ["frozen", ":.archive:"]:
+        answer(source.request("PUT", f"/mode/{scope}", json={"mode": "READONLY"}))
+
+    for _ in range(2):
+        imported(target, source.url)
+        for name, expected in [("frozen", 42205), (":.archive:orders", 42205), ("open", 200)]:
+            assert code(Subject(target.registry, name).offer(optional("b"))) == expected
 
 
 def test_a_rerun_catches_up_with_an_older_dialect(target, older):

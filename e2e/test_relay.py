@@ -216,7 +216,7 @@ def test_a_schema_of_megabytes_goes_there_and_back(servers, stores, feed):
     feed.catch_up(work.api)
     assert json.loads(feed.latest()["large"]["data"]["schema"])["fields"][0]["doc"] == text
     assert server.stop() == 0
-    rebuilt.run("rebuild", *feed.flags)
+    rebuilt.run("rebuild", *feed.flags, "--skip-ids", "0")
     assert_same(rebuilt.tables(), store.tables(), but=NOT_IN_THE_TOPIC)
 
 
@@ -311,7 +311,7 @@ def test_after_going_back_in_time_the_topics_follow_the_new_history(
     added = feed.catch_up(work.api)[len(before) :]
     assert [as_change(event) for event in added] == work.api.changes()[len(shared) :]
     assert server.stop() == 0
-    rebuilt.run("rebuild", *feed.flags)
+    rebuilt.run("rebuild", *feed.flags, "--skip-ids", "0")
     assert_same(rebuilt.tables(), restored.tables(), but=NOT_IN_THE_TOPIC)
 
 

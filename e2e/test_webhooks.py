@@ -527,6 +527,30 @@ def test_secrets_reach_the_receiver_and_nothing_else(server, api, shop, receiver
         assert secret.removeprefix("whsec_") not in everything
 
 
+@on_sqlite
+def test_a_path_is_shown_to_admins_and_is_in_no_change(server, api, shop, receiver):
+    first, second = unique("path"), unique("path")
+    start = head(api)
+    hook = create_webhook(api, f"{receiver.url}/{first}")
+    assert hook.read("url")["url"] == f"{receiver.url}/{first}"
+    mutate(api, "rotateWebhookSecret", id=hook.id, url=f"{receiver.url}/{second}")
+    # A new secret alone keeps the path, which the changelog could not give back.
+    mutate(api, "rotateWebhookSecret", id=hook.id)
+    assert hook.read("url")["url"] == f"{receiver.url}/{second}"
+    hook.settle()
+    assert receiver.accepted[-1].target == f"/hook/{second}"
+    receiver.hang_up()
+    describe(shop, "one")
+    hook.wait_for_state("RETRYING")
+
+    changes = changes_since(api, start)
+    urls = [change["data"]["url"] for change in changes if "url" in change["data"]]
+    assert urls == [receiver.url.replace("/hook", "/***")] * 3
+    everything = json.dumps([changes, receiver.events]) + server.log + api.get("/metrics").text
+    assert first not in everything
+    assert second not in everything
+
+
 def holds_lease(server):
     return server.gateway.metric("cadastre_lease_held", lease="webhooks") == 1
 
