@@ -141,6 +141,16 @@ def test_the_longest_ending_fits_best_and_then_the_nearest(api, shop):
     assert (found[f"eu.{name}"], found[f"us.{name}"]) == (far, near)
 
 
+def test_a_match_that_would_be_a_guess_is_not_offered(api, shop):
+    users, orders = unique("users"), unique("orders")
+    for name in [f"eu.{users}", f"us.{users}", f"shop.{orders}"]:
+        shop.table(name)
+    mentions = [users, f"tenant1.{orders}", f"tenant2.{orders}"]
+    shop.run("export", " ".join(mentions))
+    found = matches(shop, "unconfirmedAssets")
+    assert [found[name] for name in mentions] == [None] * 3
+
+
 def test_files_that_share_only_a_format_are_not_alike(api, shop):
     name = f"{unique('sales')}.csv"
     api.ingest(table(shop.namespace, f"lake/{name}", kind="FILESET"), source="files")

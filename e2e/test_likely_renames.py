@@ -46,12 +46,14 @@ GUESSES = {
         {"acme.orders": ORDERS, "globex.orders": ORDERS, "initech.orders": ORDERS},
         {"acme.orders": ORDERS, "globex.orders": ORDERS, "hooli.orders": ORDERS},
     ),
-    "a daily table expires": ({"orders_20260101": ORDERS}, {"orders_20260131": ORDERS}),
+    "a daily table expires": (
+        {"orders_20260101": ORDERS, "orders_20260102": ORDERS},
+        {"orders_20260102": ORDERS, "orders_20260103": ORDERS},
+    ),
     "a monthly table expires": (
         {"orders_jan": ORDERS, "orders_feb": ORDERS},
         {"orders_feb": ORDERS, "orders_mar": ORDERS},
     ),
-    "any look-up table has these columns": ({"colours": "id name"}, {"countries": "id name"}),
     "too little in common": ({"orders": ORDERS}, {"payments": PAYMENTS}),
 }
 

@@ -238,7 +238,7 @@ def test_a_file_that_cannot_be_read_gets_the_cause(api, ns):
         (b"name,owner,Owners\na,b,c\n", "same as the column owner"),
         (b'name,description\na,"open\nb,swallowed\n', "quote"),
         ("name,description\na,é\n".encode() + "b,é\n".encode("cp1252"), "line 3"),
-        (b"name,description\na,\x81\x8d\n", "line 2"),
+        ("name,description\na,".encode("utf-8-sig") + b"\x81\x8d\n", "line 2"),
     ]:
         [message] = errors(api, data).values()
         assert cause in message

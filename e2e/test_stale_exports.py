@@ -158,6 +158,28 @@ def test_a_cell_that_a_spreadsheet_respells_is_still_untouched(api, shop, value,
     assert imported(api, saved(rows))["changes"] == []
 
 
+@pytest.mark.parametrize(
+    ("value", "edited"),
+    [
+        ("007", "008"),
+        ("1.10", "1.2"),
+        ("123456789012345678", "123456789012345679"),
+        ("2026-03-04", "2026-04-03"),
+        ("true", "FALSE"),
+        ("gold", "Gold"),
+        ("Why.", "Why?"),
+        (2.4, "2"),
+    ],
+)
+def test_an_edit_that_is_close_to_the_exported_value_is_written(api, shop, value, edited):
+    key = unique("key_")
+    shop.edit("a", custom=[{"key": key, "value": value}])
+    rows = exported(shop)
+    rows["a"][key] = edited
+    [change] = imported(api, saved(rows))["changes"]
+    assert str(change["after"]) == edited
+
+
 def test_text_that_a_code_page_cannot_hold_is_still_untouched(api, shop):
     """Excel's plain CSV has a question mark for each such letter."""
     shop.edit("a", description="Orders → 注文")
