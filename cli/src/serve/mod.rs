@@ -15,6 +15,7 @@ mod sources;
 use std::{
     io::{self, Write},
     process::ExitCode,
+    time::Duration,
 };
 
 use anyhow::Context;
@@ -29,6 +30,11 @@ pub use self::{
     options::{Front, Options, StoreOptions},
     server::Server,
 };
+
+/// How long requests in flight get to finish at shutdown.
+const GRACE: Duration = Duration::from_secs(10);
+/// Those that need the old store can only fail, and new ones wait meanwhile.
+const GRACE_ON_A_LOST_STORE: Duration = Duration::from_millis(500);
 
 pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
     let file = options.store.file()?;
@@ -78,14 +84,14 @@ pub async fn until_stopped(
         };
         // The caches, the graph and the followers all rest on the old store, so none is kept.
         tracing::warn!("the store has moved or gone back; starting anew on it");
-        server.stop().await?;
+        server.stop(GRACE_ON_A_LOST_STORE).await?;
         server = Server::start(config.clone(), &ports, successor).await?;
     };
     tracing::info!("shutting down");
     server.drain(config.drain).await;
     drop(ports);
     let store = server.store.clone();
-    let stopped = server.stop().await;
+    let stopped = server.stop(GRACE).await;
     last_seen::save(data_dir, store.watermark());
     stopped.and(outcome).map(|()| ExitCode::SUCCESS)
 }

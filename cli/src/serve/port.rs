@@ -17,9 +17,6 @@ use super::{
     connections::{Connections, Listener},
 };
 
-/// How long requests in flight get to finish at shutdown.
-const GRACE: Duration = Duration::from_secs(10);
-
 /// The ports of a process. They stay bound while its server starts anew, so clients only wait.
 pub struct Ports {
     pub gateway: Option<Port>,
@@ -115,9 +112,10 @@ impl Port {
 }
 
 impl Serving {
-    pub async fn stop(self) -> anyhow::Result<()> {
+    /// Requests in flight get `grace` to finish.
+    pub async fn stop(self, grace: Duration) -> anyhow::Result<()> {
         self.stop.cancel();
-        match tokio::time::timeout(GRACE, self.task).await {
+        match tokio::time::timeout(grace, self.task).await {
             Ok(finished) => finished??,
             Err(_) => tracing::warn!(url = self.url, "some requests did not finish in time"),
         }

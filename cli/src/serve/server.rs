@@ -215,13 +215,13 @@ impl Server {
     }
 
     /// The gateway stops first, since its last requests may still need the registry.
-    pub async fn stop(mut self) -> anyhow::Result<()> {
+    pub async fn stop(mut self, grace: Duration) -> anyhow::Result<()> {
         if let Some((gateway, _)) = self.gateway {
-            gateway.stop().await?;
+            gateway.stop(grace).await?;
         }
         self.background.shutdown().await;
         if let Some((registry, _runtime)) = self.registry {
-            registry.stop().await?;
+            registry.stop(grace).await?;
         }
         // All that was acknowledged is durable already; this is only good manners.
         let leaving = async {

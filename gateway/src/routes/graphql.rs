@@ -29,7 +29,7 @@ pub(super) async fn execute(
     if !body.trim_ascii_start().starts_with(b"[") {
         let request: Request = json::parse(&body).map_err(malformed)?;
         let answer = app.api.execute(&app.services, actor, request).await;
-        return Ok(reply(vec![app.outbox.encode(answer).await]));
+        return Ok(reply(vec![app.outbox.encode(answer, |response| json::text(&response)).await]));
     }
     // Counted before they are built, since an empty request weighs far more than its two bytes.
     if json::parse::<Vec<serde::de::IgnoredAny>>(&body).map_err(malformed)?.len() > MAX_BATCH {
@@ -44,7 +44,7 @@ pub(super) async fn execute(
             parts.push(",".into());
         }
         let answer = app.api.execute(&app.services, actor.clone(), request).await;
-        parts.push(app.outbox.encode(answer).await);
+        parts.push(app.outbox.encode(answer, |response| json::text(&response)).await);
     }
     parts.push("]".into());
     Ok(reply(parts))

@@ -7,7 +7,6 @@ use axum::{
     http::header::{CONTENT_LENGTH, CONTENT_TYPE},
     response::{IntoResponse, Response},
 };
-use cadastre_model::json;
 use futures::stream;
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore, mpsc},
@@ -23,16 +22,16 @@ const MAX_UNSENT_BYTES: usize = 256 * 1024 * 1024;
 /// A socket takes an answer of this size at once, so it is not counted.
 const CHUNK_BYTES: usize = 256 * 1024;
 /// A caller who reads no chunk for this long loses the answer.
-const READ_TIMEOUT: Duration = Duration::from_secs(10);
+pub(super) const READ_TIMEOUT: Duration = Duration::from_secs(10);
 const ROOM_TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Clone)]
 pub(super) struct Outbox(Arc<Semaphore>);
 
-/// A part of a reply's body, with the room that it takes.
+/// A message or a part of a reply's body, with the room that it takes.
 pub(super) struct Encoded {
-    text: String,
-    room: Option<OwnedSemaphorePermit>,
+    pub text: String,
+    pub room: Option<OwnedSemaphorePermit>,
 }
 
 impl From<&str> for Encoded {
@@ -46,9 +45,14 @@ impl Outbox {
         Self(Arc::new(Semaphore::new(MAX_UNSENT_BYTES)))
     }
 
-    /// The answer keeps its share of the queries' memory until there is room for it here.
-    pub async fn encode(&self, answer: Answer) -> Encoded {
-        let (text, _share) = answer.finish(|response| json::text(&response));
+    /// The answer keeps its share of the queries' memory until there is room for it here. If none
+    /// comes, a refusal is encoded in its place.
+    pub async fn encode(
+        &self,
+        answer: Answer,
+        mut encode: impl FnMut(async_graphql::Response) -> String,
+    ) -> Encoded {
+        let (text, _share) = answer.finish(&mut encode);
         if text.len() <= CHUNK_BYTES {
             return Encoded { text, room: None };
         }
@@ -57,9 +61,10 @@ impl Outbox {
             Ok(room) => Encoded { text, room: room.ok() },
             Err(_) => {
                 let reason = "it was carried out, but too many large answers are waiting to be read; ask for less";
-                let refusal =
-                    async_graphql::Response::from(ApiError::new(Code::Unavailable, reason));
-                json::text(&refusal).as_str().into()
+                Encoded {
+                    text: encode(ApiError::new(Code::Unavailable, reason).into()),
+                    room: None,
+                }
             }
         }
     }

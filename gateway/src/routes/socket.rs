@@ -24,9 +24,14 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::App;
-use crate::error::{ApiError, Code, Result};
-use crate::graphql::Answer;
+use super::{
+    App,
+    outbox::{Encoded, Outbox, READ_TIMEOUT},
+};
+use crate::{
+    error::{ApiError, Code, Result},
+    graphql::Answer,
+};
 
 const PROTOCOL: &str = "graphql-transport-ws";
 pub(super) const MAX_SOCKETS: usize = 1000;
@@ -36,6 +41,8 @@ const READ_BUFFER_BYTES: usize = 8 * 1024;
 const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
 /// A client that takes nothing for this long is dropped, and resumes from its last revision.
 const SEND_TIMEOUT: Duration = Duration::from_secs(120);
+/// An answer that holds room in the outbox must be taken at this rate, or others would wait for it.
+const LEAST_BYTES_PER_SECOND: usize = 4 * 1024 * 1024;
 /// How soon a token that has expired or been revoked ends its socket.
 const TOKEN_CHECK: Duration = Duration::from_secs(1);
 /// Keeps proxies from closing a quiet socket.
@@ -59,6 +66,13 @@ enum Outgoing {
     Error { id: String, payload: Vec<ServerError> },
     Complete { id: String },
     Pong,
+}
+
+/// One message of an operation.
+struct Frame {
+    message: Encoded,
+    /// The operation's id, if this is its last.
+    ends: Option<String>,
 }
 
 /// A close code and its reason.
@@ -101,7 +115,7 @@ struct Connection {
     /// `None` until the client has greeted.
     actor: Option<Actor>,
     operations: HashMap<String, AbortHandle>,
-    results: SelectAll<BoxStream<'static, Outgoing>>,
+    results: SelectAll<BoxStream<'static, Frame>>,
 }
 
 impl Connection {
@@ -136,7 +150,7 @@ impl Connection {
                     None => Err(Close::new(1000, "")),
                 },
                 Some(result) = self.results.next() => match self.authenticate().await {
-                    Ok(_) => self.send(result).await,
+                    Ok(_) => self.deliver(result).await,
                     Err(close) => Err(close),
                 },
                 _ = checks.tick() => match self.actor {
@@ -144,7 +158,7 @@ impl Connection {
                     None if opened.elapsed() < GREETING_TIMEOUT => Ok(()),
                     None => Err(Close::new(4408, "Connection initialisation timeout")),
                 },
-                _ = pings.tick() => self.put(Message::Ping(Default::default())).await,
+                _ = pings.tick() => self.put(Message::Ping(Default::default()), SEND_TIMEOUT).await,
             };
             if let Err(close) = step {
                 return close;
@@ -207,21 +221,33 @@ impl Connection {
                 .await;
         }
         let answers = self.app.api.clone().stream(self.app.services.clone(), actor, request);
-        let (results, handle) = stream::abortable(framed(id.clone(), detached(answers)));
+        let (results, handle) =
+            stream::abortable(detached(id.clone(), answers, self.app.outbox.clone()));
         self.operations.insert(id, handle);
         self.results.push(results.boxed());
         Ok(())
     }
 
     async fn send(&mut self, message: Outgoing) -> Result<(), Close> {
-        if let Outgoing::Error { id, .. } | Outgoing::Complete { id } = &message {
-            self.operations.remove(id);
-        }
-        self.put(Message::text(json::text(&message))).await
+        self.put(Message::text(json::text(&message)), SEND_TIMEOUT).await
     }
 
-    async fn put(&mut self, message: Message) -> Result<(), Close> {
-        match timeout(SEND_TIMEOUT, self.socket.send(message)).await {
+    async fn deliver(&mut self, Frame { message, ends }: Frame) -> Result<(), Close> {
+        if let Some(id) = ends {
+            self.operations.remove(&id);
+        }
+        let patience = match message.room {
+            Some(_) => {
+                READ_TIMEOUT
+                    + Duration::from_secs((message.text.len() / LEAST_BYTES_PER_SECOND) as u64)
+            }
+            None => SEND_TIMEOUT,
+        };
+        self.put(Message::text(message.text), patience).await
+    }
+
+    async fn put(&mut self, message: Message, patience: Duration) -> Result<(), Close> {
+        match timeout(patience, self.socket.send(message)).await {
             Ok(sent) => sent.map_err(|error| Close::new(1011, error)),
             Err(_) => Err(Close::new(1013, "The client is not reading")),
         }
@@ -230,36 +256,39 @@ impl Connection {
 
 /// Runs an operation in a task of its own, one answer ahead. Frozen with a socket that is full, it
 /// would keep whatever connection to the database it had at that moment.
-fn detached(mut answers: BoxStream<'static, Answer>) -> BoxStream<'static, Response> {
-    let (sender, receiver) = mpsc::channel::<Answer>(1);
+///
+/// It ends with `complete`, or with `error` once it has nothing but errors to give.
+fn detached(
+    id: String,
+    mut answers: BoxStream<'static, Answer>,
+    outbox: Outbox,
+) -> BoxStream<'static, Frame> {
+    let (sender, receiver) = mpsc::channel(1);
     let task = AbortOnDropHandle::new(tokio::spawn(async move {
-        while let Ok(place) = sender.reserve().await
-            && let Some(answer) = answers.next().await
-        {
-            place.send(answer);
+        while let Ok(place) = sender.reserve().await {
+            let Some(answer) = answers.next().await else {
+                let message = json::text(&Outgoing::Complete { id: id.clone() }).as_str().into();
+                place.send(Frame { message, ends: Some(id) });
+                return;
+            };
+            let mut has_failed = false;
+            let encode = |response: Response| {
+                has_failed = response.data == async_graphql::Value::Null && response.is_err();
+                json::text(&if has_failed {
+                    Outgoing::Error { id: id.clone(), payload: response.errors }
+                } else {
+                    Outgoing::Next { id: id.clone(), payload: Box::new(response) }
+                })
+            };
+            let message = outbox.encode(answer, encode).await;
+            place.send(Frame { message, ends: has_failed.then(|| id.clone()) });
+            if has_failed {
+                return;
+            }
         }
     }));
     stream::unfold((receiver, task), async |(mut receiver, task)| {
-        Some((receiver.recv().await?.finish(|response| response).0, (receiver, task)))
+        Some((receiver.recv().await?, (receiver, task)))
     })
     .boxed()
-}
-
-/// An operation ends with `complete`, or with `error` once it has nothing but errors to give.
-fn framed(
-    id: String,
-    answers: BoxStream<'static, Response>,
-) -> impl futures::Stream<Item = Outgoing> {
-    stream::unfold(Some((id, answers)), async |state| {
-        let (id, mut answers) = state?;
-        Some(match answers.next().await {
-            Some(answer) if answer.data == async_graphql::Value::Null && answer.is_err() => {
-                (Outgoing::Error { id, payload: answer.errors }, None)
-            }
-            Some(answer) => {
-                (Outgoing::Next { id: id.clone(), payload: Box::new(answer) }, Some((id, answers)))
-            }
-            None => (Outgoing::Complete { id }, None),
-        })
-    })
 }

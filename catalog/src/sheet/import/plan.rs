@@ -1,6 +1,6 @@
 //! What each cell of a file comes to.
 
-use std::collections::{BTreeMap, HashMap, hash_map::Entry};
+use std::collections::{BTreeMap, BTreeSet, HashMap, hash_map::Entry};
 
 use cadastre_auth::Actor;
 use cadastre_model::{AssetId, AssetKind, AttributeKey, FieldPath, Invalid, ListEdit, Origin};
@@ -171,6 +171,12 @@ impl Columns {
     }
 }
 
+/// Additions and removals keep no order, so a list in another order is the same.
+fn is_same(key: &AttributeKey, one: &Option<Value>, other: &Option<Value>) -> bool {
+    let items = |list: &Option<Value>| BTreeSet::from_iter(ListEdit::items(list.as_ref()));
+    if key.is_list() { items(one) == items(other) } else { one == other }
+}
+
 /// A cell that is not blank, and its place.
 struct Cell<'a> {
     row: usize,
@@ -275,7 +281,7 @@ impl Planner<'_> {
             Some(self.read(cell, before.as_ref()).map_err(|error| cell.remark(reason(error)))?)
         };
         // The same value in other words, such as `30.0` for `30`, is no edit either.
-        if cell.is_exported && !clears && after == exported {
+        if cell.is_exported && !clears && is_same(key, &after, &exported) {
             return Ok(());
         }
         match self.asked.entry((asset.id, field.cloned(), key.clone())) {
@@ -289,7 +295,10 @@ impl Planner<'_> {
         if !clears && after == before {
             return Ok(());
         }
-        if cell.is_exported && before != exported && before != after {
+        if cell.is_exported && !clears && is_same(key, &before, &after) {
+            return Ok(());
+        }
+        if cell.is_exported && !is_same(key, &before, &exported) && before != after {
             let now = before
                 .as_ref()
                 .map_or("nothing".into(), |value| Invalid::quote(&cell::show(value)));
