@@ -1,5 +1,7 @@
 """A merge lowers no level and drops no tag, whoever gave them and whoever causes it."""
 
+import itertools
+
 import pytest
 
 from harness.catalog import read, table
@@ -124,3 +126,22 @@ def test_a_steward_may_lower_the_level_afterwards(api, shop):
     mutate(api, "mergeAssets", **{"from": strict, "into": lax})
     api.update(lax, sensitivity="INTERNAL")
     assert read(api, lax, "sensitivity") == {"sensitivity": "INTERNAL"}
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))), ids=str)
+def test_events_give_a_merged_asset_the_same_tags_in_any_order(api, shop, order):
+    """The newer event takes a tag back, which no merge in between may undo."""
+
+    def tagged(tag, day):
+        tags = {"tags": [{"key": tag, "value": ""}]}
+        described = dataset("table", namespace=shop.namespace, tags=tags)
+        return dataset_event(described, f"2025-01-0{day}T12:00:00Z")
+
+    link = {"identifiers": [{"namespace": shop.namespace, "name": "table", "type": "TABLE"}]}
+    path = dataset("path", namespace=shop.namespace)
+    api.emit(dataset_event(path))
+    linked = dataset_event(dataset("path", namespace=shop.namespace, symlinks=link))
+    story = [tagged("draft", 1), linked, tagged("final", 3)]
+    for place in order:
+        api.emit(story[place])
+    assert shop.read("table", "tags") == {"tags": ["final"]}
