@@ -145,8 +145,9 @@ def test_a_table_keeps_the_columns_that_the_account_may_not_see(server, old, fro
     server.crawl(front.reader_url(database))
     # As for an account with `SELECT(id)` on the table.
     front.hidden = {"wage"}
-    front.replies = {"CHECK GRANT": NOT_GRANTED}
+    front.replies = {"CHECK GRANT": NOT_GRANTED, "DESCRIBE": DENIED}
 
-    server.run("crawl", front.reader_url(database))
+    summary = server.crawl(front.reader_url(database))
+    assert f"{database}.staff" in [warning["name"] for warning in summary["warnings"]]
     found = server.gateway.asset(f"{database}.staff", "fields { path }")
     assert found == {"fields": [{"path": "id"}, {"path": "wage"}]}

@@ -207,11 +207,12 @@ def test_hidden_names_and_other_files_are_skipped(lake):
 
 
 @pytest.mark.parametrize("name", ["Icon\r", "caf\udce9.txt"], ids=["control", "not UTF-8"])
-@pytest.mark.parametrize("folder", [".", "sales", "sales/day=1"])
-def test_a_local_file_with_an_odd_name_does_not_hide_its_neighbours(lake, folder, name):
+def test_a_local_folder_that_holds_an_odd_name_is_unreadable_and_stays(lake, name):
     lake.parquet("sales/day=1/part-0.parquet", id=[1])
-    lake.write(f"{folder}/{name}", b"")
-    assert counts(lake.crawl()) == {"added": 1}
+    lake.crawl()
+    lake.write(f"sales/day=1/{name}", b"")
+    assert unreadable(lake, lake.partial_crawl()) == {"sales"}
+    assert lake.names() == ["sales"]
 
 
 @on_both
