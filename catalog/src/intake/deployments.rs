@@ -67,7 +67,11 @@ impl Catalog {
         });
         let known: Vec<_> = known.collect();
         let ids: Vec<_> = known.iter().map(|(_, asset, _)| *asset).collect();
-        let names = names::of_assets(db, &ids, AsOf::NOW).await?;
+        let mut names = names::of_assets(db, &ids, AsOf::NOW).await?;
+        // A removed table keeps its values, but no deployment builds it.
+        for removed in self.removed(db).await? {
+            names.remove(&removed);
+        }
 
         let mut overlaps = BTreeMap::<Source, Overlap>::new();
         for (source, asset, id) in known {
