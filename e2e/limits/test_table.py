@@ -24,6 +24,7 @@ ELSEWHERE = {
     "GraphQL: Time to read": "heavy_queries: unread_answers_make_room",
     "GraphQL: Time for a read": "registry_federation: a_source_that_is_down",
     "WebSocket: Operations": "subscriptions: a_socket_holds_32_operations",
+    "WebSocket: Time to take": "heavy_queries: a_websocket_that_reads_nothing",
     "WebSocket: Time until": "subscriptions: breaches_of_the_protocol",
     "Intake: Waiting requests": "intake: overload_is_answered",
     "Intake: Pairs": "openlineage: too_many_implied_pairs",
