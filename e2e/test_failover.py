@@ -57,7 +57,7 @@ class Pair:
 
 def url_of(*proxies):
     hosts = ",".join(f"127.0.0.1:{proxy.port}" for proxy in proxies)
-    return f"postgres://postgres@{hosts}/postgres"
+    return f"postgres://cadastre@{hosts}/store"
 
 
 @pytest.fixture
@@ -68,6 +68,8 @@ def pair(tmp_path):
         log = tmp_path / "postgres.log"
         primary = stack.enter_context(closing(Postmaster(folder / "primary", log)))
         primary.recover()
+        # An ordinary account, like those of a managed service.
+        primary.sql("CREATE ROLE cadastre LOGIN; CREATE DATABASE store OWNER cadastre")
         standby = stack.enter_context(closing(Postmaster(folder / "standby", log, primary)))
         standby.recover()
         targets = [primary.socket, standby.socket, primary.socket]
@@ -138,12 +140,17 @@ def assert_goes_on_without_the_tail(server, lost, name="fresh"):
     assert "vanished_view" not in walk(work.api, work.shop.id("orders"), "downstream")
 
 
-def test_a_running_server_follows_a_url_with_both_hosts(pair, serve):
+@pytest.mark.parametrize("old_host", ["hangs up", "is silent"])
+def test_a_running_server_follows_a_url_with_both_hosts(pair, serve, old_host):
     server = serve(pair.both_hosts)
     lost = lose_a_tail(pair, server)
     old_id = store_id(Workload(server))
 
-    pair.fail_over()
+    if old_host == "is silent":
+        pair.of_primary.flowing.clear()
+        pair.standby.promote()
+    else:
+        pair.fail_over()
 
     wait_for_new_store(server, old_id)
     assert_goes_on_without_the_tail(server, lost)
@@ -262,7 +269,7 @@ def test_connections_that_were_left_on_a_standby_find_the_primary_again(pair, se
 def test_a_standby_is_passed_over_or_refused_but_can_be_backed_up(pair, serve, stores, tmp_path):
     standby, primary = pair.of_standby.port, pair.of_primary.port
     hosts = f"host=127.0.0.1,127.0.0.1&port={standby},{primary}"
-    work = Workload(serve(f"postgres:///postgres?user=postgres&{hosts}"))
+    work = Workload(serve(f"postgres:///store?user=cadastre&{hosts}"))
     work.settle()
     pair.standby.catch_up_with(pair.primary)
     on_standby = ["--database-url", url_of(pair.of_standby), "--data-dir", tmp_path / "unused"]

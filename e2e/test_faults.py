@@ -1,6 +1,7 @@
 """A short run under faults on each store, and proof that each check can fail."""
 
 import json
+import math
 import sqlite3
 from contextlib import closing
 from copy import deepcopy
@@ -12,7 +13,7 @@ import pytest
 from faults.checker import CHECKS, violations
 from faults.evidence import replay, values
 from faults.faults import FAULTS, plan
-from faults.history import Call, Outcome, acknowledged
+from faults.history import Call, Outcome, Tail, acknowledged
 from faults.runner import run
 from harness.schemas import optional
 from harness.stores import Store
@@ -38,9 +39,17 @@ def test_nothing_is_violated_under_every_kind_of_fault(short_run, store_kind):
     assert done.counts["faults"].keys() == set(FAULTS[store_kind])
 
 
+def test_the_failover_took_ids_and_locks_that_clients_had_been_given(short_run):
+    """Or else the checks would pass for want of a loss."""
+    done, _ = short_run("postgres")
+    assert done.counts["lost"].keys() >= {"register", "acquireLock"}
+    unexcused = violations(replace(done.evidence, tails=[]))
+    assert unexcused.keys() >= {"acknowledged", "ids", "tokens"}
+
+
 def test_a_database_that_drops_commits_is_caught(tmp_path):
     done = run(SEED, "postgres", 0, tmp_path, planted=True)
-    assert violations(done.evidence).keys() >= {"acknowledged", "ids", "locks", "tokens"}
+    assert violations(done.evidence).keys() >= {"acknowledged", "ids"}
 
 
 def test_a_seed_fixes_the_faults():
@@ -64,7 +73,7 @@ def tampered(short_run, tmp_path):
 
     def copy(statement):
         store = Store(tmp_path / "copy", None)
-        store.run("restore", short_run("sqlite")[1] / "backup")
+        store.run("restore", short_run("sqlite")[1] / "backup", "--skip-ids", "0")
         with closing(sqlite3.connect(store.data_dir / "cadastre.db", isolation_level=None)) as db:
             triggers = db.execute("SELECT name FROM sqlite_schema WHERE type = 'trigger'")
             for (guard,) in triggers.fetchall():
@@ -164,7 +173,32 @@ def test_two_clients_told_that_they_hold_a_lock_are_caught(evidence):
 def test_a_client_told_a_lower_token_is_caught(evidence):
     grant(evidence, "first", token=2, second=0)
     grant(evidence, "second", token=1, second=11)
-    assert_caught(evidence, "tokens", "held token {1} after another held {2}")
+    assert_caught(evidence, "tokens", "held token 1 after another held 2")
+
+
+def test_a_failover_excuses_no_second_meaning_and_no_lower_token(evidence):
+    first = acknowledged(evidence.history, "register")[0]
+    evidence.history.append(replace(first, asked={**first.asked, **optional("another")}))
+    grant(evidence, "first", token=2, second=0)
+    grant(evidence, "second", token=1, second=5)
+    all_in_a_tail = replace(evidence, tails=[Tail(-1, math.inf)])
+    assert violations(all_in_a_tail).keys() == {"ids", "tokens"}
+
+
+def test_a_loss_outside_a_failovers_tail_is_caught(evidence):
+    first = acknowledged(evidence.history, "upsertAsset")[0]
+    evidence.history.append(
+        replace(first, asked={**first.asked, "name": "lost"}, sent=10, answered=11)
+    )
+    assert violations(replace(evidence, tails=[Tail(10.5, 20)])) == {}
+    for tail in (Tail(0, 9), Tail(12, 20)):
+        assert violations(replace(evidence, tails=[tail])).keys() == {"acknowledged"}
+
+
+def test_a_version_that_never_reached_the_catalog_is_caught(evidence):
+    row = next(row for row in evidence.tables["registry_versions"] if row["context"] == ".")
+    evidence.tables["registry_versions"].append({**row, "version": 9999})
+    assert_caught(evidence, "catalog", f"of {row['subject']}, not 9999")
 
 
 def test_a_second_grant_in_the_changelog_is_caught(evidence):

@@ -2,12 +2,14 @@
 
 import re
 import signal
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from faults.database import Postmaster
 from faults.disk import Disk
+from faults.history import Tail
 from faults.proxy import Proxy
 from harness.postgres import Database
 from harness.server import Server
@@ -52,13 +54,14 @@ class Cluster:
         self.proxies: list[Proxy] = []
         self.postmaster: Postmaster | None = None
         self.deaths: list[str] = []
+        # One for each failover.
+        self.tails: list[Tail] = []
+        self._all_proxies: list[Proxy] = []
         self._folder, self._stack = folder, stack
         self._log_bytes_read: dict[Path, int] = {}
         self.disk = stack.enter_context(closing(Disk(megabytes, self._pids)))
         if kind == "postgres":
-            self.postmaster = Postmaster(self.disk.folder / "postgres", folder / "postgres.log")
-            stack.callback(self.postmaster.close)
-            self.postmaster.recover()
+            self.postmaster = self._start_postgres("postgres")
         # The checker's own way in, which no fault touches.
         self.store = self._connect(0, self._new_proxy())
         for number in range(REPLICAS[kind]):
@@ -70,6 +73,24 @@ class Cluster:
             stack.callback(replica.kill)
             replica.start()
             self.replicas.append(replica)
+
+    def fail_over(self, write_tail: Callable[[], None]) -> None:
+        """Kills PostgreSQL, and promotes a standby that was held back while `write_tail` ran."""
+        primary = self.postmaster
+        assert primary
+        standby = self._start_postgres(f"standby-{len(self.tails)}", primary)
+        start = time.time()
+        standby.catch_up_with(primary)
+        standby.hold_back()
+        write_tail()
+        primary.crash()
+        # The address moves first, so that the replicas meet a database that takes no writes yet.
+        self.postmaster = standby
+        for proxy in self._all_proxies:
+            proxy.target = standby.socket
+        standby.promote()
+        self.tails.append(Tail(start, time.time()))
+        primary.close()
 
     def heal(self) -> None:
         """Ends every fault, and starts what is down."""
@@ -103,10 +124,18 @@ class Cluster:
         ended = any(replica.status == -signal.SIGXFSZ for replica in self.replicas)
         return ended or bool(NO_ROOM.search(news))
 
+    def _start_postgres(self, name: str, primary: Postmaster | None = None) -> Postmaster:
+        postmaster = Postmaster(self.disk.folder / name, self._folder / "postgres.log", primary)
+        self._stack.callback(postmaster.close)
+        postmaster.recover()
+        return postmaster
+
     def _new_proxy(self) -> Proxy | None:
         if not self.postmaster:
             return None
-        return self._stack.enter_context(closing(Proxy(self.postmaster.socket)))
+        proxy = self._stack.enter_context(closing(Proxy(self.postmaster.socket)))
+        self._all_proxies.append(proxy)
+        return proxy
 
     def _connect(self, number: int, proxy: Proxy | None) -> Store:
         data_dir = self.disk.folder / f"replica-{number}"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from faults.clients import Hubs
 from faults.cluster import Cluster
-from faults.history import History, acknowledged
+from faults.history import History, Tail, acknowledged
 from harness.catalog import read
 from harness.client import Client, Json
 from harness.polling import wait_for
@@ -49,6 +49,7 @@ class Evidence:
     replayed: Tables | str
     views: list[View]
     deaths: list[str]
+    tails: list[Tail]
 
 
 def gather(cluster: Cluster, hubs: Hubs, history: History, folder: Path) -> Evidence:
@@ -58,7 +59,7 @@ def gather(cluster: Cluster, hubs: Hubs, history: History, folder: Path) -> Evid
     replayed = replay(cluster.store, tables, folder)
     now = cluster.replicas[0].gateway.query("{ revision }")["revision"]
     assert now == head(tables), "the store was written to after the clients had ended"
-    return Evidence(history, tables, replayed, views, cluster.deaths)
+    return Evidence(history, tables, replayed, views, cluster.deaths, cluster.tails)
 
 
 def settle(cluster: Cluster) -> None:
@@ -120,7 +121,6 @@ def replay(store: Store, tables: Tables, folder: Path) -> Tables | str:
     archive, target = folder / "backup", Store(folder / "replayed", None)
     newest = timedelta(microseconds=tables["store_state"][0]["changed_at"])
     store.run("backup", archive)
-    done = target.attempt(
-        "restore", archive, "--as-of", (datetime.fromtimestamp(0, UTC) + newest).isoformat()
-    )
+    moment = (datetime.fromtimestamp(0, UTC) + newest).isoformat()
+    done = target.attempt("restore", archive, "--as-of", moment, "--skip-ids", "0")
     return target.tables() if done.returncode == 0 else done.stderr

@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 from random import Random
 
+from faults.checker.locks import holds
 from faults.cluster import REPLICAS, Cluster
+from faults.history import History, acknowledged
 from faults.proxy import Loss, Proxy
+from harness.polling import wait_for
 
 
 class Fault(StrEnum):
@@ -21,6 +24,7 @@ class Fault(StrEnum):
     STALL = "stall"
     LOSE_COMMIT = "lose-commit"
     LOSE_REPLY = "lose-reply"
+    FAILOVER = "failover"
 
 
 FAULTS = {"sqlite": [Fault.KILL, Fault.FREEZE, Fault.FILL_DISK], "postgres": list(Fault)}
@@ -65,13 +69,16 @@ def may_join(blows: list[Blow], blow: Blow) -> bool:
     earlier = {one.fault for one in blows}
     if len(blows) == 3 or earlier & {blow.fault, Fault.RESTART_POSTGRES, Fault.CRASH_POSTGRES}:
         return False
+    # It needs clients that can write, so it comes first. Others then meet replicas that start anew.
+    if blow.fault is Fault.FAILOVER:
+        return False
     # A replica that hangs may hold the write lock.
     if blow.fault in NEED_A_WRITE and earlier & {Fault.FREEZE, Fault.STALL}:
         return False
     return Fault.KILL not in {one.fault for one in blows if one.replica == blow.replica}
 
 
-def strike(cluster: Cluster, blow: Blow) -> bool:
+def strike(cluster: Cluster, blow: Blow, history: History) -> bool:
     """The fault lasts until the cluster is healed. False if it needs a write, and met none."""
     match blow.fault:
         case Fault.KILL:
@@ -94,7 +101,24 @@ def strike(cluster: Cluster, blow: Blow) -> bool:
             return lose(cluster.proxies[blow.replica], Loss.COMMIT)
         case Fault.LOSE_REPLY:
             return lose(cluster.proxies[blow.replica], Loss.REPLY)
+        case Fault.FAILOVER:
+            cluster.fail_over(lambda: await_new_id_and_token(history))
     return True
+
+
+def await_new_id_and_token(history: History) -> None:
+    """So that the promoted standby lacks some of each, and could issue them a second time."""
+    now = time.time()
+
+    def both_are_new() -> bool:
+        calls = history[:]
+        later = [call for call in calls if call.sent > now]
+        old_ids = {call.told["id"] for call in acknowledged(calls, "register") if call.sent <= now}
+        ids = {call.told["id"] for call in acknowledged(later, "register")}
+        # Only a lock that was asked for later is among these holds.
+        return bool(ids - old_ids) and bool(holds(later))
+
+    wait_for(both_are_new, "a schema id and a fencing token that the standby lacks")
 
 
 def fill_disk(cluster: Cluster) -> bool:

@@ -36,6 +36,19 @@ class Call:
 History = list[Call]
 
 
+@dataclass(frozen=True)
+class Tail:
+    """From when a standby was last known to have every commit until it had been promoted."""
+
+    start: float
+    end: float
+
+
+def may_be_lost(call: Call, tails: list[Tail]) -> bool:
+    """Whether a primary may have answered it from what its standby never received."""
+    return any(call.answered > tail.start and call.sent < tail.end for tail in tails)
+
+
 def acknowledged(history: History, *kinds: str) -> History:
     return [call for call in history if call.acknowledged and call.kind in kinds]
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from faults.checker.locks import holds, rivals
+from faults.checker.writes import lost
 from faults.clients import HUBS, NAMESPACE, working
 from faults.cluster import Cluster, running
 from faults.evidence import Evidence, gather
@@ -33,13 +34,14 @@ def run(seed: int, store: str, faults: int, folder: Path, *, planted: bool = Fal
     began, rounds = time.monotonic(), plan(seed, store, faults)
     history: History = []
     missed: list[Fault] = []
-    with running(store, folder, megabytes=192 + faults // 2) as cluster:
+    # During a failover the disk holds the database twice.
+    with running(store, folder, megabytes=256 + faults) as cluster:
         hubs = {name: declare(cluster.replicas[0].gateway, NAMESPACE, name) for name in HUBS}
         try:
             with working(cluster.replicas, hubs, history, seed):
                 wait_for(lambda: feeds_every_check(history[:]), "calls of every kind")
                 for blows in rounds:
-                    missed += play(cluster, blows, folder / "faults.log")
+                    missed += play(cluster, blows, history, folder / "faults.log")
                     await_writes(cluster, history)
                 if planted:
                     drop_commits(cluster, history)
@@ -55,6 +57,7 @@ def run(seed: int, store: str, faults: int, folder: Path, *, planted: bool = Fal
         "missed": Counter(missed),
         "calls": Counter(call.outcome for call in history),
         "acknowledged": Counter(call.kind for call in history if call.acknowledged),
+        "lost": Counter(call.kind for call in lost(evidence)),
         "errors": Counter(call.told["error"] for call in history if not call.acknowledged),
         "holds": Counter(hold.mode for hold in holds(history)),
         "revisions": head(evidence.tables),
@@ -70,14 +73,14 @@ def feeds_every_check(history: History) -> bool:
     return taken == CALLS and bool(refused) and any(rivals(history))
 
 
-def play(cluster: Cluster, blows: list[Blow], log: Path) -> list[Fault]:
+def play(cluster: Cluster, blows: list[Blow], history: History, log: Path) -> list[Fault]:
     """One round. Gives the faults that met no write."""
     missed = []
     try:
         for blow in blows:
             with log.open("a") as lines:
                 print(f"{time.time():.3f} {blow.fault} replica {blow.replica}", file=lines)
-            if not strike(cluster, blow):
+            if not strike(cluster, blow, history):
                 missed.append(blow.fault)
             time.sleep(blow.seconds)
     finally:
@@ -101,19 +104,19 @@ def await_writes(cluster: Cluster, history: History) -> None:
 
 
 def drop_commits(cluster: Cluster, history: History) -> None:
-    """The planted fault: servers are told of commits that PostgreSQL has rolled back."""
+    """The planted fault: servers are told of commits that PostgreSQL has rolled back.
+
+    They notice, but the commit that would skip the lost ids is rolled back too.
+    """
     for proxy in cluster.proxies:
         proxy.loss = Loss.DATA
-    start, now = len(history), time.time()
 
     def harm_is_done() -> bool:
-        new = [call for call in history[start:] if call.sent > now]
-        registered = acknowledged(new, "register")
-        schemas = {call.asked["schema"] for call in registered}
-        reissued = len({call.told["id"] for call in registered}) < len(schemas)
-        return reissued and any(second.start < first.end for first, second in rivals(new))
+        registered = acknowledged(history[:], "register")
+        meanings = {(call.told["id"], call.asked["schema"]) for call in registered}
+        return len({number for number, _ in meanings}) < len(meanings)
 
     try:
-        wait_for(harm_is_done, "an id and a lock to be given out twice")
+        wait_for(harm_is_done, "an id to be given out twice")
     finally:
         cluster.heal()

@@ -13,6 +13,7 @@ CHECKS: dict[str, Callable[[Evidence], Iterable[str]]] = {
     "revisions": changelog.has_no_gap,
     "locks": locks.holders_never_overlap,
     "tokens": locks.tokens_rise,
+    "catalog": derived.catalog_agrees,
     "search": derived.search_agrees,
     "lineage": derived.lineage_agrees,
     "replay": changelog.replays_to_the_same_tables,

@@ -1,9 +1,25 @@
-"""What each replica derives from the changelog agrees with the tables."""
+"""What is derived from the changelog agrees with the tables."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from faults.checker.schemas import DEFAULT_CONTEXT
 from faults.evidence import Edge, Evidence, values
+
+
+def catalog_agrees(evidence: Evidence) -> Iterator[str]:
+    """Each subject has an asset, which shows the subject's latest version."""
+    latest: dict[str, int] = {}
+    for row in evidence.tables["registry_versions"]:
+        if row["context"] == DEFAULT_CONTEXT:
+            latest[row["subject"]] = max(row["version"], latest.get(row["subject"], 0))
+    outlines = [row for row in evidence.tables["metadata_outlines"] if row["valid_until"] is None]
+    pins = [json.loads(row["pin"]) for row in outlines]
+    shown = {pin["subject"]: pin["version"] for pin in pins if pin}
+    for subject, version in latest.items():
+        if shown.get(subject) != version:
+            yield f"the catalog shows version {shown.get(subject)} of {subject}, not {version}"
 
 
 def search_agrees(evidence: Evidence) -> Iterator[str]:

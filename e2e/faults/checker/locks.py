@@ -9,7 +9,7 @@ from datetime import datetime
 from itertools import combinations, pairwise
 
 from faults.evidence import Evidence
-from faults.history import History, acknowledged
+from faults.history import History, acknowledged, may_be_lost
 from harness.client import Json
 
 LOCK_CHANGE = "cadastre.lock."
@@ -22,31 +22,31 @@ class Hold:
     request: str
     asset: str
     mode: str
-    tokens: set[int]
+    token: int
     start: float
     end: float
+    # The calls that told of the grant, or renewed it.
+    calls: History
 
 
 def holds(history: History) -> list[Hold]:
-    """In the order of their starts."""
+    """In the order of their starts. A request whose grant a failover took may get a second."""
     grants, releases = defaultdict(list), {}
     for call in history:
         if call.kind == "releaseLock":
             releases[call.asked["id"]] = call.sent
     for call in acknowledged(history, "acquireLock", "renewLock"):
-        if call.told["lock"]["state"] == "GRANTED":
-            grants[call.told["lock"]["id"]].append(call)
+        lock = call.told["lock"]
+        if lock["state"] == "GRANTED":
+            grants[lock["id"], lock["fencingToken"]].append(call)
+    asked = {call.told["lock"]["id"]: call.asked for call in acknowledged(history, "acquireLock")}
     found = []
-    for asking in acknowledged(history, "acquireLock"):
-        request = asking.told["lock"]["id"]
-        if calls := grants.get(request):
-            told = [call.told["lock"] for call in calls]
-            lease = max(datetime.fromisoformat(one["expiresAt"]).timestamp() for one in told)
-            tokens = {one["fencingToken"] for one in told}
-            span = calls[0].answered, min(lease, releases.get(request, math.inf))
-            found.append(
-                Hold(request, asking.asked["assetId"], asking.asked["mode"], tokens, *span)
-            )
+    for (request, token), calls in grants.items():
+        if request in asked:
+            expiries = [datetime.fromisoformat(call.told["lock"]["expiresAt"]) for call in calls]
+            end = min(max(expiries).timestamp(), releases.get(request, math.inf))
+            asset, mode = asked[request]["assetId"], asked[request]["mode"]
+            found.append(Hold(request, asset, mode, token, calls[0].answered, end, calls))
     return sorted(found, key=lambda hold: hold.start)
 
 
@@ -69,8 +69,11 @@ def lock_changes(evidence: Evidence) -> Iterator[tuple[str, str, Json]]:
 
 
 def holders_never_overlap(evidence: Evidence) -> Iterator[str]:
+    """A failover may take a grant or a renewal. Then only the fencing token stops its holder."""
     for first, second in rivals(evidence.history):
-        if second.start < first.end:
+        if second.start >= first.end:
+            continue
+        if not any(may_be_lost(call, evidence.tails) for call in first.calls):
             yield f"the clients of {first.request} and {second.request} held the lock at once"
     holders: dict[str, dict[str, str]] = defaultdict(dict)
     for verb, asset, change in lock_changes(evidence):
@@ -92,8 +95,9 @@ def tokens_rise(evidence: Evidence) -> Iterator[str]:
     for tokens in issued.values():
         yield from (f"token {b} was issued after {a}" for a, b in pairwise(tokens) if b <= a)
     for hold in holds(evidence.history):
-        if hold.tokens != {logged.get(hold.request)}:
-            yield f"{hold.request} was told {hold.tokens}, but issued {logged.get(hold.request)}"
+        is_in_tail = all(may_be_lost(call, evidence.tails) for call in hold.calls)
+        if hold.token != logged.get(hold.request) and not is_in_tail:
+            yield f"{hold.request} was told {hold.token}, but issued {logged.get(hold.request)}"
     for first, second in rivals(evidence.history):
-        if min(second.tokens) <= max(first.tokens):
-            yield f"a client held token {second.tokens} after another held {first.tokens}"
+        if second.token <= first.token:
+            yield f"a client held token {second.token} after another held {first.token}"

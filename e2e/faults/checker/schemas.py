@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from faults.evidence import Evidence
-from faults.history import acknowledged
+from faults.history import acknowledged, may_be_lost
 
 DEFAULT_CONTEXT = "."
 
@@ -15,17 +15,31 @@ def canonical(schema: str) -> str:
 
 
 def ids_have_one_meaning(evidence: Evidence) -> Iterator[str]:
-    meanings, ids = defaultdict(set), defaultdict(set)
+    """An id that a failover took may be unknown, and its schema get another. It never changes."""
+    meanings, ids, gone = defaultdict(set), defaultdict(set), lost_ids(evidence)
     for context, number, text in sightings(evidence):
+        is_gone = context == DEFAULT_CONTEXT and number in gone
         meaning = canonical(text) if text else "nothing"
-        meanings[context, number].add(meaning)
-        ids[context, meaning].add(number)
+        if text or not is_gone:
+            meanings[context, number].add(meaning)
+        if not is_gone:
+            ids[context, meaning].add(number)
     for (context, number), found in meanings.items():
         if len(found) > 1:
             yield f"id {number} of context {context} means {' and '.join(sorted(found))}"
     for (context, meaning), numbers in ids.items():
         if len(numbers) > 1:
             yield f"ids {sorted(numbers)} of context {context} all mean {meaning}"
+
+
+def lost_ids(evidence: Evidence) -> set[int]:
+    """Those that the store lacks, and that clients were given only in the tails of failovers."""
+    rows = evidence.tables["registry_schemas"]
+    stored = {row["schema_id"] for row in rows if row["context"] == DEFAULT_CONTEXT}
+    calls = acknowledged(evidence.history, "register")
+    given = {call.told["id"] for call in calls}
+    promised = {call.told["id"] for call in calls if not may_be_lost(call, evidence.tails)}
+    return given - promised - stored
 
 
 def sightings(evidence: Evidence) -> Iterator[tuple[str, int, str | None]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from faults.checker.schemas import DEFAULT_CONTEXT, canonical
 from faults.evidence import Evidence, values
-from faults.history import Call, Outcome, acknowledged
+from faults.history import Call, History, Outcome, acknowledged, may_be_lost
 from harness.stores import Tables
 
 
@@ -64,14 +64,51 @@ class Traces:
         raise ValueError(call.kind)
 
 
-def none_is_lost(evidence: Evidence) -> Iterator[str]:
+def lost(evidence: Evidence) -> History:
+    """The acknowledged writes that are not in the tables."""
     traces = Traces(evidence.tables)
+    writes = [call for call in evidence.history if call.acknowledged and call.kind != "fetch"]
+    return [call for call in writes if not traces.has(call)]
+
+
+def made_by(call: Call) -> object:
+    """The name under which later calls ask for what an acknowledged call has made, if any."""
+    match call.kind:
+        case "register":
+            return call.told["id"]
+        case "upsertAsset":
+            return call.told["asset"]["id"]
+        case "acquireLock":
+            return call.told["lock"]["id"]
+        case "addLineage":
+            return call.asked["from"], call.asked["to"]
+    return None
+
+
+def needed_by(call: Call) -> set[object]:
+    """What earlier calls must have made for this one to succeed."""
+    match call.kind:
+        case "fetch" | "updateAsset" | "renewLock" | "releaseLock":
+            return {call.asked["id"]}
+        case "addLineage":
+            return {call.asked["to"]}
+        case "removeLineage":
+            return {(call.asked["from"], call.asked["to"])}
+    return set()
+
+
+def none_is_lost(evidence: Evidence) -> Iterator[str]:
+    """A failover may take the writes of its tail, and with them what those had made."""
+    traces, gone = Traces(evidence.tables), set()
+    for call in lost(evidence):
+        if may_be_lost(call, evidence.tails):
+            gone.add(made_by(call))
+        elif not needed_by(call) & gone:
+            yield f"{call.kind} of {call.asked} was acknowledged, but is not in the tables"
     for call in evidence.history:
         # Clients name only what they were told exists.
-        if call.told.get("error") in ("NOT_FOUND", "HTTP 404"):
+        if call.told.get("error") in ("NOT_FOUND", "HTTP 404") and not needed_by(call) & gone:
             yield f"replica {call.replica} did not know {call.asked}, in {call.kind}"
-        if call.acknowledged and call.kind != "fetch" and not traces.has(call):
-            yield f"{call.kind} of {call.asked} was acknowledged, but is not in the tables"
     yield from undone_edges(evidence, traces)
     yield from undone_edits(evidence, traces)
 
@@ -91,6 +128,9 @@ def undone_edits(evidence: Evidence, traces: Traces) -> Iterator[str]:
     rows = traces.descriptions.items()
     current = {row["asset_id"]: word for word, row in rows if row["valid_until"] is None}
     for call in edits:
+        is_stored = call.asked["description"] in traces.descriptions
+        if not is_stored and may_be_lost(call, evidence.tails):
+            continue
         word = current.get(call.asked["id"])
         if word is None or answered.get(word, call.sent) < call.sent:
             yield f"the edit {call.asked} gave way to the earlier value {word}"
