@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+import requests
 
 from faults.database import Postmaster
 from faults.proxy import Proxy
@@ -89,8 +90,11 @@ def serve(pair, servers):
 
 
 def store_id(work):
-    """None while the store is away."""
-    return work.registry.get("/changes").json().get("store")
+    """None while the store is away. A server that starts anew closes its connections."""
+    try:
+        return work.registry.get("/changes").json().get("store")
+    except requests.ConnectionError:
+        return None
 
 
 def is_ready(server):

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+import requests
 
 from harness.client import error_codes
 from harness.feed import Feed
@@ -166,6 +167,14 @@ def test_a_postgres_dump_that_is_loaded_is_noticed(servers, stores):
     assert_goes_on_past(loaded.serve(servers), lost)
 
 
+def is_ready(server):
+    """A server that starts anew closes its connections."""
+    try:
+        return server.gateway.get("/readyz").status_code == 200
+    except requests.ConnectionError:
+        return False
+
+
 def test_a_running_server_waits_for_a_restore_into_its_database(servers, stores, postgres, archive):
     store = stores.new("postgres")
     server = store.serve(servers)
@@ -175,10 +184,10 @@ def test_a_running_server_waits_for_a_restore_into_its_database(servers, stores,
 
     postgres.admin.sql(f"DROP DATABASE {store.database.name} WITH (FORCE)")
     postgres.create_database(store.database.name)
-    wait_for(lambda: work.api.get("/readyz").status_code == 503, "the server to miss its store")
+    wait_for(lambda: not is_ready(server), "the server to miss its store")
     store.run("restore", archive)
 
-    wait_for(lambda: work.api.get("/readyz").status_code == 200, "the server to be ready")
+    wait_for(lambda: is_ready(server), "the server to be ready")
     assert_goes_on_past(server, lost)
 
 
