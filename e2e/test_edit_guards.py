@@ -132,6 +132,28 @@ def test_a_value_that_a_merge_brought_is_guarded(api, shop):
         conflict(api, "updateAsset", id=asset, sensitivity="PUBLIC", **seen)
 
 
+@pytest.mark.parametrize("mutation", ["mergeAssets", "addAlias"])
+def test_a_merge_conflicts_on_a_newer_value_that_it_would_drop(api, shop, mutation):
+    seen, kept, gone = guard(api), shop.id("a"), shop.id("b")
+    given = {
+        "mergeAssets": {"from": gone, "into": kept},
+        "addAlias": {"id": kept, "namespace": shop.namespace, "name": "b"},
+    }[mutation]
+    shop.edit("a", description="Of a.")
+    shop.edit("b", description="Of b.")
+    shop.drop("b")
+    assert "description" in conflict(api, mutation, **given, **seen)
+    mutate(api, mutation, **given, **guard(api))
+
+
+def test_a_merge_that_keeps_every_newer_value_does_not_conflict(api, shop):
+    seen, kept, gone = guard(api), shop.id("a"), shop.id("b")
+    shop.edit("b", addTags=["pii"], retentionDays=7)
+    shop.drop("b")
+    mutate(api, "mergeAssets", **{"from": gone, "into": kept}, **seen)
+    assert read(api, kept, "retentionDays") == {"retentionDays": 7}
+
+
 @pytest.fixture
 def term(api):
     given = {"name": unique("Churn "), "definition": "First.", "expectedRevision": 0}

@@ -22,6 +22,9 @@ pub(crate) const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(4);
 /// How long a writer waits for one in another process.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// No server stops and starts again in this time.
+const TRUSTED_IDLE: Duration = Duration::from_millis(50);
+
 const PREPARED_STATEMENTS: usize = 256;
 /// How far SQLite's thread may read ahead of its caller before it must be woken again.
 const ROW_BUFFER: usize = 1024;
@@ -100,8 +103,7 @@ impl Located {
                     // A restarted server leaves dead connections; only idle ones can be.
                     .before_acquire(|connection: &mut PgConnection, usage| {
                         Box::pin(async move {
-                            let trusted = usage.idle_for < Duration::from_millis(250);
-                            Ok(trusted || connection.ping().await.is_ok())
+                            Ok(usage.idle_for < TRUSTED_IDLE || connection.ping().await.is_ok())
                         })
                     })
                     .connect_lazy_with(options.disable_statement_logging());

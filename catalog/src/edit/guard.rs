@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use cadastre_model::{AssetId, AttributeKey, FieldPath, ListEdit, Revision};
+use cadastre_model::{AssetId, AttributeKey, FieldPath, ListEdit, Origin, Revision};
 use cadastre_store::Write;
 use serde_json::Value;
 
 use crate::{AsOf, Asset, Attribute, Attributes, CatalogError, error::Result};
 
 /// The attributes of some assets at the revision that the caller saw.
-pub(super) struct Guard {
+pub(crate) struct Guard {
     seen: Revision,
     then: HashMap<AssetId, Attributes>,
 }
@@ -19,6 +19,19 @@ impl Guard {
         check_known(write, seen)?;
         let then = Attributes::load_as_of(write.db(), ids, AsOf::revision_only(seen)).await?;
         Ok(Self { seen, then })
+    }
+
+    /// A merge joins lists, but of two single values it keeps one.
+    pub fn check_merge(&self, asset: &Asset, own: &Attributes, merged: &Attributes) -> Result<()> {
+        let by_people =
+            own.all().iter().filter(|value| value.origin == Origin::Person && !value.key.is_list());
+        for Attribute { field, key, value, .. } in by_people {
+            let survivor = merged.values(field.as_ref(), key).first().map(|winner| &winner.value);
+            if survivor != Some(value) {
+                self.check(asset, (field.as_ref(), key), None, Some(value), survivor)?;
+            }
+        }
+        Ok(())
     }
 
     /// `now` and `new` are a person's values, in their stored form.

@@ -12,7 +12,10 @@ use cadastre_model::{AssetId, AttributeKey, FieldPath, Invalid, ListEdit, Revisi
 use serde_json::Value;
 
 pub use self::bulk::Selection;
-pub(crate) use self::{editor::Editor, guard::check_known};
+pub(crate) use self::{
+    editor::Editor,
+    guard::{Guard, check_known},
+};
 use crate::{Asset, Catalog, CatalogError, change::AttributeChange, error::Result, intake::Intake};
 
 const MAX_KEYS: usize = 200;

@@ -6,9 +6,9 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
 use super::{Intake, merge::Newer};
 use crate::{
-    Asset, Catalog, CatalogError,
+    Asset, Attributes, Catalog, CatalogError,
     change::{CatalogChange, Cause},
-    edit::{check_known, check_reason},
+    edit::{Guard, check_known, check_reason},
     error::Result,
     tables::audit,
 };
@@ -47,7 +47,7 @@ impl Catalog {
             .filter(|other| other.id != asset.id)
         {
             Some(other) if asset.removed_at.is_some() => {
-                intake.join(&mut asset, &other, Newer::Gone, &cause).await?
+                intake.join(&mut asset, &other, Newer::Gone, &cause, seen).await?
             }
             Some(other) => {
                 return Err(CatalogError::Conflict(format!(
@@ -68,11 +68,12 @@ impl Catalog {
         from: AssetId,
         into: AssetId,
         reason: Option<String>,
+        seen: Option<Revision>,
     ) -> Result<Asset> {
         let (mut intake, mut kept, cause) = self.curate(actor, into, reason).await?;
         let gone = Asset::load(intake.db(), from).await?;
         if gone.id != kept.id {
-            intake.join(&mut kept, &gone, Newer::ByClocks, &cause).await?;
+            intake.join(&mut kept, &gone, Newer::ByClocks, &cause, seen).await?;
         }
         intake.finish(kept.id).await
     }
@@ -84,12 +85,13 @@ impl Catalog {
         id: AssetId,
         alias: &AssetName,
         reason: Option<String>,
+        seen: Option<Revision>,
     ) -> Result<Asset> {
         let (mut intake, mut asset, cause) = self.curate(actor, id, reason).await?;
         let alias = intake.canonical(asset.kind, alias)?;
         match intake.existing(asset.kind, &alias, &Source::lineage()).await? {
             Some(other) if other.id == asset.id => {}
-            Some(other) => intake.join(&mut asset, &other, Newer::ByClocks, &cause).await?,
+            Some(other) => intake.join(&mut asset, &other, Newer::ByClocks, &cause, seen).await?,
             None => {
                 intake
                     .record(CatalogChange::Aliased { asset: (&asset).into(), cause, alias })
@@ -121,6 +123,7 @@ impl Intake<'_> {
         gone: &Asset,
         newer: Newer,
         cause: &Cause,
+        seen: Option<Revision>,
     ) -> Result<()> {
         refuse_subject(gone)?;
         if kept.kind.is_job() != gone.kind.is_job() {
@@ -133,7 +136,22 @@ impl Intake<'_> {
                 kept.source, kept.name, gone.name
             )));
         }
+        let both = [kept.id, gone.id];
+        let before = Attributes::load_many(self.db(), &both).await?;
+        let guard = match seen {
+            Some(seen) => Some(Guard::load(&self.write, &both, seen).await?),
+            None => None,
+        };
         self.absorb(kept, gone, newer, cause.clone()).await?;
+        if let Some(guard) = guard {
+            let merged = Attributes::load(self.db(), kept.id).await?;
+            for asset in [&*kept, gone] {
+                before
+                    .get(&asset.id)
+                    .into_iter()
+                    .try_for_each(|own| guard.check_merge(asset, own, &merged))?;
+            }
+        }
         // A mention in lineage is no proof that a dropped table is back.
         if gone_exists && !kept_exists && (gone.source.confirms() || !kept.source.confirms()) {
             self.set_removed(kept, false, cause.clone()).await?;

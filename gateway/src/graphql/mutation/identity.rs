@@ -42,7 +42,13 @@ impl Identities {
     ) -> Result<AssetPayload> {
         Ok(ctx
             .catalog()
-            .merge(ctx.actor(), asset_id(&input.from)?, asset_id(&input.into)?, input.reason)
+            .merge(
+                ctx.actor(),
+                asset_id(&input.from)?,
+                asset_id(&input.into)?,
+                input.reason,
+                input.expected_revision.map(Into::into),
+            )
             .await?
             .into())
     }
@@ -56,6 +62,7 @@ impl Identities {
                 asset_id(&input.id)?,
                 &AssetName::new(input.namespace, input.name),
                 input.reason,
+                input.expected_revision.map(Into::into),
             )
             .await?
             .into())
@@ -86,6 +93,8 @@ struct MergeAssetsInput {
     into: ID,
     /// Why, for the audit log.
     reason: Option<String>,
+    /// The `revision` that the caller saw. CONFLICT if a merge would drop a value that a person has set since.
+    expected_revision: Option<Revision>,
 }
 
 /// An asset and another name for it.
@@ -99,4 +108,6 @@ struct AddAliasInput {
     name: String,
     /// Why, for the audit log.
     reason: Option<String>,
+    /// The `revision` that the caller saw. CONFLICT if a merge would drop a value that a person has set since.
+    expected_revision: Option<Revision>,
 }
