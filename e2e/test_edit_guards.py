@@ -82,6 +82,13 @@ def test_a_revision_that_the_store_has_not_reached_guards_nothing_and_is_refused
     conflict(api, "updateAsset", id=shop.id("a"), description="Mine.", expectedRevision=unknown)
 
 
+def test_the_confirmation_of_an_owner(api, shop):
+    shop.table("a", "id email", attributes={"owner": ["finance"]})
+    seen = guard(api)
+    shop.edit("a", addOwners=["finance"])
+    conflict(api, "updateAsset", id=shop.id("a"), clear=["owner"], **seen)
+
+
 def test_a_deprecation(api, shop):
     seen, asset = guard(api), shop.id("a")
     shop.edit("a", description="Theirs.")

@@ -54,6 +54,13 @@ def test_a_code_page_is_told_from_the_bytes_and_named(server, name, rows, delimi
     assert name in warning["message"]
 
 
+@pytest.mark.parametrize("text", ["In £", "In £m", "¥ net", "In µs", "m³", "Bo’s £", "5 °C ± ½"])
+def test_western_signs_are_no_letters_of_another_code_page(server, text):
+    descriptions = [f"{text} {number}" for number in range(5)]
+    reply = imported(server.gateway, described(server.gateway, descriptions).encode("cp1252"))
+    assert applied(reply) == descriptions
+
+
 def test_one_foreign_word_at_the_end_of_a_long_file_is_enough(server):
     descriptions = ["Plain words. " * 50] * 200 + ["Заказы"]
     reply = imported(server.gateway, described(server.gateway, descriptions).encode("cp1251"))

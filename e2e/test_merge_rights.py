@@ -70,6 +70,18 @@ def test_owning_one_side_gives_no_control_of_the_other(api, merge, order):
     }
 
 
+@pytest.mark.parametrize("reported", [{"sensitivity_class": "RESTRICTED"}, {"owner": ["hr"]}])
+def test_nor_of_one_that_only_a_source_protects(api, reported):
+    shop, claimant = mentioned(api, "own"), api.with_token(CLAIMANT)
+    api.ingest(table(shop.namespace, "people", attributes=reported), source="dbt")
+    own, people = shop.id("own"), shop.id("people")
+    api.update(own, owners=ME)
+
+    by_alias(claimant, shop.namespace, "own", "people")
+    assert read(api, own, "id") == read(api, people, "id")
+    assert try_update(claimant, people, sensitivity="PUBLIC") == ["FORBIDDEN"]
+
+
 @pytest.mark.parametrize("order", [("own", "copy"), ("copy", "own")], ids="-".join)
 def test_a_stop_on_one_side_does_not_hide_what_flows_into_the_other(api, order):
     shop = mentioned(api, *order)

@@ -47,13 +47,12 @@ impl Guard {
         let then = then.map(Attribute::stored);
         let overwrites = if key.is_list() {
             let reported = ListEdit::items(reported);
-            let [then, now, new] = [then.as_ref(), now, new].map(|stored| {
-                BTreeSet::from_iter(
-                    stored.map(ListEdit::from_stored).unwrap_or_default().apply(&reported),
-                )
-            });
-            // An item that came or went since, and that this edit would turn back.
-            !(&then ^ &now).is_disjoint(&(&now ^ &new))
+            let edits = [then.as_ref(), now, new]
+                .map(|stored| stored.map(ListEdit::from_stored).unwrap_or_default());
+            let shown = edits.each_ref().map(|edit| edit.apply(&reported));
+            // To confirm an owner changes no item of the list.
+            let confirmed = edits.each_ref().map(ListEdit::confirmed);
+            turns_back(shown) || (*key == AttributeKey::Owner && turns_back(confirmed))
         } else {
             then.as_ref() != now
         };
@@ -64,6 +63,12 @@ impl Guard {
         let what = format!("the {key} of {place}{}", asset.name.name);
         Err(CatalogError::Stale { what, expected: self.seen, current: asset.edit_revision })
     }
+}
+
+/// Whether an item came or went since the caller looked, and the edit would undo that.
+fn turns_back(lists: [Vec<String>; 3]) -> bool {
+    let [then, now, new] = lists.map(BTreeSet::from_iter);
+    !(&then ^ &now).is_disjoint(&(&now ^ &new))
 }
 
 /// A revision past the newest was seen before a restore, and tells nothing of this history.

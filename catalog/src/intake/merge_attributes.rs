@@ -117,8 +117,11 @@ impl Intake<'_> {
 
 impl Side {
     async fn load(db: &DatabaseTransaction, asset: &Asset, values: Attributes) -> Result<Self> {
-        let is_ruling =
-            |value: &Attribute| value.origin == Origin::Person && !value.key.is_descriptive();
+        // Sources fill custom keys with plain facts, such as a table's engine.
+        let is_ruling = |value: &Attribute| match value.key {
+            AttributeKey::Custom(_) => value.origin == Origin::Person,
+            _ => !value.key.is_descriptive(),
+        };
         let inputs = edge::Entity::find()
             .filter(edge::Column::ToAsset.eq(asset.id))
             .filter(AsOf::NOW.holds());

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use cadastre_model::{Invalid, text::place_of};
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8, WINDOWS_1250};
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1250, WINDOWS_1252};
 
 use super::Remark;
 
@@ -80,14 +80,35 @@ fn guess(bytes: &[u8]) -> &'static Encoding {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(bytes, true);
     let guessed = detector.guess(None, Utf8Detection::Allow);
-    // From a byte or two the library reads `£ total` as `Ł total`, and `naïve` as `naīve`. Western
-    // Europe's page is then likelier, but Central Europe's is told well from a letter inside a word.
-    let is_in_word =
-        bytes.windows(2).any(|pair| !pair.is_ascii() && pair.iter().any(u8::is_ascii_alphabetic));
-    if bad_bytes < 3 && !(guessed == WINDOWS_1250 && is_in_word) {
-        return detector.guess(Some(b"uk"), Utf8Detection::Allow);
+    // From signs alone the library reads `£ total` as `Ł total` and `µs` as `盜`, and from a byte or
+    // two `naïve` as `naīve`. Western Europe's page is then likelier, but Central Europe's is told
+    // well from a letter inside a word.
+    if guessed == WINDOWS_1250 && has_foreign_byte_in_word(bytes) {
+        guessed
+    } else if has_only_signs(bytes) {
+        WINDOWS_1252
+    } else if bad_bytes < 3 {
+        detector.guess(Some(b"uk"), Utf8Detection::Allow)
+    } else {
+        guessed
     }
-    guessed
+}
+
+/// Whether each byte outside ASCII stands alone, and is a sign or punctuation in Windows-1252.
+fn has_only_signs(bytes: &[u8]) -> bool {
+    let mut runs = bytes.split(u8::is_ascii);
+    runs.all(|run| matches!(run, [] | [0x80 | 0x85 | 0x91..=0x97 | 0xA0..=0xBF]))
+}
+
+/// Amounts and units like `£m`, `£bn` and `m³` are no words.
+fn has_foreign_byte_in_word(bytes: &[u8]) -> bool {
+    let mut words = bytes.split(|byte| byte.is_ascii() && !byte.is_ascii_alphabetic());
+    words.any(|word| {
+        let is_unit = word.len() < 4 && (word.starts_with(b"\xa3") || word.ends_with(b"m\xb3"));
+        // Quotes, dashes and `µ` are the same in both pages.
+        let is_letter = |byte: &u8| !matches!(byte, 0..=0x85 | 0x91..=0x97 | 0xA0 | 0xB0 | 0xB5);
+        word.len() > 1 && word.iter().any(is_letter) && !is_unit
+    })
 }
 
 /// From a short text the library may take `Дата` for `Äàòà`. No word has only accented Latin letters.
@@ -100,5 +121,5 @@ fn garbled_word(text: &str) -> Option<&str> {
     if words.clone().any(is_mixed) {
         return None;
     }
-    words.find(|word| word.chars().count() > 2 && word.chars().all(is_accented))
+    words.find(|word| word.chars().count() > 1 && word.chars().all(is_accented))
 }

@@ -49,7 +49,7 @@ pub fn attribute(key: &AttributeKey, value: Value) -> Value {
     match (key, value) {
         (AttributeKey::Custom(name), Value::String(query)) if name == "sql" => sql(&query).into(),
         // A column of tickers may well have the attribute `token`.
-        (AttributeKey::Custom(name), value) if names_credential(name) => mask_scalars(value),
+        (AttributeKey::Custom(name), value) if names_credential(name) => mask_within(value),
         (AttributeKey::Custom(_), value) => json(value),
         (_, Value::String(words)) => prose(&words).into(),
         (_, Value::Array(items)) => {
@@ -74,10 +74,19 @@ fn json(value: Value) -> Value {
             let names = ["name", "key", "Name", "Key"].iter().filter_map(|key| members.get(*key));
             let names_a_secret = names.filter_map(Value::as_str).any(names::is_secret);
             let masked = members.into_iter().map(|(key, value)| {
-                let holds_it = names_a_secret && key.eq_ignore_ascii_case("value");
+                // A count of tests that pass is no string.
+                let holds_it = (names_a_secret && key.eq_ignore_ascii_case("value"))
+                    || (key == "pass" && value.is_string());
                 let value = match value {
+                    value if names_credential(&key) => mask_within(value),
                     value if holds_it || names::is_secret(&key) => mask_scalars(value),
-                    Value::String(query) if matches!(&*key, "sql" | "query") => sql(&query).into(),
+                    // A query without a space is a URL's.
+                    Value::String(query)
+                        if key == "sql"
+                            || (key == "query" && query.contains(char::is_whitespace)) =>
+                    {
+                        sql(&query).into()
+                    }
                     Value::String(words) if key == "description" => prose(&words).into(),
                     value => json(value),
                 };
@@ -93,11 +102,32 @@ fn json(value: Value) -> Value {
 fn arguments(items: Vec<Value>) -> Vec<Value> {
     let words: Vec<_> = items.iter().map(|item| item.as_str().unwrap_or_default()).collect();
     let is_hidden = |place: usize| place > 0 && names::is_secret_flag(words[place - 1]);
-    let is_mysql = words.first().is_some_and(|program| patterns::takes_attached_password(program));
-    let masked = items.iter().enumerate().map(|(place, item)| match words[place] {
-        word if is_hidden(place) && !word.starts_with("--") => mask_scalars(item.clone()),
-        word if is_mysql && word.len() > 2 && word.starts_with("-p") => format!("-p{MASK}").into(),
-        _ => json(item.clone()),
+    let mut attached = patterns::in_commands(&words.join(" "));
+    attached.sort_by_key(|span| span.start);
+    let mut start = 0;
+    let mut masked = Vec::with_capacity(items.len());
+    for (place, (item, word)) in items.iter().zip(&words).enumerate() {
+        let next = attached.get(attached.partition_point(|span| span.start < start));
+        let offset = next.map(|span| span.start - start).filter(|offset| *offset < word.len());
+        // An item with spaces before the credential is a whole command, and is masked as text.
+        masked.push(match offset.map(|offset| &word[..offset]) {
+            _ if is_hidden(place) && !word.starts_with("--") => mask_scalars(item.clone()),
+            Some(before) if !before.contains(char::is_whitespace) => {
+                format!("{before}{MASK}").into()
+            }
+            _ => json(item.clone()),
+        });
+        start += word.len() + 1;
+    }
+    masked
+}
+
+/// Under `password`, an object may hold one for each environment, or only describe the column.
+fn mask_within(value: Value) -> Value {
+    let Value::Object(members) = value else { return mask_scalars(value) };
+    let masked = members.into_iter().map(|(key, value)| {
+        let is_description = matches!(&*key, "name" | "title" | "description" | "type" | "format");
+        (key, if is_description { json(value) } else { mask_within(value) })
     });
     masked.collect()
 }

@@ -3,12 +3,14 @@
 /// A name counts by its ending, so `db_password` does and `password_policy` does not.
 const CERTAIN_ENDINGS: &[&str] = &[
     "password",
+    "passwords",
     "passwd",
     "passphrase",
     "apikey",
     "accesskey",
     "accesskeyid",
     "secretkey",
+    "secretkeybase",
     "privatekey",
     "masterkey",
     "symmetrickey",
@@ -43,7 +45,9 @@ impl Secrecy {
         let ends_in = |endings: &[&str]| endings.iter().any(|ending| letters.ends_with(ending));
         // These are too short to be told from the end of another word, as in `bypass`.
         let last_word = name.rsplit(['_', '-', '.']).next().unwrap_or_default();
-        if ends_in(CERTAIN_ENDINGS) || last_word == "pwd" {
+        // Hadoop's setting for Azure ends in the account's host.
+        let is_azure_key = name.contains("fs.azure.account.key.");
+        if ends_in(CERTAIN_ENDINGS) || last_word == "pwd" || is_azure_key {
             return Some(Self::Certain);
         }
         let is_pass = last_word == "pass" && name != "pass";

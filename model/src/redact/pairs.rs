@@ -17,8 +17,11 @@ const TRAILING_MARKS: &[char] = &[',', ')', ']', '}'];
 /// So much of a value without quotes is enough to judge it by. Text that repeats a name without
 /// any space would otherwise be read again for each.
 const JUDGED_BYTES: usize = 256;
-const NO_VALUES: &[&str] = &["null", "none", "nil", "true", "false", "yes", "no", "?", "%s"];
-/// In SQL that an error quotes, a column follows these.
+/// How far before a condition its statement is looked for.
+const SQL_BYTES: usize = 1024;
+const NO_VALUES: &[&str] =
+    &["null", "none", "nil", "true", "false", "yes", "no", "?", "%s", "|", "|-", ">", ">-"];
+/// In SQL that an error quotes, a column follows these. In English, a setting may.
 const SQL_CONDITIONS: &[&str] = &["where", "and", "or", "on", "when", "having", "not", "set"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,14 +39,22 @@ enum Separator {
     /// As in a list of arguments.
     Comma,
     Space,
+    /// The dash of the next item of a list in YAML.
+    Item,
 }
 
 static WORDS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[A-Za-z0-9_.-]+").expect("a fixed pattern"));
 /// After a name: its closing quote, and what parts it from its value.
 static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"\A(\\*['"]\]?)?(?:[ \t]*(=>|:=|=|:|,)[ \t]*|[ \t]+(?:\\\r?\n[ \t]*)?)"#)
+    Regex::new(r#"\A(\\*['"]\]?)?(?:[ \t]*(=>|:=|=|:|,|\r?\n *- )[ \t]*|[ \t]+(?:\\\r?\n[ \t]*)?)"#)
         .expect("a fixed pattern")
+});
+/// Indented JSON, escaped or not, may go on with a quote on the next line.
+static LINE_BREAK: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"\A((?:\r?\n|\\+n)[ \t]*)\\*['"]"#).expect("a fixed pattern"));
+static SQL_VERB: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)\b(?:select|where|having|join|update|case)\b").expect("a fixed pattern")
 });
 /// The quote that opens a value, with its escapes, after any prefix such as Python's `b`.
 static OPENING: LazyLock<Regex> = LazyLock::new(|| {
@@ -89,11 +100,15 @@ impl<'a> Pair<'a> {
         let separator = match found.get(2).map(|mark| mark.as_str()) {
             Some(":") => Separator::Colon,
             Some(",") => Separator::Comma,
+            Some(mark) if mark.ends_with("- ") => Separator::Item,
             Some(_) => Separator::Equals,
             None => Separator::Space,
         };
         let is_name_quoted = found.get(1).is_some();
-        let value_start = name.end + found[0].len();
+        let mut value_start = name.end + found[0].len();
+        if is_name_quoted && let Some(line_break) = LINE_BREAK.captures(&text[value_start..]) {
+            value_start += line_break[1].len();
+        }
         Some(Self { text, name, secrecy, is_name_quoted, separator, value_start })
     }
 
@@ -103,23 +118,27 @@ impl<'a> Pair<'a> {
         let is_certain = self.secrecy == Secrecy::Certain;
         let is_flag = names::is_secret_flag(&self.text[self.name.clone()]);
         let is_credential = match self.separator {
-            Separator::Comma | Separator::Space if is_flag => {
-                let is_next_argument = self.separator == Separator::Space || self.is_name_quoted;
+            Separator::Comma | Separator::Space | Separator::Item if is_flag => {
+                let is_next_argument = self.separator != Separator::Comma
+                    || self.is_name_quoted
+                    || self.text[value.end..].starts_with([',', ']']);
                 let is_sentence = style == Style::Prose && self.is_sentence(&value);
                 is_next_argument && !is_sentence && !self.text[value.clone()].starts_with("--")
             }
-            Separator::Comma => false,
+            Separator::Comma | Separator::Item => false,
             Separator::Space => is_certain && quoted.is_some() && !self.is_name_quoted,
-            Separator::Equals
-                if self.is_sql_condition() || (quoted.is_some() && self.goes_on_as_sql(&value)) =>
-            {
-                is_certain && quoted.is_some()
+            Separator::Equals if self.is_sql_condition(&value, style) => {
+                // Without quotes, SQL has another column or a parameter here.
+                let is_operand = self.is_spaced()
+                    || self.text[self.name.clone()].contains('.')
+                    || self.text[value.clone()].starts_with('$');
+                is_certain && (quoted.is_some() || !is_operand)
             }
             Separator::Equals if quoted.is_some() => true,
             Separator::Equals => {
-                let is_spaced = self.value_start > self.name.end + 1;
-                let is_setting =
-                    !is_spaced || self.starts_line() || (is_certain && style == Style::Machine);
+                let is_setting = !self.is_spaced()
+                    || self.starts_line()
+                    || (is_certain && style == Style::Machine);
                 is_setting && !self.is_reference(&value)
             }
             Separator::Colon if self.is_name_quoted => true,
@@ -154,7 +173,7 @@ impl<'a> Pair<'a> {
         let is_end = |mark: char| mark.is_whitespace() || VALUE_ENDS.contains(&mark);
         let length = match self.separator {
             // Nothing but a quote or a space ends an argument, or a value in YAML.
-            Separator::Colon | Separator::Space => {
+            Separator::Colon | Separator::Space | Separator::Item => {
                 rest.find(|mark: char| is_end(mark) && !matches!(mark, '&' | ';'))
             }
             _ => rest.find(is_end),
@@ -165,17 +184,24 @@ impl<'a> Pair<'a> {
         (!is_none).then(|| self.value_start..self.value_start + value.len())
     }
 
-    fn is_sql_condition(&self) -> bool {
-        let before =
-            self.text[..self.name.start].trim_end_matches([' ', '\n', '\t', '(', '"', '`']);
-        let word = last_word(before);
-        SQL_CONDITIONS.iter().any(|keyword| keyword.eq_ignore_ascii_case(word))
+    fn is_spaced(&self) -> bool {
+        self.value_start > self.name.end + 1
     }
 
-    /// A filter by itself starts with its first column: `token = 'USDC' AND ...`.
-    fn goes_on_as_sql(&self, value: &Range<usize>) -> bool {
-        let after = self.text[value.end..].trim_start_matches('\'');
-        [" AND ", " OR ", " and ", " or "].iter().any(|keyword| after.starts_with(keyword))
+    /// Tells `x = 1 AND token = 'USDC'` from `failed for user='bo' and token='x'`.
+    fn is_sql_condition(&self, value: &Range<usize>, style: Style) -> bool {
+        let before =
+            self.text[..self.name.start].trim_end_matches([' ', '\n', '\t', '(', '"', '`']);
+        let previous = Some(last_word(before))
+            .filter(|word| SQL_CONDITIONS.iter().any(|keyword| keyword.eq_ignore_ascii_case(word)));
+        // A filter by itself starts with its first column: `token = 'USDC' AND ...`.
+        let after = &self.text[value.end..];
+        let joins = ["' AND ", "' OR ", "' and ", "' or "];
+        let next = joins.into_iter().find(|keyword| after.starts_with(keyword));
+        let Some(keyword) = previous.or(next) else { return false };
+        let near = &before[before.floor_char_boundary(before.len().saturating_sub(SQL_BYTES))..];
+        let is_capitals = !keyword.contains(char::is_lowercase);
+        is_capitals || self.is_spaced() || style == Style::Prose || SQL_VERB.is_match(near)
     }
 
     /// Code has `password=self.password` and `password = read(path)`, and SQL has `a.token=b.token`.
@@ -183,8 +209,7 @@ impl<'a> Pair<'a> {
         let column = self.text[self.name.clone()].rsplit('.').next();
         let value = &self.text[value.clone()];
         let is_of_code = |letter: char| letter.is_ascii_lowercase() || matches!(letter, '_' | '.');
-        let is_spaced = self.value_start > self.name.end + 1;
-        let is_call = is_spaced
+        let is_call = self.is_spaced()
             && value.split_once(['(', '[']).is_some_and(|(name, _)| name.chars().all(is_of_code));
         is_call || (value.contains('.') && value.rsplit('.').next() == column)
     }

@@ -9,11 +9,13 @@ use super::Spans;
 /// MySQL's clients take the password attached to `-p`.
 const MYSQL_CLIENTS: &str = "mysql|mysqldump|mysqladmin|mariadb|mariadb-dump";
 
+/// scheme://user:password@host, where both may hold an @, and the password a slash.
+static URL: LazyLock<Regex> =
+    LazyLock::new(|| compile(r#":(?://|\\/\\/)[^\s:/'"]*:(\d*[^\s\d/'"\\][^\s'"]*|\d+)@"#));
+
 /// Each has the credential as its only group.
 static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let patterns = [
-        // scheme://user:password@host, where the password may itself hold an @ or a slash.
-        r#":(?://|\\/\\/)[^\s:/@'"]*:(\d*[^\s\d/'"\\][^\s'"]*|\d+)@"#,
         // Oracle's user/password@host.
         r"(?:jdbc:oracle:\w+:|(?-u:\b)sqlplus\s+(?:-\w+\s+)*)[^\s/@]+/([^\s@]+)@",
         // An HTTP header, also inside JSON or a Python dictionary.
@@ -26,23 +28,35 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r#"[\w.-]:([^\s'"]+?)@(?:tcp|unix)\("#,
         // Python's auth=('user', 'password').
         r#"auth(?:=|=?\w*\()\(?['"][^'"]*['"], ?['"]([^'"]+)['"]"#,
-        &after_flag("sqlcmd|bcp", "-P"),
-        &after_flag("redis-cli", "-a"),
-        &after_flag(r#"(?:docker|podman|az|oc)['", ]+login|mongo|mongosh|mongodump|beeline"#, "-p"),
+        // A block of text in YAML.
+        r"(?:password|passwd|secret|token|_key): *[|>][+-]?\r?\n +([^\r\n]+)",
         // A variable as Kubernetes lists it.
         r#"name\\?['"]?: ?\\?['"]?[\w.-]*(?:password|passwd|secret|token|(?:api|access|secret)_?key)\\?['"]?,?\s*\\?['"]?value\\?['"]?: ?\\?['"]?([^\s'"\\]+)"#,
         r"hooks\.slack\.com/services/([\w/]+)",
-        r#"(?-u:\b)curl\s[^\n]*?(?:-u|--user)['", =]+[^\s:'"]*:([^\s'"]+)"#,
+        r"<(?:\w+[.:_-])*(?:password|passwd|secret|api_?key)>([^<]+)</",
+        r"(?:password|secret|secret\.key)</name>\s*<value>([^<]+)</",
+    ];
+    patterns.map(compile).into()
+});
+
+/// Programs that take a credential after a flag of one letter.
+static COMMANDS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+    let patterns = [
+        &after_flag("sqlcmd|bcp", "-P"),
+        &after_flag("redis-cli", "-a"),
+        &after_flag(r#"(?:docker|podman|az|oc)['", ]+login|mongo|mongosh|mongodump|beeline"#, "-p"),
+        r#"(?-u:\b)curl['",]*\s[^\n]*?(?:-u|--user)['", =]+[^\s:'"]*:([^\s'"]+)"#,
         r#"(?-u:\b)sshpass['", ]+-p['", ]*([^\s'"]+)"#,
         &format!(
             r#"(?-u:\b)(?:{MYSQL_CLIENTS})['",]*\s(?:[^\n]*?[\s'"])??(?-i:-p)['"]?([^\s'",\]]+)"#
         ),
-        r"<(?:\w+[.:_-])*(?:password|passwd|secret|api_?key)>([^<]+)</",
-        r"(?:password|secret|secret\.key)</name>\s*<value>([^<]+)</",
     ];
-    let compile = |pattern: &&str| Regex::new(&format!("(?i){pattern}")).expect("a fixed pattern");
-    patterns.iter().map(compile).collect()
+    patterns.map(compile).into()
 });
+
+fn compile(pattern: &str) -> Regex {
+    Regex::new(&format!("(?i){pattern}")).expect("a fixed pattern")
+}
 
 /// The argument after a one-letter flag, which names a credential only for these programs.
 fn after_flag(programs: &str, flag: &str) -> String {
@@ -52,11 +66,18 @@ fn after_flag(programs: &str, flag: &str) -> String {
 }
 
 pub(super) fn spans(text: &str) -> Spans {
-    let found = PATTERNS.iter().flat_map(|pattern| pattern.captures_iter(text));
-    found.filter_map(|groups| Some(groups.get(1)?.range())).collect()
+    matches(PATTERNS.iter().chain(COMMANDS.iter()).chain([&*URL]), text)
 }
 
-pub(super) fn takes_attached_password(program: &str) -> bool {
-    let name = program.rsplit('/').next().unwrap_or_default();
-    MYSQL_CLIENTS.split('|').any(|client| client == name)
+pub(super) fn in_commands(text: &str) -> Spans {
+    matches(COMMANDS.iter(), text)
+}
+
+pub(super) fn in_urls(text: &str) -> Spans {
+    matches([&*URL], text)
+}
+
+fn matches<'a>(patterns: impl IntoIterator<Item = &'a Regex>, text: &str) -> Spans {
+    let found = patterns.into_iter().flat_map(|pattern| pattern.captures_iter(text));
+    found.filter_map(|groups| Some(groups.get(1)?.range())).collect()
 }

@@ -8,14 +8,24 @@ use super::{
     Spans,
     names::Secrecy,
     pairs::Style,
-    sql_calls,
+    patterns, sql_calls,
     sql_tokens::{Kind, Token, Tokens},
 };
 
 /// After these, `name = 'value'` is about data.
 const DATA_CLAUSES: &[&str] = &[
-    "select", "where", "prewhere", "on", "having", "qualify", "when", "update", "values", "check",
+    "select",
+    "where",
+    "prewhere",
+    "on",
+    "having",
+    "qualify",
+    "when",
+    "update",
+    "values",
+    "check",
     "if",
+    "generated",
 ];
 /// After these it is a setting, as it is at the start of a statement.
 const SETTING_CLAUSES: &[&str] = &[
@@ -75,11 +85,14 @@ pub(super) fn spans(sql: &str) -> Spans {
         // `IS DISTINCT FROM` and the `ON CLUSTER` of a definition start no clause.
         let is_operator = token.is("from") && before.last().is_some_and(|word| word.is("distinct"));
         let is_cluster = token.is("on") && after.first().is_some_and(|word| word.is("cluster"));
+        let is_next = |word: &str| after.first().is_some_and(|next| next.is(word));
+        let picks_rows = (token.is_any(&["order", "group"]) && is_next("by"))
+            || (token.is("partition") && is_next("("));
         match token {
             _ if is_operator || is_cluster => {}
             _ if token.is("(") => outer_clauses.push(clause),
             _ if token.is(")") => clause = outer_clauses.pop().unwrap_or(clause),
-            _ if token.is_any(DATA_CLAUSES) => clause = Clause::Data,
+            _ if token.is_any(DATA_CLAUSES) || picks_rows => clause = Clause::Data,
             _ if token.is_any(SETTING_CLAUSES) && !is_column(before, after, clause) => {
                 clause = Clause::Setting;
             }
@@ -88,6 +101,8 @@ pub(super) fn spans(sql: &str) -> Spans {
     }
     spans.extend(sql_calls::spans(&tokens));
     spans.extend(session_settings(sql));
+    // A URL may stand outside any literal, in text that is only said to be SQL.
+    spans.extend(patterns::in_urls(sql).into_iter().filter(|span| &sql[span.clone()] != "%"));
     spans
 }
 
@@ -122,7 +137,10 @@ fn value_of<'t, 'a>(
         return is_value(value).then_some(value);
     }
     let is_key_id = name.is_any(&["key_id", "aws_key_id"]);
-    let secrecy = Secrecy::of(name.text).or(is_key_id.then_some(Secrecy::Possible))?;
+    let is_header = name.kind == Kind::Literal && name.text.eq_ignore_ascii_case("authorization");
+    let secrecy = Secrecy::of(name.text)
+        .or(is_key_id.then_some(Secrecy::Possible))
+        .or(is_header.then_some(Secrecy::Certain))?;
     let is_setting = clause == Clause::Setting;
     match after {
         [mark, value, ..] if mark.is_any(&["=>", ":="]) => value.is_in_quotes().then_some(value),
@@ -146,7 +164,8 @@ fn value_of<'t, 'a>(
         // Databricks puts a quoted key before its value.
         [value, ..] if is_setting && name.kind != Kind::Mark => {
             let is_type = value.kind == Kind::Quoted && secrecy == Secrecy::Possible;
-            (is_text(value) && !is_type).then_some(value)
+            let is_alias = before.last().is_some_and(|word| word.is_any(&["from", "join"]));
+            (is_text(value) && !is_type && !is_alias).then_some(value)
         }
         _ => None,
     }

@@ -48,7 +48,10 @@ const CALLS: &[(&str, Credential)] = &[
     ("materializedmysql|materializedpostgresql", Credential::AfterUser),
     ("remote|remotesecure", Credential::Remote),
     ("s3|s3queue|gcs|oss|cosn|iceberg|icebergs3|deltalake|hudi", Credential::AfterAddress(0)),
-    ("s3cluster|icebergcluster|icebergs3cluster|deltalakecluster", Credential::AfterAddress(1)),
+    (
+        "s3cluster|icebergcluster|icebergs3cluster|deltalakecluster|hudicluster",
+        Credential::AfterAddress(1),
+    ),
     ("azureblobstorage|icebergazure|redis", Credential::At(4)),
     ("azureblobstoragecluster|externaldistributed", Credential::At(5)),
     ("encrypt|decrypt|trydecrypt|aes_encrypt_mysql|aes_decrypt_mysql", Credential::At(2)),

@@ -49,6 +49,22 @@ const MACHINE_TEXT: &[&str] = &[
     "sqlcmd -S db -U sa -P «x»",
     "redis-cli -h cache -a «x»",
     "docker login -u bo -p «x»",
+    "Login failed for user=bo and password=«x»",
+    "+ set PGPASSWORD=«x.y»",
+    "> SET PGPASSWORD=«x.y»",
+    "curl failed on api_key=«x»",
+    "login with user='bo' and token='«x»'",
+    "login with token='«x»' and user='bo'",
+    "failed: select 1 from t where a=1 and token='USDC' and a.password=b.pw or password=$1",
+    "{\"password\":\n  \"«x»\"}",
+    "[\n  \"loader\",\n  \"--password\",\n  \"«x»\"\n]",
+    r#"[\n  \"--password\",\n  \"«x»\"\n]"#,
+    "args:\n  - --password\n  - «x»\n  - --verbose",
+    "columns:\n  - password\n  - 'email'",
+    "[loader, --password, «x»]",
+    "give --password, or set the variable",
+    "postgres://bo@corp.example:«x»@db/shop",
+    "password: |\n  «a b»\nport: 1",
     "docker run -p 80:80 app",
     "    password = read_password(path)",
     "token = 'USDC' AND a.token=b.token",
@@ -109,6 +125,15 @@ const SQL: &[&str] = &[
     "UPDATE users SET password = '«x»' WHERE token = 'USDC'",
     "SELECT 1 -- it's at postgres://a:«x»@db\nFROM t WHERE token = 'USDC'",
     r"SELECT 1 FROM t WHERE a LIKE 'x' ESCAPE '\' AND password = '«x»'",
+    "SELECT 1 FROM url('https://h/x', CSV, headers('Authorization'='«Bearer x»'))",
+    "SET fs.azure.account.key.shop.dfs.core.windows.net=«x»",
+    "psql postgres://bo:«x»@db/shop",
+    "CREATE USER a IN GROUP g PASSWORD '«x»'",
+    "INSERT OVERWRITE TABLE t PARTITION (token='USDC') SELECT 1",
+    "SELECT 1 FROM t GROUP BY token = 'USDC' ORDER BY token = 'ETH' DESC",
+    "CREATE TABLE t (a bool GENERATED ALWAYS AS (token = 'USDC')) WITH ('token' = '«x»')",
+    "SELECT 1 FROM t WHERE url LIKE 'postgres://%:%@%'",
+    r#"SELECT 1 FROM dim_password "p""#,
     "SELECT * FROM t WHERE token = 'USDC'",
     "SELECT * FROM a JOIN b ON a.token=b.token AND a.password=b.password",
     r#"SELECT * FROM a JOIN b ON a."password" = b."password" WHERE "token" = 'ETH'"#,
@@ -180,6 +205,31 @@ fn attributes_are_masked_by_their_keys() {
     assert_eq!(super::attribute(&"config".into(), sent), expected);
     assert_eq!(super::attribute(&"db_password".into(), "x".into()), "***");
     assert_eq!(super::attribute(&"token".into(), "USDC".into()), "USDC");
+}
+
+#[test]
+fn forms_of_json() {
+    let forms = [
+        r#"{"query": "postgres://bo:«x»@db/shop"}"#,
+        r#"{"query": "user=bo&token=«x»"}"#,
+        r#"{"query": "SELECT 1 WHERE token = 'USDC'"}"#,
+        r#"{"password": {"prod": "«x»", "type": "plain"}}"#,
+        r#"{"token": {"symbol": "USDC"}}"#,
+        r#"{"user": "bo", "pass": "«x»"}"#,
+        r#"{"pass": 3, "fail": 0}"#,
+        r#"["curl", "-u", "bo:«x y»", "https://h"]"#,
+        r#"["sshpass", "-p", "«x»", "ssh"]"#,
+        r#"["/bin/mysql", 1, "-p«x»", "shop"]"#,
+        r#"["sh", "-c", "mysql -p«x» shop"]"#,
+    ];
+    for form in forms {
+        let sent = serde_json::from_str(&form.replace(['«', '»'], "")).unwrap();
+        let expected = regex::Regex::new("«[^»]*»").unwrap().replace_all(form, "***");
+        assert_eq!(
+            super::json(sent),
+            serde_json::from_str::<serde_json::Value>(&expected).unwrap()
+        );
+    }
 }
 
 proptest! {
