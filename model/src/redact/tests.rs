@@ -222,9 +222,10 @@ fn forms_of_json() {
         r#"["/bin/mysql", 1, "-p«x»", "shop"]"#,
         r#"["sh", "-c", "mysql -p«x» shop"]"#,
     ];
+    let marked = regex::Regex::new("«[^»]*»").unwrap();
     for form in forms {
         let sent = serde_json::from_str(&form.replace(['«', '»'], "")).unwrap();
-        let expected = regex::Regex::new("«[^»]*»").unwrap().replace_all(form, "***");
+        let expected = marked.replace_all(form, "***");
         assert_eq!(
             super::json(sent),
             serde_json::from_str::<serde_json::Value>(&expected).unwrap()
