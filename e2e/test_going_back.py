@@ -1,6 +1,8 @@
 """However a store is put back to an earlier state, it issues no id or fencing token twice."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 import requests
@@ -98,6 +100,17 @@ def test_a_planned_move_and_a_restart_skip_nothing(servers, stores, store_kind, 
     work = Workload(server)
     assert work.subject("third").register(optional("third")) == [3]
     assert work.fencing_token("orders") < head(work.api)
+
+
+def test_after_a_clean_stop_sqlites_file_alone_holds_every_write(servers, stores):
+    server = stores.new().serve(servers)
+    log = server.data_dir / f"{DATABASE}-wal"
+    # Another connection keeps SQLite from folding its log in by itself.
+    with closing(sqlite3.connect(server.data_dir / DATABASE)) as reader:
+        reader.execute("SELECT * FROM store_state").fetchall()
+        begin(server)
+        assert server.stop() == 0
+        assert log.stat().st_size == 0
 
 
 def overwrite_the_file(copy, data):

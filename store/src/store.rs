@@ -223,6 +223,11 @@ impl Store {
     }
 
     pub async fn close(&self) -> Result<(), StoreError> {
+        if self.writer.get_database_backend() == DbBackend::Sqlite {
+            // SQLite folds its log in only when the last connection closes, and that of a cancelled
+            // read may outlast its pool. The file alone would then lack the newest writes.
+            self.writer.execute_unprepared("PRAGMA wal_checkpoint(TRUNCATE)").await?;
+        }
         self.reader.close_by_ref().await?;
         Ok(self.writer.close_by_ref().await?)
     }
