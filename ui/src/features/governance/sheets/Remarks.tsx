@@ -9,7 +9,7 @@ function withoutPlace({ row, column, message }: Remark) {
 }
 
 /** The server's advice names a flag of the command line, for which this page has a list. */
-const withoutFlag = (message: string) => message.replace(/, as with --encoding \S+$/, " above");
+const withoutFlag = (message: string) => message.replace(/(, as)? with --encoding \S+$/, " above");
 
 export function Remarks({ label, remarks }: { label: string; remarks: Remark[] }) {
   return (
