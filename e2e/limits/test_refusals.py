@@ -278,7 +278,11 @@ WORDING = {
 
 
 @pytest.mark.parametrize("start", EXACT | PAST)
-def test_one_more_is_refused(trial, start):
+def test_one_more_is_refused(request, server, start):
+    if start == "Lineage: Columns copied":
+        # It takes over half of the cap, so memory that earlier cases left must not count.
+        server.restart()
+    trial = request.getfixturevalue("trial")
     stated, attempt = TABLE[row(start)], (EXACT | PAST)[start]
     if start in EXACT:
         assert attempt(trial, stated.limit) is None
