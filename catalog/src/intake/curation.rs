@@ -137,19 +137,20 @@ impl Intake<'_> {
             )));
         }
         let both = [kept.id, gone.id];
-        let before = Attributes::load_many(self.db(), &both).await?;
-        let guard = match seen {
-            Some(seen) => Some(Guard::load(&self.write, &both, seen).await?),
+        let guarded = match seen {
+            Some(seen) => {
+                let guard = Guard::load(&self.write, &both, seen).await?;
+                Some((guard, Attributes::load_many(self.db(), &both).await?))
+            }
             None => None,
         };
         self.absorb(kept, gone, newer, cause.clone()).await?;
-        if let Some(guard) = guard {
+        if let Some((guard, before)) = guarded {
             let merged = Attributes::load(self.db(), kept.id).await?;
             for asset in [&*kept, gone] {
-                before
-                    .get(&asset.id)
-                    .into_iter()
-                    .try_for_each(|own| guard.check_merge(asset, own, &merged))?;
+                if let Some(own) = before.get(&asset.id) {
+                    guard.check_merge(asset, own, &merged)?;
+                }
             }
         }
         // A mention in lineage is no proof that a dropped table is back.

@@ -82,10 +82,10 @@ pub(super) fn spans(sql: &str) -> Spans {
     for (place, token) in tokens.iter().enumerate() {
         let (before, after) = (&tokens[..place], &tokens[place + 1..]);
         spans.extend(value_of(before, token, after, clause).map(|value| value.span.clone()));
+        let is_next = |word: &str| after.first().is_some_and(|next| next.is(word));
         // `IS DISTINCT FROM` and the `ON CLUSTER` of a definition start no clause.
         let is_operator = token.is("from") && before.last().is_some_and(|word| word.is("distinct"));
-        let is_cluster = token.is("on") && after.first().is_some_and(|word| word.is("cluster"));
-        let is_next = |word: &str| after.first().is_some_and(|next| next.is(word));
+        let is_cluster = token.is("on") && is_next("cluster");
         let picks_rows = (token.is_any(&["order", "group"]) && is_next("by"))
             || (token.is("partition") && is_next("("));
         match token {
