@@ -113,7 +113,7 @@ fn arguments(items: Vec<Value>) -> Vec<Value> {
         masked.push(match offset.map(|offset| &word[..offset]) {
             _ if is_hidden(place) && !word.starts_with("--") => mask_scalars(item.clone()),
             Some(before) if !before.contains(char::is_whitespace) => {
-                format!("{before}{MASK}").into()
+                text(&format!("{before}{MASK}")).into()
             }
             _ => json(item.clone()),
         });

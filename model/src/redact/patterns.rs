@@ -13,6 +13,15 @@ const MYSQL_CLIENTS: &str = "mysql|mysqldump|mysqladmin|mariadb|mariadb-dump";
 static URL: LazyLock<Regex> =
     LazyLock::new(|| compile(r#":(?://|\\/\\/)[^\s:/'"]*:(\d*[^\s\d/'"\\][^\s'"]*|\d+)@"#));
 
+/// SQL Server takes a password by position, and without the brackets or commas of a call.
+static LINKED_LOGINS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+    let patterns = [
+        r"openrowset\s*\(\s*N?'[^']*'\s*,\s*N?'[^']*'\s*;\s*N?'[^']*'\s*;\s*N?'((?:[^']|'')*)'",
+        r"sp_addlinkedsrvlogin\s+(?:(?:N?'[^']*'|null)\s*,\s*){4}N?'((?:[^']|'')*)'",
+    ];
+    patterns.map(compile)
+});
+
 /// Each has the credential as its only group.
 static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let patterns = [
@@ -20,6 +29,15 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r"(?:jdbc:oracle:\w+:|(?-u:\b)sqlplus\s+(?:-\w+\s+)*)[^\s/@]+/([^\s@]+)@",
         // An HTTP header, also inside JSON or a Python dictionary.
         r"authorization\W{1,8}(?:bearer|basic|token|apikey)\s+([\w.~+/=-]+)",
+        // A bearer token without its header. No word of a sentence is as long.
+        r"(?-u:\b)bearer ([A-Za-z0-9_.~+/=-]{20,})",
+        // A token in place of a user, as Git takes it.
+        r"https?://([A-Za-z0-9_-]{20,})@",
+        // A name and its value as a pair.
+        r#"\(['"]\w*password['"], ?['"]([^'"]+)['"]\)"#,
+        // Escaped for a URL, and for HTML.
+        r#"(?:password|passwd|api_?key|secret)%3D([^\s&'"]+?)(?:%26|[\s&'"]|\z)"#,
+        r"(?:password|passwd|api_?key|secret)&quot;: ?&quot;([^\n]+?)&quot;",
         // A signed JWT.
         r"(?-u:\b)((?-i:eyJ)[\w-]{8,}\.(?-i:eyJ)[\w-]{8,}\.[\w-]+)",
         // A key in PEM, even one that has been cut short.
@@ -30,6 +48,8 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r#"auth(?:=|=?\w*\()\(?['"][^'"]*['"], ?['"]([^'"]+)['"]"#,
         // A block of text in YAML.
         r"(?:password|passwd|secret|token|_key): *[|>][+-]?\r?\n +([^\r\n]+)",
+        // A value in YAML that stands alone on the next line.
+        r"(?m)(?:password|passwd): *\r?\n +([^\s:#-][^\s:]*)\r?$",
         // A variable as Kubernetes lists it.
         r#"name\\?['"]?: ?\\?['"]?[\w.-]*(?:password|passwd|secret|token|(?:api|access|secret)_?key)\\?['"]?,?\s*\\?['"]?value\\?['"]?: ?\\?['"]?([^\s'"\\]+)"#,
         r"hooks\.slack\.com/services/([\w/]+)",
@@ -66,11 +86,15 @@ fn after_flag(programs: &str, flag: &str) -> String {
 }
 
 pub(super) fn spans(text: &str) -> Spans {
-    matches(PATTERNS.iter().chain(COMMANDS.iter()).chain([&*URL]), text)
+    matches(PATTERNS.iter().chain(COMMANDS.iter()).chain(LINKED_LOGINS.iter()).chain([&*URL]), text)
 }
 
 pub(super) fn in_commands(text: &str) -> Spans {
     matches(COMMANDS.iter(), text)
+}
+
+pub(super) fn in_linked_logins(text: &str) -> Spans {
+    matches(LINKED_LOGINS.iter(), text)
 }
 
 pub(super) fn in_urls(text: &str) -> Spans {

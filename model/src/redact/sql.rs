@@ -101,6 +101,7 @@ pub(super) fn spans(sql: &str) -> Spans {
     }
     spans.extend(sql_calls::spans(&tokens));
     spans.extend(session_settings(sql));
+    spans.extend(patterns::in_linked_logins(sql));
     // A URL may stand outside any literal, in text that is only said to be SQL.
     spans.extend(patterns::in_urls(sql).into_iter().filter(|span| &sql[span.clone()] != "%"));
     spans
