@@ -57,6 +57,12 @@ impl Continuity {
         db: &DatabaseConnection,
         found: Option<&str>,
     ) -> Result<state::Model, StoreError> {
+        if found.is_none() {
+            tracing::warn!(
+                "the system does not tell which copy of the database this is, so only last-seen.json \
+                 can show that it has gone back; after a failover or a copy, use backup and restore"
+            );
+        }
         let state = read_state(state::Entity::find(), db).await?;
         if recorded_identity(db).await?.as_deref() == found
             && !self.has_lost_changes(db, &state).await?
