@@ -68,7 +68,7 @@ pub fn names_credential(key: &str) -> bool {
 fn json(value: Value) -> Value {
     match value {
         Value::String(string) => text(&string).into(),
-        Value::Array(items) => arguments(items).into(),
+        Value::Array(items) => arguments(items.into_iter().map(named_pair).collect()).into(),
         Value::Object(members) => {
             // Kubernetes and others list variables as `{"name": "DB_PASSWORD", "value": "x"}`.
             let names = ["name", "key", "Name", "Key"].iter().filter_map(|key| members.get(*key));
@@ -79,6 +79,12 @@ fn json(value: Value) -> Value {
                     || (key == "pass" && value.is_string());
                 let value = match value {
                     value if names_credential(&key) => mask_within(value),
+                    value @ Value::Object(_) if key == "secrets" => mask_within(value),
+                    // Python's clients take a user and a password as a pair.
+                    Value::Array(mut pair) if key == "auth" && pair.len() == 2 => {
+                        pair[1] = mask_scalars(pair[1].take());
+                        pair.into()
+                    }
                     value if holds_it || names::is_secret(&key) => mask_scalars(value),
                     // A query without a space is a URL's.
                     Value::String(query)
@@ -96,6 +102,16 @@ fn json(value: Value) -> Value {
         }
         other => other,
     }
+}
+
+/// Headers and variables are often listed as pairs, like `[["X-Api-Key", "x"]]`.
+fn named_pair(mut item: Value) -> Value {
+    if let Some([Value::String(name), value]) = item.as_array_mut().map(Vec::as_mut_slice)
+        && (names_credential(name) || name.eq_ignore_ascii_case("authorization"))
+    {
+        *value = mask_scalars(value.take());
+    }
+    item
 }
 
 /// A list may be a command line, where a credential follows its flag.

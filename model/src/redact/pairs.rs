@@ -58,7 +58,19 @@ static SQL_VERB: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// The quote that opens a value, with its escapes, after any prefix such as Python's `b`.
 static OPENING: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"\A(?:[buBUNE]|SecretStr\()?(\\*)(['"])"#).expect("a fixed pattern")
+    Regex::new(r#"\A(?:[buBUNE]|SecretStr\(|\[)?(\\*)(['"])"#).expect("a fixed pattern")
+});
+
+/// In a connection string, only a semicolon ends a value.
+static REST_OF_PROPERTY: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"\A([^;=\n'"]+);"#).expect("a fixed pattern"));
+/// In a file of settings, a value runs to its line's end or its comment.
+static REST_OF_LINE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"\A((?:[ &;]+[^\s#'"\\=,]+)+)[ \r]*(?:#|\n|\z)"#).expect("a fixed pattern")
+});
+/// What follows `&` or `;` is the next parameter only if it has a value of its own.
+static REST_OF_WORD: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"\A((?:[&;][^\s&;='"\\]+)+)(?:[\s&;'"\\]|\z)"#).expect("a fixed pattern")
 });
 
 /// A name that may be a credential's, and what follows it.
@@ -113,7 +125,10 @@ impl<'a> Pair<'a> {
     }
 
     fn credential(&self, style: Style) -> Option<Range<usize>> {
-        let quoted = quoted_value(self.text, self.value_start);
+        // Under `token`, a list may be of tickers.
+        let is_list = self.text[self.value_start..].starts_with('[');
+        let quoted = quoted_value(self.text, self.value_start)
+            .filter(|_| !is_list || (self.secrecy == Secrecy::Certain && self.is_name_quoted));
         let value = quoted.clone().or_else(|| self.bare_value(JUDGED_BYTES))?;
         let is_certain = self.secrecy == Secrecy::Certain;
         let is_flag = names::is_secret_flag(&self.text[self.name.clone()]);
@@ -154,7 +169,28 @@ impl<'a> Pair<'a> {
                 looks_random(&self.text[value.clone()]) || (is_line && style == Style::Machine)
             }
         };
-        is_credential.then(|| quoted.or_else(|| self.bare_value(usize::MAX)))?
+        let whole = || Some(self.with_its_rest(self.bare_value(usize::MAX)?, style));
+        is_credential.then(|| quoted.or_else(whole))?
+    }
+
+    /// A password without quotes may itself hold what ends other values: a space, `&` or `;`.
+    fn with_its_rest(&self, value: Range<usize>, style: Style) -> Range<usize> {
+        let is_in_braces = value.start > self.value_start;
+        if self.secrecy != Secrecy::Certain || style != Style::Machine || is_in_braces {
+            return value;
+        }
+        let before = &self.text[..self.name.start];
+        let is_own_line = before.trim_end_matches([' ', '\t']).ends_with('\n') && self.is_spaced();
+        let pattern: &Regex = match self.separator {
+            Separator::Equals if before.ends_with(';') => &REST_OF_PROPERTY,
+            Separator::Equals | Separator::Colon if is_own_line => &REST_OF_LINE,
+            Separator::Equals => &REST_OF_WORD,
+            _ => return value,
+        };
+        let after = &self.text[value.end..];
+        let after = &after[..after.floor_char_boundary(JUDGED_BYTES)];
+        let rest = pattern.captures(after).and_then(|found| found.get(1));
+        value.start..value.end + rest.map_or(0, |rest| rest.len())
     }
 
     fn bare_value(&self, most_bytes: usize) -> Option<Range<usize>> {
@@ -167,7 +203,16 @@ impl<'a> Pair<'a> {
                 .starts_with('}')
                 .then(|| self.value_start + 1..self.value_start + end);
         }
-        if rest.starts_with(['(', '[', '{', '=', ':', '<']) || rest.starts_with("${") {
+        // A password may start with a bracket, but a placeholder or an expression closes it too.
+        let line = rest.lines().next().unwrap_or_default();
+        let is_bracketed = |open: char, close: char| {
+            rest.starts_with(open) && (line.len() == 1 || line.contains(close))
+        };
+        if rest.starts_with(['[', '{', '=', ':'])
+            || rest.starts_with("${")
+            || is_bracketed('(', ')')
+            || is_bracketed('<', '>')
+        {
             return None;
         }
         let is_end = |mark: char| mark.is_whitespace() || VALUE_ENDS.contains(&mark);

@@ -13,6 +13,13 @@ const MYSQL_CLIENTS: &str = "mysql|mysqldump|mysqladmin|mariadb|mariadb-dump";
 static URL: LazyLock<Regex> =
     LazyLock::new(|| compile(r#":(?://|\\/\\/)[^\s:/'"]*:(\d*[^\s\d/'"\\][^\s'"]*|\d+)@"#));
 
+/// A password like `12/x` looks like a port and a path, which a web address may well have.
+static DATABASE_URL: LazyLock<Regex> = LazyLock::new(|| {
+    compile(
+        r#"(?:sql|postgres|db|redis|amqp|snowflake|redshift|clickhouse|oracle)s?(?:\+\w+)?://[^\s:/'"]*:(\d*/[^\s'"?]*)@"#,
+    )
+});
+
 /// SQL Server takes a password by position, and without the brackets or commas of a call.
 static LINKED_LOGINS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
     let patterns = [
@@ -31,10 +38,14 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r"authorization\W{1,8}(?:bearer|basic|token|apikey)\s+([\w.~+/=-]+)",
         // A bearer token without its header. No word of a sentence is as long.
         r"(?-u:\b)bearer ([A-Za-z0-9_.~+/=-]{20,})",
+        r"(?-u:\b)bearer ([A-Za-z_.~+/=-]*[0-9][A-Za-z0-9_.~+/=-]{5,})",
+        // GitHub's, GitLab's and Slack's tokens say what they are.
+        r"(?-u:\b)((?-i:gh[pousr]_|github_pat_|glpat-|xox[abprs]-)[A-Za-z0-9_-]{16,})",
         // A token in place of a user, as Git takes it.
         r"https?://([A-Za-z0-9_-]{20,})@",
         // A name and its value as a pair.
         r#"\(['"]\w*password['"], ?['"]([^'"]+)['"]\)"#,
+        r#"[\[,] ?[\[(]['"][\w-]*(?:password|api[_-]?key|auth[_-]?token)['"], ?['"]([^'"]+)['"][\])]"#,
         // Escaped for a URL, and for HTML.
         r#"(?:password|passwd|api_?key|secret)%3D([^\s&'"]+?)(?:%26|[\s&'"]|\z)"#,
         r"(?:password|passwd|api_?key|secret)&quot;: ?&quot;([^\n]+?)&quot;",
@@ -86,7 +97,14 @@ fn after_flag(programs: &str, flag: &str) -> String {
 }
 
 pub(super) fn spans(text: &str) -> Spans {
-    matches(PATTERNS.iter().chain(COMMANDS.iter()).chain(LINKED_LOGINS.iter()).chain([&*URL]), text)
+    matches(
+        PATTERNS
+            .iter()
+            .chain(COMMANDS.iter())
+            .chain(LINKED_LOGINS.iter())
+            .chain([&*URL, &*DATABASE_URL]),
+        text,
+    )
 }
 
 pub(super) fn in_commands(text: &str) -> Spans {
@@ -98,7 +116,7 @@ pub(super) fn in_linked_logins(text: &str) -> Spans {
 }
 
 pub(super) fn in_urls(text: &str) -> Spans {
-    matches([&*URL], text)
+    matches([&*URL, &*DATABASE_URL], text)
 }
 
 fn matches<'a>(patterns: impl IntoIterator<Item = &'a Regex>, text: &str) -> Spans {

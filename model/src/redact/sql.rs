@@ -47,6 +47,9 @@ const SETTING_CLAUSES: &[&str] = &[
 const KEYWORD_VALUES: &[&str] =
     &["null", "true", "false", "default", "random", "password", "values"];
 
+static LABEL: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\A[A-Za-z ]+: [a-z ]+\z").expect("a fixed pattern"));
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Clause {
     Setting,
@@ -66,6 +69,12 @@ pub(super) fn spans(sql: &str) -> Spans {
         let start = token.span.start;
         let is_credential =
             |span: &std::ops::Range<usize>| !token.text[span.clone()].starts_with('%');
+        // In `WHERE event = 'password: reset'`, a label is compared.
+        let is_compared = tokens.last().is_some_and(|mark: &Token| mark.is_any(&["=", "<>", "!="]));
+        if is_compared && LABEL.is_match(token.text) {
+            tokens.push(token);
+            continue;
+        }
         spans.extend(
             inner
                 .into_iter()
@@ -144,7 +153,10 @@ fn value_of<'t, 'a>(
         .or(is_header.then_some(Secrecy::Certain))?;
     let is_setting = clause == Clause::Setting;
     match after {
-        [mark, value, ..] if mark.is_any(&["=>", ":="]) => value.is_in_quotes().then_some(value),
+        [mark, value, ..] if mark.is_any(&["=>", ":="]) => {
+            let is_credential = is_setting || secrecy == Secrecy::Certain;
+            (is_credential && value.is_in_quotes()).then_some(value)
+        }
         [mark, value, rest @ ..] if mark.is("=") => {
             // `other.password` and `hash(password)` are no values.
             let goes_on = rest.first().is_some_and(|next| next.is_any(&[".", "("]));
@@ -164,7 +176,9 @@ fn value_of<'t, 'a>(
             .filter(|value| value.is_in_quotes()),
         // Databricks puts a quoted key before its value.
         [value, ..] if is_setting && name.kind != Kind::Mark => {
-            let is_type = value.kind == Kind::Quoted && secrecy == Secrecy::Possible;
+            // PostgreSQL's type `"char"` is always written in quotes.
+            let is_type = value.kind == Kind::Quoted
+                && (secrecy == Secrecy::Possible || value.text == "char");
             let is_alias = before.last().is_some_and(|word| word.is_any(&["from", "join"]));
             (is_text(value) && !is_type && !is_alias).then_some(value)
         }
