@@ -22,7 +22,7 @@ from harness.upgrade import FIRST_PATH, FOLDER, SECOND_PATH
 from harness.webhooks import create_webhook
 from harness.workload import Workload
 
-LAST_REVISION = 53
+LAST_REVISION = 70
 KEPT_URLS = ["cadastre.webhook.created", "cadastre.webhook.rekeyed"]
 
 
@@ -62,7 +62,8 @@ def test_owners_have_one_spelling(work):
     assert owners["customers"] == [{"name": "bob"}, {"name": "finance"}]
     coverage = work.api.query("{ coverage { byOwner { group assets } } }")["coverage"]["byOwner"]
     counts = {row["group"]: row["assets"] for row in coverage if row["group"]}
-    assert counts == {"group:finance": 3, "user:ana@example.com": 1, "user:bob": 2}
+    assert counts.items() >= {("group:finance", 3), ("user:ana@example.com", 1), ("user:bob", 2)}
+    assert all(group == group.lower() for group in counts)
 
 
 def test_filters_and_search_find_an_owner_in_any_case(work):
@@ -73,6 +74,16 @@ def test_filters_and_search_find_an_owner_in_any_case(work):
         assert names(work.api.assets(owners=[spelling])) == expected
         hits = work.api.query(document, filter={"owners": [spelling]})["search"]["nodes"]
         assert names(hit["asset"] for hit in hits) == expected
+
+
+def test_an_owner_whom_a_list_only_copied_does_not_govern(work):
+    mal = work.api.with_token(token("mal", "producer"))
+    assets = {asset["name"]: asset for asset in mal.assets("name canGovern owners { name }")}
+    governed = [name for name, asset in assets.items() if asset["canGovern"]]
+    assert sorted(governed) == ["named", "named_first"]
+    assert [owner["name"] for owner in assets["copied"]["owners"]] == ["mal", "cy", "di"]
+    added = work.api.with_token(token("cy", "viewer")).assets("name canGovern")
+    assert names(asset for asset in added if asset["canGovern"]) == ["copied", "named_first"]
 
 
 def test_a_subjects_owner_keeps_the_right_to_it(work):

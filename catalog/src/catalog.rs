@@ -37,14 +37,16 @@ impl Catalog {
     /// Loads the lineage graph. Search starts to work once [`Self::maintain`] is running.
     pub async fn open(store: Store, settings: Settings) -> Result<Self> {
         let graph = LiveGraph::load(&store).await?;
-        Ok(Self {
+        let catalog = Self {
             store,
             settings: Arc::new(settings),
             graph,
             index: Arc::default(),
             signatures: Signatures::default(),
             familiar: Arc::default(),
-        })
+        };
+        catalog.unconfirm_copied_owners().await?;
+        Ok(catalog)
     }
 
     /// Keeps the search index and the graph up with the changelog, and watches the time. Never ends.

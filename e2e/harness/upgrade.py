@@ -32,6 +32,20 @@ def add_owners(work: Workload) -> None:
     work.shop.edit("orders", addTags=["audited"])
 
 
+def add_copied_owners(work: Workload) -> None:
+    """Each list holds `mal`, whom a source reports. A person has named him only in the last two."""
+    reported = {"owner": ["user:mal"]}
+    for name in ["copied", "named"]:
+        work.shop.table(name, "id", attributes=reported)
+    work.shop.edit("copied", addOwners=["user:cy"])
+    work.shop.edit("copied", addOwners=["user:di"])
+    work.shop.edit("named", owners=["user:mal"])
+    work.shop.table("named_first", "id")
+    work.shop.edit("named_first", owners=["user:mal"])
+    work.shop.table("named_first", "id", attributes=reported)
+    work.shop.edit("named_first", addOwners=["user:cy"])
+
+
 def add_schemas(work: Workload) -> None:
     """The ids 1 of two contexts are deleted for good, and the id 2 is only deleted in one place."""
     for name, field in [("gone", "gone"), (":.team:gone", "team"), ("twin", "kept")]:
@@ -69,6 +83,7 @@ def record(scratch: Path) -> None:
         store = Store(scratch / "store", None)
         work = Workload(store.serve(servers))
         add_owners(work)
+        add_copied_owners(work)
         add_schemas(work)
         add_vocabulary(work)
         add_webhook(work, receiver)

@@ -17,7 +17,7 @@ pub struct ListEdit {
     pub replaces: bool,
     pub add: Vec<String>,
     pub remove: Vec<String>,
-    /// Added owners that came with a merge, and that nobody has confirmed for this asset.
+    /// Added owners that came with a merge or an upgrade, and that nobody has confirmed for this asset.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unconfirmed: Vec<String>,
 }

@@ -7,7 +7,6 @@ use std::time::Duration;
 use cadastre_auth::{Actor, Right};
 use cadastre_model::{
     AssetKind, AssetName, AttributeKey, FieldPath, ListEdit, Origin, Owner, Revision, SchemaPin,
-    json,
 };
 use cadastre_store::{Entry, Follower, JsonColumn, StoreError, put_row};
 use sea_orm::EntityTrait;
@@ -28,13 +27,23 @@ pub(crate) struct Progress {
 
 pub(crate) struct Ownership {
     subject: Subject,
+    /// The confirmed ones.
     owners: Vec<Owner>,
+    /// Those in a person's list, confirmed or not.
+    authors: Vec<Owner>,
 }
 
 impl Ownership {
     /// New versions are for anyone until the subject has owners.
     pub fn require_author(&self, actor: &Actor) -> Result<()> {
-        if self.owners.is_empty() { Ok(()) } else { self.require_control(actor) }
+        if self.authors.is_empty() {
+            return Ok(());
+        }
+        // A list without a confirmed owner must neither open the subject nor stop its producers.
+        if self.owners.is_empty() && actor.is_among(&self.authors) {
+            return Ok(());
+        }
+        self.require_control(actor)
     }
 
     /// Loosening and deleting are for owners and admins.
@@ -57,13 +66,15 @@ impl Registry {
     /// Who owns the subject, as far as that matters to `actor`. Call it outside any write.
     pub(crate) async fn ownership(&self, actor: &Actor, subject: &Subject) -> Result<Ownership> {
         actor.require(Right::Read)?;
-        let mut ownership = Ownership { subject: subject.clone(), owners: Vec::new() };
+        let mut list = ListEdit::default();
         if !actor.may(Right::Administer) {
             self.catch_up_with_owners().await?;
             let row = owners::Entity::find_by_id(subject.to_string()).one(self.db()).await?;
-            ownership.owners.extend(row.into_iter().flat_map(|row| row.owners.0));
+            list = row.map_or(list, |row| ListEdit::from_stored(&row.owners.0));
         }
-        Ok(ownership)
+        let parsed = |names: &[String]| names.iter().filter_map(|name| name.parse().ok()).collect();
+        let owners = parsed(&list.confirmed());
+        Ok(Ownership { subject: subject.clone(), owners, authors: parsed(&list.add) })
     }
 
     /// Keeps small what a registration has to catch up with. Never ends.
@@ -148,14 +159,13 @@ fn owners_in(entry: &Entry) -> Option<owners::Model> {
         return None;
     };
     // With an edit, the value also has the owners that sources report.
-    let confirmed = edit.map(|edit| edit.confirmed().into()).or(value);
+    let list = edit.unwrap_or_else(|| ListEdit::whole(ListEdit::items(value.as_ref())));
+    let list = ListEdit { replaces: true, remove: Vec::new(), ..list };
     let is_ours =
         asset.name == AssetName::of_subject(SchemaPin::BUILT_IN_REGISTRY, &asset.name.name);
     (is_ours && !asset.kind.is_job()).then(|| owners::Model {
         subject: asset.name.name,
-        owners: JsonColumn(
-            confirmed.and_then(|value| json::convert(value).ok()).unwrap_or_default(),
-        ),
+        owners: JsonColumn(list.to_stored().unwrap_or_default()),
         revision: entry.stamp.revision,
     })
 }

@@ -1,4 +1,4 @@
-use cadastre_model::{Compatibility, Digest, Owner, Revision, SchemaType, Timestamp};
+use cadastre_model::{Compatibility, Digest, Revision, SchemaType, Timestamp};
 use cadastre_store::{JsonColumn, table};
 
 use crate::{
@@ -94,7 +94,8 @@ table! {
     pub owners = "registry_owners" {
         #[sea_orm(primary_key, auto_increment = false)]
         pub subject: String,
-        pub owners: JsonColumn<Vec<Owner>>,
+        /// A whole `ListEdit`, in its stored form.
+        pub owners: JsonColumn<serde_json::Value>,
         pub revision: Revision,
     }
 }

@@ -25,6 +25,9 @@ const CRAWL_TIME: Duration = Duration::from_secs(60 * 60);
 const DISCOVERY_TIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 /// Of all the fields that either has, the share that both must have.
 const LEAST_OVERLAP_PERCENT: usize = 70;
+/// Unrelated tables often share a few fields, like `id` and `name`. With fewer than this, the
+/// tables' names must have a word in common too.
+const TELLING_FIELDS: usize = 3;
 /// Among more look-alikes than this, any choice is a guess. It also bounds the work for one asset.
 const MAX_RIVALS: usize = 200;
 
@@ -125,6 +128,9 @@ fn successions(candidates: &[Candidate], caller: &Caller) -> Vec<Likeness> {
             return None;
         }
         let (both, either) = overlap(&old.shape, &new.shape);
+        if both < TELLING_FIELDS && !share_a_word(&old.asset, &new.asset) {
+            return None;
+        }
         let reason = format!(
             "It appeared when this one went, and they share {both} of their {either} fields."
         );
@@ -213,4 +219,12 @@ fn is_timely(removed: Timestamp, new: &Asset) -> bool {
 
 fn short_name(asset: &Asset) -> &str {
     asset.name.name.rsplit(['.', '/']).next().unwrap_or_default()
+}
+
+fn share_a_word(one: &Asset, other: &Asset) -> bool {
+    let words = |asset: &Asset| -> BTreeSet<String> {
+        let words = short_name(asset).split(|letter: char| !letter.is_alphabetic());
+        words.filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+    };
+    !words(one).is_disjoint(&words(other))
 }

@@ -1,8 +1,6 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use cadastre_model::{
-    AssetId, AttributeKey, DataType, FieldPath, ListEdit, Origin, Revision, json,
-};
+use cadastre_model::{AssetId, AttributeKey, DataType, FieldPath, ListEdit, Origin, Revision};
 use cadastre_store::{JsonColumn, Stamp, insert_rows, put_rows, select_in};
 use sea_orm::{ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, QueryFilter};
 use serde::{Deserialize, Serialize};
@@ -29,7 +27,7 @@ pub(crate) struct AttributeChange {
     pub origin: Origin,
     /// With an `edit`, the list that came of it at the time.
     pub value: Option<Value>,
-    /// A person's additions and removals. They are what is stored.
+    /// A person's additions and removals, which are what is stored. Their owners always have it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub edit: Option<ListEdit>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -77,8 +75,10 @@ impl AttributeChange {
         stored: Option<Value>,
         reported: Option<&Value>,
     ) -> Self {
-        let edit = stored.as_ref().filter(|value| key.is_list() && value.is_object());
-        let edit = edit.map(ListEdit::from_stored);
+        // The edit of a whole list of owners tells it from one of format 2, which may be a copy.
+        let is_edit =
+            |value: &&Value| key == AttributeKey::Owner || (key.is_list() && value.is_object());
+        let edit = stored.as_ref().filter(is_edit).map(ListEdit::from_stored);
         let shown = edit.as_ref().map(|edit| edit.apply(&ListEdit::items(reported)).into());
         Self { edit, ..Self::new(asset, field, key, Origin::Person, shown.or(stored)) }
     }
@@ -161,8 +161,8 @@ impl Rows {
                 attribute::Model { valid_until: Some(stamp.revision), ..own.clone() },
             );
         }
-        if let Some(value) = &change.edit.as_ref().map(json::value).or_else(|| change.value.clone())
-        {
+        let edit = change.edit.as_ref().and_then(ListEdit::to_stored);
+        if let Some(value) = edit.as_ref().or(change.value.as_ref()) {
             let new = attribute::Model {
                 asset_id,
                 field_path: field_path.clone(),

@@ -1,6 +1,7 @@
 //! What people set.
 
 mod bulk;
+mod copied_owners;
 mod editor;
 mod guard;
 mod restore;

@@ -5,6 +5,7 @@ use std::{
     fs,
     io::{self, Write},
     path::{Path, PathBuf},
+    sync::Once,
     time::{Duration, SystemTime},
 };
 
@@ -27,7 +28,16 @@ struct Record {
 /// Also tells whether the record has been copied to where it is.
 pub fn load(data_dir: &Path) -> Option<(Watermark, bool)> {
     let path = data_dir.join(FILE);
-    let Record { newest, written_to } = json::parse(&fs::read(&path).ok()?).ok()?;
+    let record = match fs::read(&path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return None,
+        Err(error) => Err(error.to_string()),
+        Ok(bytes) => json::parse(&bytes).map_err(|error| error.to_string()),
+    };
+    let Record { newest, written_to } = record
+        .inspect_err(|error| {
+            tracing::warn!(%error, "cannot read {FILE}, which would show a database that has gone back");
+        })
+        .ok()?;
     let made = fs::metadata(&path).and_then(|file| file.created()).ok();
     Some((newest, written_to.zip(made).is_some_and(|(named, made)| named != made)))
 }
@@ -41,7 +51,10 @@ pub fn save(data_dir: &Path, newest: Watermark) {
         Ok(draft.persist(data_dir.join(FILE)).map(drop)?)
     };
     if let Err(error) = replace() {
-        tracing::debug!(%error, "cannot save {FILE}");
+        static WARNED: Once = Once::new();
+        WARNED.call_once(|| {
+            tracing::warn!(%error, "cannot save {FILE}, which would show a database that has gone back");
+        });
     }
 }
 
