@@ -15,6 +15,12 @@ const CERTAIN_ENDINGS: &[&str] = &[
     "masterkey",
     "symmetrickey",
     "encryptionkey",
+    "fernetkey",
+    "pvtkey",
+    "subscriptionkey",
+    "storepass",
+    "keypass",
+    "secretstring",
     "clientsecret",
     "apisecret",
     "accesstoken",
@@ -30,6 +36,26 @@ const CERTAIN_ENDINGS: &[&str] = &[
 const POSSIBLE_ENDINGS: &[&str] =
     &["token", "secret", "credential", "credentials", "signature", "accountkey"];
 
+/// These settings end in the name of an account, or of anything.
+const CERTAIN_PARTS: &[&str] = &["fs.azure.account.key.", ".client.secret.", "dbt_env_secret_"];
+/// They only tell which of several credentials it is, as in `DB_PASSWORD_PROD`.
+const QUALIFIERS: &[&str] = &[
+    "prod",
+    "production",
+    "dev",
+    "test",
+    "qa",
+    "uat",
+    "stage",
+    "staging",
+    "old",
+    "new",
+    "ro",
+    "rw",
+];
+/// They make it a fact about a credential, as in `has_password`.
+const QUESTIONS: &[&str] = &["has_", "is_"];
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Secrecy {
     /// It names a credential wherever it stands.
@@ -40,24 +66,46 @@ pub(super) enum Secrecy {
 
 impl Secrecy {
     pub fn of(name: &str) -> Option<Self> {
-        let name = name.to_ascii_lowercase();
+        let whole = name.to_ascii_lowercase();
+        let name = without_qualifiers(&whole);
+        if QUESTIONS
+            .iter()
+            .any(|start| name.rsplit('.').next().is_some_and(|own| own.starts_with(start)))
+        {
+            return None;
+        }
         let letters = name.replace(|mark: char| !mark.is_alphanumeric(), "");
         let ends_in = |endings: &[&str]| endings.iter().any(|ending| letters.ends_with(ending));
         // These are too short to be told from the end of another word, as in `bypass`.
         let last_word = name.rsplit(['_', '-', '.']).next().unwrap_or_default();
-        // Hadoop's setting for Azure ends in the account's host.
-        let is_azure_key = name.contains("fs.azure.account.key.");
-        if ends_in(CERTAIN_ENDINGS) || last_word == "pwd" || is_azure_key {
+        let has_certain_part = CERTAIN_PARTS.iter().any(|part| whole.contains(part));
+        if ends_in(CERTAIN_ENDINGS) || last_word == "pwd" || has_certain_part {
             return Some(Self::Certain);
         }
         let is_pass = last_word == "pass" && name != "pass";
-        (ends_in(POSSIBLE_ENDINGS) || is_pass || last_word == "sig").then_some(Self::Possible)
+        // `token0` and `token1` are the two sides of a trade.
+        let is_numbered = whole.ends_with(|mark: char| mark.is_ascii_digit());
+        let is_possible = ends_in(POSSIBLE_ENDINGS) || is_pass || last_word == "sig";
+        (is_possible && !is_numbered).then_some(Self::Possible)
+    }
+}
+
+/// The name without the numbers and qualifiers at its end.
+fn without_qualifiers(mut name: &str) -> &str {
+    loop {
+        name =
+            name.trim_end_matches(|mark: char| mark.is_ascii_digit() || matches!(mark, '_' | '-'));
+        match name.rsplit_once(['_', '-', '.']) {
+            Some((stem, last)) if QUALIFIERS.contains(&last) => name = stem,
+            _ => return name,
+        }
     }
 }
 
 /// Whether the key of a setting names a credential.
 pub(super) fn is_secret(key: &str) -> bool {
-    Secrecy::of(key).is_some() || key.eq_ignore_ascii_case("authorization")
+    Secrecy::of(key).is_some()
+        || ["authorization", "cookie"].iter().any(|header| key.eq_ignore_ascii_case(header))
 }
 
 /// Whether the argument after this one is a credential. `--no-password` takes none.

@@ -47,8 +47,10 @@ static WORDS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[A-Za-z0-9_.-]+").expect("a fixed pattern"));
 /// After a name: its closing quote, and what parts it from its value.
 static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"\A(\\*['"]\]?)?(?:[ \t]*(=>|:=|=|:|,|\r?\n *- )[ \t]*|[ \t]+(?:\\\r?\n[ \t]*)?)"#)
-        .expect("a fixed pattern")
+    Regex::new(
+        r#"\A(\\*['"]\]?)?(?:[ \t]*(=>|->|:=|=|:|,|\r?\n *- )[ \t]*|[ \t]+(?:\\\r?\n[ \t]*)?)"#,
+    )
+    .expect("a fixed pattern")
 });
 /// Indented JSON, escaped or not, may go on with a quote on the next line.
 static LINE_BREAK: LazyLock<Regex> =
@@ -140,8 +142,27 @@ impl<'a> Pair<'a> {
                 let is_sentence = style == Style::Prose && self.is_sentence(&value);
                 is_next_argument && !is_sentence && !self.text[value.clone()].starts_with("--")
             }
-            Separator::Comma | Separator::Item => false,
-            Separator::Space => is_certain && quoted.is_some() && !self.is_name_quoted,
+            // Spark prints its settings as `(name,x)`, and takes them as `("name", "x")` and `name x`.
+            Separator::Comma => is_certain && self.is_setting_of_spark() && self.opens_brackets(),
+            Separator::Item => false,
+            Separator::Space if quoted.is_some() => is_certain && !self.is_name_quoted,
+            Separator::Space => {
+                let is_set = self.text[..self.name.start].ends_with("configure set ");
+                let is_line =
+                    self.is_setting_of_spark() && self.starts_line() && self.ends_line(&value);
+                let is_identified_by =
+                    self.text[self.name.clone()] == *"BY" && self.is_plain_value(&value);
+                is_certain && (is_set || is_line || is_identified_by)
+            }
+            // The shell's working directory.
+            Separator::Equals
+                if self.text[self.name.start..value.end].starts_with("PWD=/")
+                    && !self.text[..self.name.start].ends_with(';') =>
+            {
+                false
+            }
+            // Spark's `printSchema` shows a column's type.
+            Separator::Colon if self.text[..self.name.start].ends_with("|-- ") => false,
             Separator::Equals if self.is_sql_condition(&value, style) => {
                 // Without quotes, SQL has another column or a parameter here.
                 let is_operand = self.is_spaced()
@@ -227,6 +248,19 @@ impl<'a> Pair<'a> {
         let is_none =
             value.is_empty() || NO_VALUES.iter().any(|none| none.eq_ignore_ascii_case(value));
         (!is_none).then(|| self.value_start..self.value_start + value.len())
+    }
+
+    fn is_setting_of_spark(&self) -> bool {
+        self.text[self.name.clone()].matches('.').count() > 2
+    }
+
+    fn opens_brackets(&self) -> bool {
+        self.text[..self.name.start].trim_end_matches(['"', '\'']).ends_with('(')
+    }
+
+    /// In `IDENTIFIED BY PASSWORD 'x'`, the value comes later.
+    fn is_plain_value(&self, value: &Range<usize>) -> bool {
+        !["PASSWORD", "VALUES", "RANDOM"].contains(&&self.text[value.clone()])
     }
 
     fn is_spaced(&self) -> bool {

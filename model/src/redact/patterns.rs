@@ -34,6 +34,7 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let patterns = [
         // Oracle's user/password@host.
         r"(?:jdbc:oracle:\w+:|(?-u:\b)sqlplus\s+(?:-\w+\s+)*)[^\s/@]+/([^\s@]+)@",
+        r"(?-u:\b)(?:sqlldr|expdp|impdp)\s+(?:userid=)?[A-Za-z0-9_]+/([^\s@]+)",
         // An HTTP header, also inside JSON or a Python dictionary.
         r"authorization\W{1,8}(?:bearer|basic|token|apikey)\s+([\w.~+/=-]+)",
         // A bearer token without its header. No word of a sentence is as long.
@@ -47,7 +48,7 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r#"\(['"]\w*password['"], ?['"]([^'"]+)['"]\)"#,
         r#"[\[,] ?[\[(]['"][\w-]*(?:password|api[_-]?key|auth[_-]?token)['"], ?['"]([^'"]+)['"][\])]"#,
         // Escaped for a URL, and for HTML.
-        r#"(?:password|passwd|api_?key|secret)%3D([^\s&'"]+?)(?:%26|[\s&'"]|\z)"#,
+        r#"(?:password|passwd|pwd|api_?key|secret)%3D([^\s&'"]+?)(?:%26|%3B|[\s&'"]|\z)"#,
         r"(?:password|passwd|api_?key|secret)&quot;: ?&quot;([^\n]+?)&quot;",
         // A signed JWT.
         r"(?-u:\b)((?-i:eyJ)[\w-]{8,}\.(?-i:eyJ)[\w-]{8,}\.[\w-]+)",
@@ -63,7 +64,15 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r"(?m)(?:password|passwd): *\r?\n +([^\s:#-][^\s:]*)\r?$",
         // A variable as Kubernetes lists it.
         r#"name\\?['"]?: ?\\?['"]?[\w.-]*(?:password|passwd|secret|token|(?:api|access|secret)_?key)\\?['"]?,?\s*\\?['"]?value\\?['"]?: ?\\?['"]?([^\s'"\\]+)"#,
+        r#"name='[\w.-]*(?:password|secret|token)', value='([^']+)'"#,
+        // Webhooks whose address is their secret. Python's errors give Slack's path without its host.
         r"hooks\.slack\.com/services/([\w/]+)",
+        r"url: /services/((?-i:T[A-Z0-9]+/B[A-Z0-9]+)/[A-Za-z0-9]+)",
+        r"(?:/webhookb2/|discord(?:app)?\.com/api/webhooks/)([A-Za-z0-9@/_-]+)",
+        r"api\.telegram\.org/bot([A-Za-z0-9:_-]+)",
+        r#"azurewebsites\.net/[^\s?]*\?code=([^\s&'"]+)"#,
+        r#"(?-u:\b)cookie['"]?: ?['"]?[A-Za-z0-9_.-]+=([^\s;'"]+)"#,
+        r#"getConnection\([^,\n]+, ?"[^"]*", ?"([^"]+)""#,
         r"<(?:\w+[.:_-])*(?:password|passwd|secret|api_?key)>([^<]+)</",
         r"(?:password|secret|secret\.key)</name>\s*<value>([^<]+)</",
     ];
