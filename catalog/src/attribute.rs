@@ -1,12 +1,14 @@
 //! An asset's attribute values, from every origin, and which of them win.
 
-use std::{cmp::Reverse, collections::HashMap};
+use std::collections::HashMap;
 
 use cadastre_auth::{Actor, Right};
-use cadastre_model::{AssetId, AttributeKey, FieldPath, ListEdit, Origin, Owner, Timestamp, json};
+use cadastre_model::{
+    AssetId, AttributeKey, FieldPath, ListEdit, Origin, Owner, Sensitivity, Timestamp, json,
+};
 use cadastre_store::select_in;
 use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter};
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::{AsOf, Catalog, CatalogError, error::Result, tables::attribute};
@@ -26,6 +28,14 @@ pub struct Attribute {
 }
 
 impl Attribute {
+    /// A person's value wins, and then the highest-ranking source's. But any producer can name its
+    /// source as it likes, so of sources' levels of sensitivity the highest wins.
+    fn rank(&self) -> (bool, Option<Sensitivity>, &Origin) {
+        let is_level = self.key == AttributeKey::SensitivityClass;
+        let level = is_level.then(|| Sensitivity::deserialize(&self.value).ok()).flatten();
+        (self.origin == Origin::Person, level, &self.origin)
+    }
+
     /// The value as it is stored and changed.
     pub(crate) fn stored(&self) -> Value {
         self.edit.as_ref().map_or_else(|| self.value.clone(), json::value)
@@ -45,7 +55,7 @@ impl FromIterator<Attribute> for Attributes {
     fn from_iter<I: IntoIterator<Item = Attribute>>(values: I) -> Self {
         let mut values = Vec::from_iter(values);
         values.sort_by(|a, b| {
-            (&a.field, &a.key, Reverse(&a.origin)).cmp(&(&b.field, &b.key, Reverse(&b.origin)))
+            (&a.field, &a.key).cmp(&(&b.field, &b.key)).then_with(|| b.rank().cmp(&a.rank()))
         });
         for same_key in values.chunk_by_mut(|a, b| (&a.field, &a.key) == (&b.field, &b.key)) {
             if let [Attribute { edit: Some(edit), value, .. }, sources @ ..] = same_key {
@@ -91,6 +101,27 @@ impl Attributes {
         let query = attribute::Entity::find()
             .filter(as_of.holds())
             .filter(attribute::Column::AttributeKey.is_in(keys.to_vec()));
+        Self::load_where(db, query, ids).await
+    }
+
+    /// The same, without the values of the assets themselves.
+    pub(crate) async fn load_keys_of_fields(
+        db: &impl ConnectionTrait,
+        keys: &[AttributeKey],
+        ids: Option<&[AssetId]>,
+    ) -> Result<HashMap<AssetId, Self>, DbErr> {
+        let query = attribute::Entity::find()
+            .filter(AsOf::NOW.holds())
+            .filter(attribute::Column::AttributeKey.is_in(keys.to_vec()))
+            .filter(attribute::Column::FieldPath.ne(""));
+        Self::load_where(db, query, ids).await
+    }
+
+    async fn load_where(
+        db: &impl ConnectionTrait,
+        query: sea_orm::Select<attribute::Entity>,
+        ids: Option<&[AssetId]>,
+    ) -> Result<HashMap<AssetId, Self>, DbErr> {
         Ok(Self::by_asset(match ids {
             Some(ids) => select_in(db, query, attribute::Column::AssetId, ids).await?,
             None => query.all(db).await?,

@@ -6,12 +6,15 @@ use cadastre_store::{Entry, Store};
 use sea_orm::DatabaseConnection;
 
 use crate::{
-    error::Result, families::Signatures, intake::Familiar, lineage::LiveGraph, search::SearchIndex,
+    error::Result, families::Signatures, governance::LiveStandings, intake::Familiar,
+    lineage::LiveGraph, search::SearchIndex,
 };
 
 /// The actor of what the passing of time causes.
 pub(crate) const CLOCK: &str = "cadastre";
 const DEADLINE_INTERVAL: Duration = Duration::from_millis(500);
+/// New SQL may be queued without any change in the changelog.
+const TRACE_PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Clone)]
 pub struct Settings {
@@ -31,6 +34,9 @@ pub struct Catalog {
     pub(crate) index: Arc<SearchIndex>,
     pub(crate) signatures: Signatures,
     pub(crate) familiar: Arc<Familiar>,
+    pub(crate) standings: LiveStandings,
+    /// Held by whoever traces SQL from the queue.
+    pub(crate) tracing: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Catalog {
@@ -44,6 +50,8 @@ impl Catalog {
             index: Arc::default(),
             signatures: Signatures::default(),
             familiar: Arc::default(),
+            standings: Arc::default(),
+            tracing: Arc::default(),
         };
         catalog.unconfirm_copied_owners().await?;
         Ok(catalog)
@@ -54,9 +62,25 @@ impl Catalog {
         tokio::join!(
             self.maintain_index(),
             self.maintain_graph(),
+            self.maintain_standings(),
+            self.maintain_traces(),
             self.prune_runs(),
             self.watch_deadlines()
         );
+    }
+
+    /// Intake traces what it has queued. This is for what merges, subjects and a crash leave.
+    async fn maintain_traces(&self) {
+        loop {
+            let head = self.store.head();
+            match self.trace_queued().await {
+                Ok(()) => {
+                    drop(tokio::time::timeout(TRACE_PATIENCE, self.store.changed_since(head)).await)
+                }
+                Err(error) => tracing::warn!(%error, "queued SQL is not being traced"),
+            }
+            tokio::time::sleep(DEADLINE_INTERVAL).await;
+        }
     }
 
     /// Each replica may: whichever is first finds the work still to do under the write lock.

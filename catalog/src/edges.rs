@@ -1,10 +1,13 @@
 //! The stored edges.
 
-use cadastre_lineage::{Asserter, Edge};
+use cadastre_lineage::{Asserter, Coverage, Edge, Level};
+use cadastre_model::ColumnLink;
 use sea_orm::{
     ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter, QueryOrder,
     sea_query::IntoCondition,
 };
+
+use serde::{Deserialize, Serialize};
 
 use crate::{
     change::EdgeChange,
@@ -22,6 +25,30 @@ pub(crate) async fn current(
 
 pub(crate) fn decode(row: edge::Model) -> Result<EdgeChange, DbErr> {
     let asserted_by = row.asserted_by.parse::<Asserter>().map_err(|error| DbErr::Type(error.0))?;
-    let columns = row.column_links.map(|links| links.0).unwrap_or_default();
-    Ok(EdgeChange { asserted_by, edge: Edge { from: row.from_asset, to: row.to_asset, columns } })
+    let (columns, coverage) = match row.column_links.map(|stored| stored.0) {
+        None => (Vec::new(), None),
+        Some(StoredColumns::Links(columns)) => (columns, None),
+        Some(StoredColumns::Assessed { columns, coverage }) => (columns, Some(coverage)),
+    };
+    let edge = Edge { from: row.from_asset, to: row.to_asset, columns, coverage };
+    Ok(EdgeChange { asserted_by, edge })
+}
+
+/// What a column edge's row holds.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum StoredColumns {
+    Links(Vec<ColumnLink>),
+    Assessed { columns: Vec<ColumnLink>, coverage: Coverage },
+}
+
+impl StoredColumns {
+    /// `None` for a table edge.
+    pub(crate) fn of(edge: &Edge) -> Option<Self> {
+        let columns = edge.columns.clone();
+        (edge.level() == Level::Column).then(|| match edge.coverage.clone() {
+            Some(coverage) => Self::Assessed { columns, coverage },
+            None => Self::Links(columns),
+        })
+    }
 }

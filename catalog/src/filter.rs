@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use cadastre_model::{AssetKind, AttributeKey, Digest, Invalid, Naming, Sensitivity, json};
 use serde_json::Value;
 
-use crate::{CatalogError, FreshnessStatus, error::Result};
+use crate::{CatalogError, FreshnessStatus, error::Result, governance::Standing};
 
 const MAX_VALUES: usize = 1000;
 const MAX_ATTRIBUTES: usize = 32;
@@ -23,6 +23,11 @@ pub struct Filter {
     pub unowned: Option<bool>,
     pub tags: Vec<String>,
     pub sensitivities: Vec<Sensitivity>,
+    pub effective_sensitivities: Vec<Sensitivity>,
+    /// The effective level of some field.
+    pub field_sensitivities: Vec<Sensitivity>,
+    pub field_tags: Vec<String>,
+    pub field_terms: Vec<String>,
     pub freshness: Vec<FreshnessStatus>,
     /// Each key, with the value or list item that it must have, if any in particular. Null
     /// asks that it have none.
@@ -36,7 +41,34 @@ pub(crate) struct Conditions {
     pub namespaces: Vec<String>,
     pub terms: Vec<TermTest>,
     pub freshness: BTreeSet<FreshnessStatus>,
+    pub standing: Option<StandingTest>,
     pub include_removed: bool,
+}
+
+impl Conditions {
+    pub fn is_by_kind_and_namespace(&self) -> bool {
+        self.terms.is_empty() && self.freshness.is_empty() && self.standing.is_none()
+    }
+}
+
+/// The conditions on what lineage and an asset's fields give it. They hold for live assets alone.
+#[derive(Default, PartialEq, Eq)]
+pub(crate) struct StandingTest {
+    levels: BTreeSet<Sensitivity>,
+    field_levels: BTreeSet<Sensitivity>,
+    tags: BTreeSet<String>,
+    /// In lower case, as the glossary matches them.
+    terms: BTreeSet<String>,
+}
+
+impl StandingTest {
+    pub fn passes(&self, own: &Standing) -> bool {
+        (self.levels.is_empty() || own.level.is_some_and(|level| self.levels.contains(&level)))
+            && (self.field_levels.is_empty() || !self.field_levels.is_disjoint(&own.field_levels))
+            && (self.tags.is_empty() || !self.tags.is_disjoint(&own.field_tags))
+            && (self.terms.is_empty()
+                || own.field_terms.iter().any(|term| self.terms.contains(&term.to_lowercase())))
+    }
 }
 
 pub(crate) struct TermTest {
@@ -51,7 +83,14 @@ impl Filter {
     }
 
     fn conditions(&self, naming: &Naming) -> Result<Conditions, Invalid> {
-        let lists = [self.kinds.len(), self.namespaces.len(), self.owners.len(), self.tags.len()];
+        let lists = [
+            self.kinds.len(),
+            self.namespaces.len(),
+            self.owners.len(),
+            self.tags.len(),
+            self.field_tags.len(),
+            self.field_terms.len(),
+        ];
         if lists.iter().any(|length| *length > MAX_VALUES) || self.attributes.len() > MAX_ATTRIBUTES
         {
             return Err(Invalid(format!(
@@ -76,7 +115,14 @@ impl Filter {
         }
         let namespaces =
             self.namespaces.iter().map(|namespace| naming.checked_namespace(namespace));
+        let standing = StandingTest {
+            levels: self.effective_sensitivities.iter().copied().collect(),
+            field_levels: self.field_sensitivities.iter().copied().collect(),
+            tags: self.field_tags.iter().map(|tag| tag.trim().to_owned()).collect(),
+            terms: self.field_terms.iter().map(|term| term.trim().to_lowercase()).collect(),
+        };
         Ok(Conditions {
+            standing: Some(standing).filter(|test| *test != StandingTest::default()),
             kinds: self.kinds.clone(),
             namespaces: namespaces.collect::<Result<_, _>>()?,
             terms,

@@ -12,6 +12,7 @@ mod edit;
 mod error;
 mod families;
 mod filter;
+mod former_fields;
 mod freshness;
 mod governance;
 mod intake;
@@ -25,6 +26,7 @@ mod search;
 pub mod sheet;
 mod source_runs;
 mod tables;
+mod traces;
 mod vocabulary;
 
 pub use as_of::AsOf;
@@ -37,15 +39,17 @@ pub use error::CatalogError;
 pub use families::{Family, Reader};
 pub use filter::Filter;
 pub use freshness::{Causes, Freshness, FreshnessStatus, Update};
-pub use governance::{Coverage, Figures, Rule, Suggestion, Violation};
-pub use intake::{Outcome, PendingOutline, Report, SubjectState, Submission};
+pub use governance::{Coverage, Figures, Rule, Suggestion, Violation, ViolationCursor, Violations};
+pub use intake::{Outcome, PendingOutline, Report, SubjectReference, SubjectState, Submission};
+pub use lineage::{Drawing, LineageCoverage};
 pub use lock::{LockId, LockMode, LockQueue, LockRequest, LockState};
 pub use outline::AssetOutline;
 pub use page::Page;
 pub use recovery::CatalogRecovery;
 pub use runs::RunCursor;
-pub use search::{Facet, SearchResults, SearchText};
+pub use search::{Facet, SearchResults, SearchText, StandingFacet};
 pub use source_runs::{SourceRun, SourceRunState, SourceRunTrigger};
+pub use traces::SqlOfReport;
 pub use vocabulary::{
     Glossary, KeyDefinition, KeyType, Term, TermEdit, TermId, VocabularyEntry, VocabularyKind,
 };

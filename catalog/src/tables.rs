@@ -2,14 +2,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use cadastre_lineage::{Ledger, Run};
 use cadastre_model::{
-    AssetId, AssetKind, AttributeKey, ColumnLink, Origin, Outline, Revision, SchemaPin, Source,
-    Timestamp,
+    AssetId, AssetKind, AttributeKey, Digest, FieldPath, Origin, Outline, Revision, SchemaPin,
+    Source, Timestamp,
 };
 use cadastre_store::{JsonColumn, table};
 
 use crate::{
     KeyDefinition, LockMode, LockState, SourceRun, SourceRunState, Term, VocabularyKind,
-    intake::Clocks,
+    edges::StoredColumns, intake::Clocks, traces::StoredDefinition,
 };
 
 type JsonValue = JsonColumn<serde_json::Value>;
@@ -129,7 +129,7 @@ table! {
         pub from_asset: AssetId,
         pub to_asset: AssetId,
         pub asserted_by: String,
-        pub column_links: Option<JsonColumn<Vec<ColumnLink>>>,
+        pub column_links: Option<JsonColumn<StoredColumns>>,
         #[sea_orm(primary_key, auto_increment = false)]
         pub valid_from: Revision,
         pub valid_until: Option<Revision>,
@@ -154,6 +154,60 @@ table! {
         #[sea_orm(primary_key, auto_increment = false)]
         pub job_id: AssetId,
         pub ledger: JsonColumn<Ledger>,
+    }
+}
+
+table! {
+    pub sql_definition = "lineage_definitions" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub asset_id: AssetId,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub source: Source,
+        pub definition: JsonColumn<StoredDefinition>,
+        /// The names of the asset's columns, where its SQL tells them all.
+        pub inferred_columns: Option<JsonColumn<Vec<String>>>,
+    }
+}
+
+table! {
+    pub mention = "lineage_mentions" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub folded_name: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub asset_id: AssetId,
+    }
+}
+
+table! {
+    pub trace_queue = "lineage_queue" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub asset_id: AssetId,
+        /// It is queued anew at another time, which tells that a trace under way is out of date.
+        pub queued_at: Timestamp,
+        /// Whose report has made it necessary.
+        pub actor: String,
+    }
+}
+
+table! {
+    pub single_run_job = "single_run_jobs" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub job_id: AssetId,
+        /// Shared by the jobs that this one retires with time.
+        pub family: Digest,
+        /// Shared by those of them whose lineage is the same.
+        pub pattern: Digest,
+        pub ended_at: Timestamp,
+    }
+}
+
+table! {
+    pub field_ids = "source_field_ids" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub asset_id: AssetId,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub source: Source,
+        pub ids: JsonColumn<BTreeMap<FieldPath, String>>,
     }
 }
 

@@ -86,6 +86,8 @@ enum Command {
     Consolidate(client::consolidate::Command),
     /// Tell who would be hit by a change to an asset's columns
     Impact(client::impact::Options),
+    /// Show where column lineage is blind, and what would settle it
+    LineageCoverage(client::lineage_coverage::Options),
     /// Write owners, descriptions and other governance as CSV
     Export(client::export::Options),
     /// Apply a CSV file of edits, whole or not at all
@@ -150,6 +152,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Pipeline(command) => client::pipeline::run(command).await,
             Command::Consolidate(command) => client::consolidate::run(command).await,
             Command::Impact(options) => client::impact::run(options).await,
+            Command::LineageCoverage(options) => client::lineage_coverage::run(options).await,
             Command::Export(options) => client::export::run(options).await,
             Command::Import(options) => client::import::run(options).await,
             Command::Audit(options) => client::audit::run(options).await,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cadastre_model::{AssetKind, ColumnLink, FieldPath, Input, Listing, connection_url};
+use cadastre_model::{AssetKind, AssetName, ColumnLink, FieldPath, Input, Listing, connection_url};
 use indexmap::IndexMap;
 use serde::{Deserialize, de::DeserializeOwned};
 
@@ -295,11 +295,8 @@ fn feed(relations: &mut [Relation], table: &[String], view: &str) {
         .filter(|path| given.contains(path))
         .map(ColumnLink::copy_of)
         .collect();
-    table.asset.inputs.push(Input {
-        namespace: table.asset.namespace.clone(),
-        name: view.to_owned(),
-        columns,
-    });
+    let name = AssetName::new(&table.asset.namespace, view);
+    table.asset.inputs.push(Input { columns, complete: true, ..name.into() });
 }
 
 /// The expressions of a key like `(region, toYYYYMM(day))`.

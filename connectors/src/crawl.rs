@@ -1,6 +1,6 @@
-use cadastre_lineage::sql::{Resolve, Sql, Table};
+use cadastre_lineage::sql::{Resolve, Sql, Table, traceable_part};
 use cadastre_model::{
-    AssetObservation, Deployment, Input, Listing, Problem, Source, Tally, redact,
+    AssetObservation, Definition, Deployment, Input, Listing, Problem, Source, Tally, redact,
 };
 
 const MAX_SQL_BYTES: usize = 64 * 1024;
@@ -64,19 +64,26 @@ impl Crawl {
         sql: &Sql,
         resolve: Resolve,
     ) -> Vec<Input> {
-        let text = sql.text.trim();
-        asset.set("sql", &text[..text.floor_char_boundary(MAX_SQL_BYTES)]);
-        let own = Table::new(asset.asset_name(), asset.schema.as_ref());
-        let mut definition = sql.define(&own, resolve);
-        if let Some(reason) = definition.untraced {
-            self.warn(&asset.name, reason.at(Self::UNTRACED));
+        keep_sql(asset, sql.text);
+        let traced = sql.define(&Table::new(asset.asset_name(), asset.schema.as_ref()), resolve);
+        if let Some(gap) = traced.untraced() {
+            self.warn(&asset.name, format!("{}: {}", Self::UNTRACED, gap.detail));
         }
-        // An incremental model reads itself.
-        definition
-            .inputs
-            .retain(|input| (&input.namespace, &input.name) != (&asset.namespace, &asset.name));
-        definition.inputs
+        let inputs = traced.outputs.into_iter().flat_map(|output| output.inputs);
+        inputs.filter(|input| input.asset_name() != asset.asset_name()).collect()
     }
+}
+
+/// Leaves the tracing to the server, which knows tables that the source does not.
+pub(crate) fn define(asset: &mut AssetObservation, sql: &Sql) {
+    keep_sql(asset, sql.text);
+    let dialect = Some(sql.dialect.to_owned()).filter(|name| !name.is_empty());
+    asset.definition = Some(Definition { sql: traceable_part(sql.text).to_owned(), dialect });
+}
+
+fn keep_sql(asset: &mut AssetObservation, text: &str) {
+    let text = text.trim();
+    asset.set("sql", &text[..text.floor_char_boundary(MAX_SQL_BYTES)]);
 }
 
 /// The source, or a part of it, could not be read. The message holds no credentials.

@@ -3,6 +3,7 @@
 mod clickhouse;
 mod crawl;
 mod dbt;
+mod dependencies;
 pub mod event_file;
 mod http;
 mod kafka;

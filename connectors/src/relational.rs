@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use cadastre_lineage::sql::Sql;
 use cadastre_model::{
-    AssetKind, AssetName, AssetObservation, Field, FieldPath, ForeignKey, Input, Invalid, Outline,
+    AssetKind, AssetName, AssetObservation, ColumnLink, Field, FieldPath, ForeignKey, GapKind,
+    Influence, Input, Invalid, Outline, Transformation,
 };
 use tokio::task::block_in_place;
 
 use crate::{
-    Crawl,
+    Crawl, dependencies,
     tables::{Tables, sql_name},
 };
 
@@ -25,6 +26,10 @@ pub(crate) struct Relation {
     pub partition_key: Vec<String>,
     /// A view's query.
     pub definition: Option<String>,
+    /// Each generated column, with its expression.
+    pub generated: Vec<(String, String)>,
+    /// The tables that a view's functions read. `None` if the server does not tell.
+    pub read_by_functions: Option<Vec<Input>>,
 }
 
 pub(crate) struct Column {
@@ -51,6 +56,8 @@ impl Relation {
             foreign_keys: Vec::new(),
             partition_key: Vec::new(),
             definition: None,
+            generated: Vec::new(),
+            read_by_functions: None,
         }
     }
 
@@ -97,48 +104,66 @@ impl Crawl {
     /// Adds relations whose views may read each other, the tables first.
     pub(crate) fn add_relations(&mut self, dialect: &str, relations: Vec<Relation>) {
         block_in_place(|| {
-            let (mut tables, mut views) = (Vec::new(), Vec::new());
+            let mut readable = Vec::new();
             for mut relation in relations {
                 match relation.outline() {
-                    Ok(outline) => relation.asset.schema = outline,
-                    Err(reason) => {
-                        self.unreadable(&relation.asset.name, reason);
-                        continue;
+                    Ok(outline) => {
+                        relation.asset.schema = outline;
+                        readable.push(relation);
                     }
-                }
-                match relation.definition {
-                    Some(text) => views.push((relation.asset, relation.path, text)),
-                    None => tables.push(relation.asset),
+                    Err(reason) => self.unreadable(&relation.asset.name, reason),
                 }
             }
-            let known = Tables::of(tables.iter().chain(views.iter().map(|(view, ..)| view)));
-            let mut traced = Vec::new();
-            for (view, path, text) in &views {
-                let resolve = |name: &[String]| known.resolve(&view.namespace, path, name);
-                let mut view = view.clone();
-                let inputs = self.trace(&mut view, &Sql { text, dialect }, &resolve);
-                view.inputs = with_rest(inputs, std::mem::take(&mut view.inputs));
-                traced.push(view);
+            readable.sort_by_key(|relation| relation.definition.is_some());
+            let known = Tables::of(readable.iter().map(|relation| &relation.asset));
+            for relation in &readable {
+                let mut asset = relation.asset.clone();
+                if let Some(text) = &relation.definition {
+                    let resolve = |name: &[String]| {
+                        known.resolve(&relation.asset.namespace, &relation.path, name)
+                    };
+                    let traced = self.trace(&mut asset, &Sql { text, dialect }, &resolve);
+                    asset.inputs = with_rest(traced, relation);
+                }
+                asset.inputs.extend(dependencies::foreign_keys(&relation.asset, &known));
+                asset.inputs.extend(dependencies::generated(relation, dialect));
+                self.assets.push(asset);
             }
-            self.assets.extend(tables.into_iter().chain(traced));
         });
     }
 }
 
-/// Adds the tables and columns that are known to be read, and that the SQL did not account for.
-pub(crate) fn with_rest(mut traced: Vec<Input>, known: Vec<Input>) -> Vec<Input> {
-    for mut input in known {
-        match traced
+/// Adds what the server knows a view to read, and its SQL did not account for.
+fn with_rest(mut traced: Vec<Input>, view: &Relation) -> Vec<Input> {
+    if view.read_by_functions.is_some() {
+        let calls = traced
             .iter_mut()
-            .find(|own| (&own.namespace, &own.name) == (&input.namespace, &input.name))
+            .filter(|input| input.gap.as_ref().is_some_and(|gap| gap.kind == GapKind::Function));
+        calls.for_each(|input| input.set_gap(None));
+    }
+    for known in view.asset.inputs.iter().chain(view.read_by_functions.iter().flatten()) {
+        let place = traced
+            .iter()
+            .position(|own| own.asset_name() == known.asset_name())
+            .unwrap_or_else(|| {
+                traced.push(known.asset_name().into());
+                traced.len() - 1
+            });
+        let own = &mut traced[place];
+        let in_sql = BTreeSet::from_iter(own.columns.iter().map(|link| link.from.clone()));
+        for column in
+            known.columns.iter().map(|link| link.from.clone()).filter(|path| !in_sql.contains(path))
         {
-            Some(own) => {
-                input
-                    .columns
-                    .retain(|link| own.columns.iter().all(|traced| traced.from != link.from));
-                own.columns.extend(input.columns);
-            }
-            None => traced.push(input),
+            // Where the SQL is understood, a column that it does not use is only needed.
+            own.columns.push(match own.complete {
+                true => {
+                    ColumnLink::new(column, None, Influence::Indirect, Transformation::REFERENCE)
+                }
+                false => ColumnLink::new(column, None, Influence::Direct, "TRANSFORMATION"),
+            });
+        }
+        if known.gap.is_some() {
+            own.set_gap(own.gap.clone().or(known.gap.clone()));
         }
     }
     traced

@@ -25,6 +25,10 @@ impl<'a> Tables<'a> {
         tables
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.by_name.contains_key(name)
+    }
+
     /// `reader` is the parts of the name whose SQL has `written`, and gives those that that lacks.
     pub fn resolve(&self, namespace: &str, reader: &[String], written: &[String]) -> Option<Table> {
         let table =

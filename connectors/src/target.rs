@@ -159,6 +159,9 @@ impl Target {
             listed.filter(|name| !is_wanted(name)).collect();
         let example = crawl.assets.first().map(|asset| asset.name.clone());
         crawl.assets.retain(|asset| is_wanted(&asset.name));
+        for asset in &mut crawl.assets {
+            asset.inputs.retain(|input| !input.is_constraint() || is_wanted(&input.name));
+        }
         for problems in [&mut crawl.tally.unreadable, &mut crawl.tally.warnings] {
             problems.retain(|problem| {
                 !unwanted.contains(&problem.name) && !self.exclude.matches(&problem.name)

@@ -1,6 +1,6 @@
 //! What changed between two schemas of any formats, field by field.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use cadastre_model::FieldPath;
 use serde::{Deserialize, Serialize};
@@ -35,21 +35,6 @@ pub enum ChangeKind {
     TypeChanged,
     ConstraintChanged,
     DocChanged,
-}
-
-impl Diff {
-    /// The fields, by their old paths, that were removed, renamed or retyped. `None` if the schema
-    /// as a whole was.
-    pub fn broken_fields(&self) -> Option<Vec<FieldPath>> {
-        let broken = self.changes.iter().filter_map(|change| match change.kind {
-            ChangeKind::Removed | ChangeKind::TypeChanged => Some(change.path.as_str()),
-            ChangeKind::Renamed => change.before.as_str().filter(|_| !change.path.is_empty()),
-            ChangeKind::Added | ChangeKind::ConstraintChanged | ChangeKind::DocChanged => None,
-        });
-        // The empty path is no field's.
-        let fields: Option<BTreeSet<_>> = broken.map(|path| path.parse().ok()).collect();
-        fields.map(Vec::from_iter)
-    }
 }
 
 /// A field's parent and its own name.

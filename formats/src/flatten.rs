@@ -30,6 +30,8 @@ pub(crate) struct Traits {
     /// Evidence of a rename: a Protobuf field keeps its number, and an Avro field has aliases.
     pub number: Option<u32>,
     pub aliases: Vec<String>,
+    /// The full name of the record or message that has the field.
+    pub declared_in: Option<String>,
 }
 
 impl Traits {
@@ -118,7 +120,9 @@ impl<T: PartialEq> Flattener<T> {
             self.bytes += path.as_str().len() + traits.label.len() + FIELD_OVERHEAD;
             self.bytes += traits.description.as_ref().map_or(0, String::len);
             let aliases = traits.aliases.iter().map(|alias| size_of::<String>() + alias.len());
-            let copied: usize = traits.constraints.values().map(weight).chain(aliases).sum();
+            let owner = traits.declared_in.as_ref().map(String::len);
+            let copied: usize =
+                traits.constraints.values().map(weight).chain(aliases).chain(owner).sum();
             self.steps += copied / BYTES_PER_STEP;
             self.fields.push((path.clone(), traits));
         }

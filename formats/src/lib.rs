@@ -7,6 +7,8 @@ mod avro;
 mod budget;
 mod diff;
 mod flatten;
+mod harm;
+mod identity;
 mod json_schema;
 mod json_text;
 mod problem;
@@ -21,6 +23,8 @@ pub mod wire;
 
 pub use avro::Container;
 pub use diff::{ChangeKind, Diff, FieldChange};
+pub use harm::Harm;
+pub use identity::FieldIdentities;
 pub use problem::{Problem, Unchecked, Witness};
 pub use schema::{Comparison, Form, Import, Policy, Schema};
 pub use shape::{Declared, Part, Shape, Slot, TimeUnit};

@@ -174,6 +174,16 @@ impl Schema {
         }
     }
 
+    pub fn field_identities(&self) -> crate::FieldIdentities {
+        self.flat().identities()
+    }
+
+    /// Where it has the fields of a schema that it refers to. `None` for a format without named types.
+    pub fn links_from(&self, shared: &Self) -> Option<Vec<cadastre_model::ColumnLink>> {
+        let has_names = matches!(self.parsed, Parsed::Avro(_) | Parsed::Protobuf(_));
+        has_names.then(|| self.flat().links_from(&shared.flat()))
+    }
+
     /// The name by which record naming calls it: an Avro record's, the first Protobuf message's, or a JSON Schema's title.
     pub fn record_name(&self) -> Option<String> {
         match &self.parsed {

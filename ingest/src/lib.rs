@@ -4,7 +4,6 @@ mod commit;
 mod error;
 mod pipeline;
 mod queue;
-mod sql;
 mod subjects;
 
 pub use error::IngestError;

@@ -4,13 +4,13 @@ use cadastre_auth::{Actor, Right};
 use cadastre_catalog::{Catalog, CatalogError, Outcome, Report};
 use cadastre_lineage::openlineage::Event;
 use cadastre_model::{
-    AssetId, AssetObservation, Counts, Failure, IngestBatch, Invalid, Observation, Source, json,
-    redact,
+    AssetId, AssetObservation, Counts, Failure, GapKind, IngestBatch, Invalid, Observation, Source,
+    json, redact,
 };
 use cadastre_registry_client::RegistryClient;
 use serde_json::value::RawValue;
 
-use crate::{IngestError, Ticket, commit::Committer, queue::Queue, sql};
+use crate::{IngestError, Ticket, commit::Committer, queue::Queue};
 
 const MAX_BATCH: usize = 10_000;
 /// A submission is never split, so this bounds how long bulk work keeps other writers waiting.
@@ -31,7 +31,7 @@ pub struct Taken {
     pub failed: Vec<Failure>,
     /// Parts that were skipped in items that were otherwise taken in.
     pub warnings: Vec<Failure>,
-    /// The events whose SQL gave no column lineage, and why.
+    /// The items with a statement of SQL that gave no column lineage, and why.
     pub untraced: Vec<Failure>,
     /// The names that a partial listing lacks, and that were held.
     pub unseen: Vec<String>,
@@ -93,6 +93,7 @@ impl Ingest {
         let report = Report::observation(&Source::api(), Observation::Asset(Box::new(asset)));
         let reports = vec![report.map_err(CatalogError::invalid("input"))?];
         let outcome = self.committer.commit(actor, reports, false).await?;
+        self.catalog.trace_queued().await?;
         let asset = outcome.assets().next();
         asset.ok_or_else(|| CatalogError::Internal("a declaration named no asset".into()).into())
     }
@@ -114,13 +115,24 @@ impl Ingest {
             let _ticket = ticket;
             let (indexes, reports, mut taken) =
                 tokio::task::spawn_blocking(move || check_each(&items, read)).await?;
-            let (reports, untraced) = sql::trace(&ingest.catalog, &actor, reports).await?;
-            taken.untraced =
-                untraced.into_iter().map(|(at, reason)| failure(indexes[at], &reason.0)).collect();
+            let of_report = |(index, report)| Some((index, ingest.catalog.sql_of(report)?));
+            let (with_sql, scripts): (Vec<usize>, Vec<_>) =
+                indexes.into_iter().zip(&reports).filter_map(of_report).unzip();
             let (mut outcome, mut reports) = (Outcome::default(), reports.into_iter());
             while reports.len() > 0 {
                 let reports = reports.by_ref().take(REPORTS_PER_SUBMISSION).collect();
                 outcome.extend(ingest.committer.commit(&actor, reports, dry_run).await?);
+            }
+            if !dry_run && outcome.may_need_tracing() {
+                ingest.catalog.trace_queued().await?;
+            }
+            if !scripts.is_empty() {
+                let gaps =
+                    with_sql.into_iter().zip(ingest.catalog.untraced(&actor, scripts).await?);
+                // A dry run has stored no schemas, so it cannot tell which would be missing.
+                let gaps = gaps.filter_map(|(index, gap)| Some((index, gap?)));
+                let gaps = gaps.filter(|(_, gap)| !dry_run || gap.kind != GapKind::UnknownColumns);
+                taken.untraced = gaps.map(|(index, gap)| failure(index, &gap.detail)).collect();
             }
             taken.counts = outcome.counts();
             taken.unseen = outcome.unseen;

@@ -1,6 +1,6 @@
 use std::{collections::BTreeMap, fmt, str::FromStr};
 
-use cadastre_model::{AssetId, ColumnLink, Invalid, Origin};
+use cadastre_model::{AssetId, ColumnLink, Gap, Input, Invalid, Origin};
 use serde::{Deserialize, Serialize};
 
 /// Whose word an edge rests on. An edge lasts while anyone asserts it.
@@ -51,6 +51,38 @@ pub enum Level {
     Column,
 }
 
+/// How much of an input's use the links of a column edge account for.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Coverage {
+    /// Every use is listed, so any other column is clear.
+    Complete,
+    /// The job reads the input, but not for this output.
+    Unread,
+    /// There may be more uses.
+    Partial(Gap),
+}
+
+impl Coverage {
+    /// Two accounts of one input are together as complete as the less complete.
+    pub fn of_both(one: Option<Self>, other: Option<Self>) -> Option<Self> {
+        match (one, other) {
+            (Some(Self::Partial(one)), Some(Self::Partial(other))) => {
+                Some(Self::Partial(one.min(other)))
+            }
+            (Some(Self::Partial(gap)), _) | (_, Some(Self::Partial(gap))) => {
+                Some(Self::Partial(gap))
+            }
+            (None, _) | (_, None) => None,
+            (Some(Self::Unread), other) | (other, Some(_)) => other,
+        }
+    }
+
+    pub fn is_complete(&self) -> bool {
+        !matches!(self, Self::Partial(_))
+    }
+}
+
 /// What one asserter says flows from one asset to another.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Edge {
@@ -59,14 +91,41 @@ pub struct Edge {
     /// Empty for a table edge.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub columns: Vec<ColumnLink>,
+    /// Makes it a column edge, even without columns. One that lacks it is partial.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
 }
 
 /// An asserter has at most one edge for each of these.
 pub type EdgeKey = (AssetId, AssetId, Level);
 
 impl Edge {
+    pub fn table(from: AssetId, to: AssetId) -> Self {
+        Self { from, to, columns: Vec::new(), coverage: None }
+    }
+
+    /// The table edge and the column edge of one input of a definition.
+    pub fn of_input(from: AssetId, to: AssetId, input: &Input) -> Vec<Self> {
+        let coverage = match &input.gap {
+            Some(gap) => Some(Coverage::Partial(gap.clone())),
+            None => input.complete.then_some(Coverage::Complete),
+        };
+        let by_column = Self { from, to, columns: input.columns.clone(), coverage };
+        // No rows move along a foreign key, or from a table to its own generated column.
+        let is_column_only = input.is_constraint() || (from == to && !input.columns.is_empty());
+        if is_column_only { vec![by_column] } else { vec![Self::table(from, to), by_column] }
+    }
+
+    pub fn level(&self) -> Level {
+        if self.columns.is_empty() && self.coverage.is_none() {
+            Level::Table
+        } else {
+            Level::Column
+        }
+    }
+
     pub fn key(&self) -> EdgeKey {
-        (self.from, self.to, if self.columns.is_empty() { Level::Table } else { Level::Column })
+        (self.from, self.to, self.level())
     }
 }
 
@@ -79,8 +138,8 @@ impl EdgeSet {
         self.0.get(&edge.key()) == Some(edge)
     }
 
-    pub fn contains_key(&self, key: &EdgeKey) -> bool {
-        self.0.contains_key(key)
+    pub fn get(&self, key: &EdgeKey) -> Option<&Edge> {
+        self.0.get(key)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Edge> {
@@ -92,8 +151,13 @@ impl FromIterator<Edge> for EdgeSet {
     fn from_iter<I: IntoIterator<Item = Edge>>(edges: I) -> Self {
         let mut set = BTreeMap::<EdgeKey, Edge>::new();
         for edge in edges {
-            let bare = Edge { columns: Vec::new(), ..edge };
-            set.entry(edge.key()).or_insert(bare).columns.extend(edge.columns);
+            match set.get_mut(&edge.key()) {
+                Some(known) => {
+                    known.columns.extend(edge.columns);
+                    known.coverage = Coverage::of_both(known.coverage.take(), edge.coverage);
+                }
+                None => drop(set.insert(edge.key(), edge)),
+            }
         }
         for edge in set.values_mut() {
             edge.columns.sort();

@@ -5,12 +5,13 @@ mod graph;
 mod ledger;
 pub mod openlineage;
 mod run;
+pub mod run_names;
 pub mod sql;
 
-pub use edge::{Asserter, Edge, EdgeKey, EdgeSet, Level};
+pub use edge::{Asserter, Coverage, Edge, EdgeKey, EdgeSet, Level};
 pub use graph::{
-    ColumnEdge, Graph, Heading, Impact, Impacted, Marks, Reached, Spread, Step, Walk, Walked,
-    WalkedEdge,
+    ColumnEdge, Declared, Doubt, Graph, Heading, Impact, Making, Marks, Reached, Spread, Step,
+    Walk, Walked, WalkedEdge,
 };
-pub use ledger::{Flow, Ledger};
+pub use ledger::{Account, Flow, Ledger, Query, Trace};
 pub use run::{ParentRun, Run, RunError, RunState};

@@ -1,9 +1,9 @@
 //! What tells that a store has gone back, the ids of deleted schemas, the audit log of terms and
-//! keys, and one spelling of an owner in filters.
+//! keys, one spelling of an owner in filters, and what lineage is traced from.
 
 use std::collections::HashMap;
 
-use cadastre_model::{Owner, json};
+use cadastre_model::{Owner, Sensitivity, json};
 use sea_orm_migration::{prelude::*, sea_orm::QueryResult};
 use serde::Deserialize;
 use serde_json::Value as JsonValue;
@@ -32,13 +32,57 @@ impl MigrationTrait for Migration {
         statistics::declare(db).await?;
         retire_ids(db).await?;
         audit_vocabulary(db).await?;
-        fold_owners(db).await
+        fold_owners(db).await?;
+        raise_levels(db).await?;
+        mirror_subjects_again(db).await
     }
 }
 
 pub fn tables() -> impl Iterator<Item = &'static TableSpec> {
-    [&DATABASE_IDENTITY, &RETIRED_IDS, &VOCABULARY_AUDIT].into_iter()
+    [&DATABASE_IDENTITY, &RETIRED_IDS, &VOCABULARY_AUDIT].into_iter().chain(LINEAGE)
 }
+
+const LINEAGE: &[TableSpec] = &[
+    // The SQL that a source says makes an asset.
+    TableSpec {
+        name: "lineage_definitions",
+        key: &["asset_id", "source"],
+        required: &[("asset_id", Uuid), ("source", Text), ("definition", Json)],
+        optional: &[("inferred_columns", Json)],
+        ..TableSpec::EMPTY
+    },
+    // The table names that bear on the SQL of a job or a definition.
+    TableSpec {
+        name: "lineage_mentions",
+        key: &["folded_name", "asset_id"],
+        required: &[("folded_name", Text), ("asset_id", Uuid)],
+        indexes: &[&["asset_id"]],
+        ..TableSpec::EMPTY
+    },
+    // The jobs and definitions whose SQL is to be traced.
+    TableSpec {
+        name: "lineage_queue",
+        key: &["asset_id"],
+        required: &[("asset_id", Uuid), ("queued_at", BigInt), ("actor", Text)],
+        indexes: &[&["queued_at"]],
+        ..TableSpec::EMPTY
+    },
+    // The jobs that may be named for their only run.
+    TableSpec {
+        name: "single_run_jobs",
+        key: &["job_id"],
+        required: &[("job_id", Uuid), ("family", Text), ("pattern", Text), ("ended_at", BigInt)],
+        indexes: &[&["family", "ended_at"], &["pattern", "ended_at"]],
+        ..TableSpec::EMPTY
+    },
+    // A source's own ids of an asset's fields.
+    TableSpec {
+        name: "source_field_ids",
+        key: &["asset_id", "source"],
+        required: &[("asset_id", Uuid), ("source", Text), ("ids", Json)],
+        ..TableSpec::EMPTY
+    },
+];
 
 /// The one row says which copy of the database the store was last opened on.
 const DATABASE_IDENTITY: TableSpec = TableSpec {
@@ -216,4 +260,44 @@ async fn fold_owners(db: &impl ConnectionTrait) -> Result<(), DbErr> {
         .await?;
     }
     Ok(())
+}
+
+/// Of several sources' levels the highest shows, where it was that of the highest-ranking source.
+async fn raise_levels(db: &impl ConnectionTrait) -> Result<(), DbErr> {
+    let is_current_level = || {
+        Expr::col("attribute_key").eq("sensitivity_class").and(Expr::col("valid_until").is_null())
+    };
+    let levels = Query::select()
+        .columns(["asset_id", "origin", "attribute_value"])
+        .from("metadata_attributes")
+        .and_where(is_current_level())
+        .and_where(Expr::col("field_path").eq(""))
+        .take();
+    let mut by_asset = HashMap::<uuid::Uuid, Vec<(bool, Option<Sensitivity>)>>::new();
+    for row in db.query_all(&levels).await? {
+        let is_by_person = row.try_get::<String>("", "origin")? == "person";
+        let level = json::trusted(&row.try_get::<String>("", "attribute_value")?).ok();
+        by_asset.entry(row.try_get("", "asset_id")?).or_default().push((is_by_person, level));
+    }
+    for (asset, levels) in by_asset.into_iter().filter(|(_, levels)| levels.len() > 1) {
+        let Some((_, Some(shown))) = levels.into_iter().max() else { continue };
+        let update = Query::update()
+            .table(TERMS)
+            .value("term", json::text(&shown))
+            .and_where(is_current_level())
+            .and_where(Expr::col("asset_id").eq(asset))
+            .and_where(Expr::col("term").ne(""))
+            .take();
+        db.execute(&update).await?;
+    }
+    Ok(())
+}
+
+/// Subjects get lineage from those that they refer to, and the fields of all their messages.
+async fn mirror_subjects_again(db: &impl ConnectionTrait) -> Result<(), DbErr> {
+    let is_mirror =
+        Expr::col("name").like("registry %").and(Expr::col("name").ne("registry owners"));
+    db.execute(&Query::delete().from_table("follower_positions").and_where(is_mirror).take())
+        .await
+        .map(drop)
 }

@@ -38,6 +38,13 @@ impl FieldPath {
         split(&self.0).unwrap_or_default()
     }
 
+    /// The path once `from`, which is it or a record around it, has become `to`.
+    pub fn moved(&self, from: &Self, to: &Self) -> Option<Self> {
+        let rest =
+            self.0.strip_prefix(&from.0).filter(|rest| rest.is_empty() || rest.starts_with('.'))?;
+        format!("{to}{rest}").parse().ok()
+    }
+
     /// The same path in lower case, for sources that ignore the case of column names.
     #[must_use]
     pub fn to_lowercase(&self) -> Self {

@@ -7,9 +7,12 @@ pub mod connection_url;
 mod crawl;
 mod digest;
 mod field_path;
+mod gap;
 pub mod host;
+mod input;
 mod invalid;
 pub mod json;
+mod kinship;
 mod list_edit;
 mod naming;
 mod observation;
@@ -31,12 +34,13 @@ pub use claims::Claims;
 pub use crawl::{Problem, Tally};
 pub use digest::Digest;
 pub use field_path::FieldPath;
+pub use gap::{Gap, GapKind};
+pub use input::{ColumnLink, Definition, Influence, Input, Transformation};
 pub use invalid::Invalid;
 pub use list_edit::ListEdit;
 pub use naming::{AssetName, CaseRule, NamespaceAlias, Naming};
 pub use observation::{
-    AssetObservation, ColumnLink, Counts, Deployment, Failure, Influence, IngestBatch,
-    IngestSummary, Input, Listing, Observation, Transformation,
+    AssetObservation, Counts, Deployment, Failure, IngestBatch, IngestSummary, Listing, Observation,
 };
 pub use outline::{Field, ForeignKey, Outline};
 pub use owner::{Owner, OwnerKind};

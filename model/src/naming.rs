@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{AssetKind, Invalid, string_conversions};
 
 const MAX_NAMESPACE_BYTES: usize = 512;
+pub(crate) const GLUE: &str = "arn:aws:glue:";
 
 /// What a source calls an asset, as in OpenLineage: `postgres://db:5432`, `shop.public.orders`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -45,6 +46,11 @@ impl AssetName {
         quoted.collect::<Vec<_>>().join(".")
     }
 
+    /// The parts of a table's name, without their quotes.
+    pub fn sql_parts(&self) -> Vec<String> {
+        Naming::split(&self.name).unwrap_or_else(|| vec![self.name.clone()])
+    }
+
     pub fn check(&self) -> Result<(), Invalid> {
         checked_normal_namespace(&self.namespace)?;
         check_name(&self.name)
@@ -65,6 +71,7 @@ impl AssetName {
     pub fn case_rule(&self) -> CaseRule {
         match System::of(&self.namespace).names {
             Names::Sql(rule) => rule,
+            Names::Caseless => CaseRule::Ignored,
             Names::ObjectKey | Names::Path | Names::Opaque => CaseRule::Exact,
         }
     }
@@ -102,6 +109,7 @@ enum Names {
     Sql(CaseRule),
     ObjectKey,
     Path,
+    Caseless,
     Opaque,
 }
 
@@ -121,9 +129,9 @@ impl System {
             "mssql" => (Some(1433), Names::Sql(Ignored)),
             "hive" => (Some(9083), Names::Sql(Ignored)),
             "trino" => (Some(8080), Names::Sql(Ignored)),
-            "snowflake" | "spark" | "databricks" | "awsathena" | "sqlite" | "duckdb" => {
-                (None, Names::Sql(Ignored))
-            }
+            "snowflake" | "spark" | "unitycatalog" | "unity-catalog" | "awsathena" | "sqlite"
+            | "duckdb" => (None, Names::Sql(Ignored)),
+            "arn" if namespace.starts_with(GLUE) => (None, Names::Caseless),
             "clickhouse" => (Some(8123), Names::Sql(Exact)),
             "bigquery" => (None, Names::Sql(Exact)),
             "kafka" => (Some(9092), Names::Opaque),
@@ -195,11 +203,6 @@ impl Naming {
         self.aliases.get(&normal).cloned().unwrap_or(normal)
     }
 
-    /// Each namespace that is an alias, with the one that it stands for.
-    pub fn aliases(&self) -> impl Iterator<Item = (&String, &String)> {
-        self.aliases.iter()
-    }
-
     pub fn checked_namespace(&self, namespace: &str) -> Result<String, Invalid> {
         Ok(self.behind_alias(checked_normal_namespace(namespace)?))
     }
@@ -213,7 +216,7 @@ impl Naming {
             Names::Sql(_) => Self::unquoted(&sent.name),
             Names::ObjectKey => Some(Self::whole(kind, sent.name.trim_matches('/'))),
             Names::Path => Some(Self::whole(kind, sent.name.trim_end_matches('/'))),
-            Names::Opaque => None,
+            Names::Caseless | Names::Opaque => None,
         };
         // Trimming can leave nothing, and quoting too much. Such a name stays as it was sent.
         let name =
@@ -235,6 +238,11 @@ impl Naming {
 
     /// A dotted SQL name without the quotes that it does not need, if it is well formed.
     fn unquoted(name: &str) -> Option<String> {
+        let parts = Self::split(name)?;
+        Some(AssetName::join_sql(&parts.iter().map(String::as_str).collect::<Vec<_>>()))
+    }
+
+    fn split(name: &str) -> Option<Vec<String>> {
         let mut parts = Vec::new();
         let mut chars = name.chars().peekable();
         loop {
@@ -249,7 +257,7 @@ impl Naming {
                 }
                 // BigQuery quotes a whole dotted name at once.
                 if open == '`' && parts.is_empty() && chars.peek().is_none() {
-                    return Self::unquoted(&part.replace('`', ""));
+                    return Self::split(&part.replace('`', ""));
                 }
             } else {
                 part.extend(std::iter::from_fn(|| chars.next_if(|c| *c != '.')));
@@ -261,7 +269,7 @@ impl Naming {
                 Some(_) => return None,
             }
         }
-        Some(AssetName::join_sql(&parts.iter().map(String::as_str).collect::<Vec<_>>()))
+        Some(parts)
     }
 }
 
@@ -288,6 +296,7 @@ fn normal_namespace(namespace: &str) -> String {
         "postgresql" => "postgres",
         "mariadb" => "mysql",
         "sqlserver" => "mssql",
+        "databricks" => "unitycatalog",
         "s3a" | "s3n" => "s3",
         "gcs" => "gs",
         "abfs" => "abfss",
@@ -308,7 +317,7 @@ fn normal_namespace(namespace: &str) -> String {
     let mut hosts: Vec<String> = authority
         .split(',')
         .map(|host| {
-            let host = host.trim().to_lowercase();
+            let host = short_host(scheme, host.trim().to_lowercase());
             let has_port = host.rsplit(']').next().is_some_and(|tail| tail.contains(':'));
             match System::of(scheme).default_port {
                 Some(port) if !has_port && !host.is_empty() => format!("{host}:{port}"),
@@ -318,6 +327,18 @@ fn normal_namespace(namespace: &str) -> String {
         .collect();
     hosts.sort();
     format!("{scheme}://{}{path}", hosts.join(","))
+}
+
+/// OpenLineage's convention leaves out parts of some hosts' names that dbt sends.
+fn short_host(scheme: &str, host: String) -> String {
+    let (name, port) = host.split_at(host.find(':').unwrap_or(host.len()));
+    match (scheme, &name.split('.').collect::<Vec<_>>()[..]) {
+        ("redshift", [cluster, _, region, "redshift" | "redshift-serverless", "amazonaws", ..]) => {
+            format!("{cluster}.{region}{port}")
+        }
+        ("unitycatalog", _) if port == ":443" => name.to_owned(),
+        _ => host,
+    }
 }
 
 /// A parameter may hold an @, as in `?user=me@corp`, and a password a `?` or a `;`. So the first
@@ -352,6 +373,8 @@ mod tests {
             ("jdbc:sqlserver://db:1433;user=me@corp", "mssql://db:1433"),
             ("postgres://[::1]", "postgres://[::1]:5432"),
             ("kafka://b2,B1:9093", "kafka://b1:9093,b2:9092"),
+            ("databricks://Dbc-1.example:443", "unitycatalog://dbc-1.example"),
+            ("redshift://dw.c9x.eu-west-1.redshift.amazonaws.com", "redshift://dw.eu-west-1:5439"),
             ("s3a://Lake", "s3://lake"),
             ("abfss://raw@acct.dfs.example", "abfss://raw@acct.dfs.example"),
             ("hdfs://NN/User/Hive", "hdfs://nn:8020/User/Hive"),

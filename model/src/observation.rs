@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    AssetKind, AssetName, AttributeKey, FieldPath, Invalid, Outline, Patterns, Source, Timestamp,
-    json,
+    AssetKind, AssetName, AttributeKey, Definition, FieldPath, Input, Invalid, Outline, Patterns,
+    Source, Timestamp, json,
 };
 
 /// The server reads each observation apart, as a `Value`, so that one fault loses no others.
@@ -63,6 +63,12 @@ pub struct AssetObservation {
     /// The datasets that this one is defined from.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub inputs: Vec<Input>,
+    /// The query that makes it. The server traces it, and again whenever its tables' columns change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub definition: Option<Definition>,
+    /// The source's own ids of the fields. One that comes back under another path was renamed.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub field_ids: BTreeMap<FieldPath, String>,
     /// When its data last changed, if the source knows. The time of the crawl is not that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub updated_at: Option<Timestamp>,
@@ -91,6 +97,8 @@ impl AssetObservation {
             attributes: BTreeMap::new(),
             field_attributes: BTreeMap::new(),
             inputs: Vec::new(),
+            definition: None,
+            field_ids: BTreeMap::new(),
             updated_at: None,
             author: None,
             partial: false,
@@ -112,63 +120,6 @@ impl AssetObservation {
             value => drop(self.attributes.insert(key.into(), value)),
         }
     }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Input {
-    pub namespace: String,
-    pub name: String,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub columns: Vec<ColumnLink>,
-}
-
-impl From<AssetName> for Input {
-    fn from(AssetName { namespace, name }: AssetName) -> Self {
-        Self { namespace, name, columns: Vec::new() }
-    }
-}
-
-/// One column of an input and what it does to an output.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct ColumnLink {
-    pub from: FieldPath,
-    /// `None` when the column affects the whole output, or it is unknown which part.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub to: Option<FieldPath>,
-    /// Empty when the producer did not say.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub transformations: BTreeSet<Transformation>,
-}
-
-impl ColumnLink {
-    /// To the column of the same name, unchanged.
-    pub fn copy_of(column: FieldPath) -> Self {
-        let subtype = Some("IDENTITY".into());
-        let copied = Transformation { influence: Influence::Direct, subtype, masking: false };
-        Self { from: column.clone(), to: Some(column), transformations: [copied].into() }
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Transformation {
-    #[serde(rename = "type")]
-    pub influence: Influence,
-    /// Like `IDENTITY`, `AGGREGATION`, `JOIN` or `FILTER`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub subtype: Option<String>,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub masking: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
-pub enum Influence {
-    /// The value flows into the output.
-    Direct,
-    /// The value only decides which rows come out, or in what order.
-    Indirect,
 }
 
 /// Every name that exists in a scope. Only a listing lets the catalog infer that something is gone.
@@ -267,6 +218,9 @@ pub struct IngestSummary {
     /// The names that a partial listing lacks, and that were held for want of evidence.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unseen: Vec<String>,
+    /// The observations whose `definition` could not be traced in full, and why.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub untraced: Vec<Failure>,
 }
 
 /// Asks which source to report as, where several deployments of a project have one name.

@@ -48,6 +48,9 @@ impl Outline {
     /// The most that the JSON of any schema may weigh.
     pub const MAX_TEXT_BYTES: usize = 4 * 1024 * 1024;
 
+    /// The type of the field that stands for a further top-level Protobuf message.
+    pub const OTHER_MESSAGE: &str = "top-level message";
+
     pub fn of(fields: Vec<Field>) -> Self {
         Self { fields, ..Self::default() }
     }
@@ -77,6 +80,11 @@ impl Outline {
     pub fn is_case_sensitive(&self) -> bool {
         let mut seen = HashSet::new();
         !self.fields.iter().all(|field| seen.insert(field.path.to_lowercase()))
+    }
+
+    /// Whether it is known to lack the field. Without any fields, nothing is known.
+    pub fn lacks(&self, path: &FieldPath) -> bool {
+        !self.fields.is_empty() && self.find(path).is_none()
     }
 
     /// The field spelled exactly so, or else the only one that differs by case alone.

@@ -162,3 +162,11 @@ impl fmt::Display for Origin {
 }
 
 string_conversions!(Origin);
+
+/// Part of a primary key, which is never generated.
+#[cfg(feature = "sea-orm")]
+impl sea_orm::TryFromU64 for Source {
+    fn try_from_u64(_: u64) -> Result<Self, sea_orm::DbErr> {
+        Err(sea_orm::DbErr::ConvertFromU64("Source"))
+    }
+}

@@ -22,7 +22,7 @@ mod types;
 mod validate;
 
 pub use cadastre_formats::{
-    ChangeKind, Diff, FieldChange, Import, Schema, Verdict, Violation, wire::SchemaId,
+    ChangeKind, Diff, FieldChange, Harm, Import, Schema, Verdict, Violation, wire::SchemaId,
 };
 pub use cadastre_model::{Compatibility, Direction, Enforcement, SchemaType};
 pub use client::RegistryClient;

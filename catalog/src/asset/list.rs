@@ -1,5 +1,8 @@
+use std::collections::HashSet;
+
 use cadastre_auth::Actor;
 use cadastre_model::{AssetId, AssetName, Timestamp};
+use cadastre_store::select_in;
 use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, DbErr, EntityName, EntityTrait, ExprTrait, Order,
     QueryFilter, QuerySelect,
@@ -27,6 +30,16 @@ const FEW: u64 = 2500;
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Cursor(AssetName, AssetId);
 
+impl Cursor {
+    pub(crate) fn name(&self) -> &AssetName {
+        &self.0
+    }
+
+    pub(crate) fn id(&self) -> AssetId {
+        self.1
+    }
+}
+
 impl Asset {
     pub fn cursor(&self) -> Cursor {
         Cursor(self.name.clone(), self.id)
@@ -44,17 +57,26 @@ impl Catalog {
     ) -> Result<Vec<Asset>> {
         let (db, conditions) = (self.reader(actor)?, filter.resolve(self.naming())?);
         let rare = first_rare(db, &conditions.terms).await?;
-        let mut query = select(conditions, as_of, rare)?;
+        let (mut query, among) = self.select(conditions, as_of, rare).await?;
         if let Some(Cursor(name, id)) = page.after {
             name.check().map_err(CatalogError::invalid("after"))?;
             let last = [Expr::val(name.namespace), Expr::val(name.name), Expr::val(id)];
             query.and_where(Expr::tuple(ORDER.map(Expr::col)).gt(Expr::tuple(last)));
         }
-        Ok(fetch(db, query.limit(page.limit as u64).take(), as_of).await?)
+        if among.is_none() {
+            query.limit(page.limit as u64);
+        }
+        let mut ids = ids(db, in_order(query), among).await?;
+        ids.truncate(page.limit);
+        Ok(load(db, &ids, as_of).await?)
     }
 
     pub async fn count(&self, actor: &Actor, filter: &Filter, as_of: AsOf) -> Result<u64> {
-        Ok(count(self.reader(actor)?, self.select_all(filter, as_of)?).await?)
+        let db = self.reader(actor)?;
+        Ok(match self.select_all(filter, as_of).await? {
+            (query, None) => count(db, query).await?,
+            (query, among) => ids(db, query, among).await?.len() as u64,
+        })
     }
 
     /// Every asset that passes, in the order of [`Self::list`].
@@ -63,22 +85,69 @@ impl Catalog {
         db: &impl ConnectionTrait,
         filter: &Filter,
     ) -> Result<Vec<Asset>> {
-        Ok(fetch(db, self.select_all(filter, AsOf::NOW)?, AsOf::NOW).await?)
+        let (query, among) = self.select_all(filter, AsOf::NOW).await?;
+        Ok(load(db, &ids(db, in_order(query), among).await?, AsOf::NOW).await?)
     }
 
-    pub(crate) async fn removed(&self, db: &impl ConnectionTrait) -> Result<Vec<AssetId>, DbErr> {
+    /// In no order.
+    pub(crate) async fn passing_ids(
+        &self,
+        db: &impl ConnectionTrait,
+        filter: &Filter,
+    ) -> Result<Vec<AssetId>> {
+        let (query, among) = self.select_all(filter, AsOf::NOW).await?;
+        Ok(ids(db, query, among).await?)
+    }
+
+    /// Of some assets, or of all.
+    pub(crate) async fn removed(
+        &self,
+        db: &impl ConnectionTrait,
+        among: Option<&[AssetId]>,
+    ) -> Result<Vec<AssetId>, DbErr> {
         let removed = asset::Entity::find()
             .filter(Column::RemovedAt.is_not_null())
             .filter(Column::MergedInto.is_null());
-        removed.select_only().column(Column::AssetId).into_tuple().all(db).await
+        match among {
+            Some(ids) => Ok(select_in(db, removed, Column::AssetId, ids)
+                .await?
+                .iter()
+                .map(|row| row.asset_id)
+                .collect()),
+            None => removed.select_only().column(Column::AssetId).into_tuple().all(db).await,
+        }
     }
 
-    fn select_all(&self, filter: &Filter, as_of: AsOf) -> Result<SelectStatement> {
+    async fn select_all(&self, filter: &Filter, as_of: AsOf) -> Result<(SelectStatement, Among)> {
         let conditions = filter.resolve(self.naming())?;
         let leading = conditions.terms.iter().position(|test| !test.negated);
-        select(conditions, as_of, leading)
+        self.select(conditions, as_of, leading).await
+    }
+
+    async fn select(
+        &self,
+        mut conditions: Conditions,
+        as_of: AsOf,
+        leading: Option<usize>,
+    ) -> Result<(SelectStatement, Among)> {
+        let Some(test) = conditions.standing.take() else {
+            return Ok((select(conditions, as_of, leading)?, None));
+        };
+        if as_of.is_past() {
+            let reason = "effective levels and fields' values are filtered only in the present, so they cannot go with asOf";
+            return Err(CatalogError::bad("filter", reason));
+        }
+        let (mut query, among) =
+            (select(conditions, as_of, leading)?, self.standings().await?.passing(&test));
+        if among.len() as u64 > FEW {
+            return Ok((query, Some(among)));
+        }
+        Ok((query.and_where(Expr::col(Column::AssetId).is_in(among)).take(), None))
     }
 }
+
+/// What a query's rows must be among, where that is too many ids to put into it.
+type Among = Option<HashSet<AssetId>>;
 
 /// A page of a common term is soon found by going through the assets in order, but not one of a rare term.
 async fn first_rare(db: &impl ConnectionTrait, tests: &[TermTest]) -> Result<Option<usize>, DbErr> {
@@ -108,7 +177,7 @@ fn is_term_of(test: &TermTest) -> Condition {
 
 /// The holders of the `leading` term are looked up, and all else is tested for each asset.
 fn select(conditions: Conditions, as_of: AsOf, leading: Option<usize>) -> Result<SelectStatement> {
-    let Conditions { kinds, namespaces, terms, freshness, include_removed } = conditions;
+    let Conditions { kinds, namespaces, terms, freshness, include_removed, .. } = conditions;
     let mut query = Query::select().and_where(Expr::col(Column::MergedInto).is_null()).take();
     if !as_of.is_past() {
         query.from_as(asset::Entity.table_name(), LISTED);
@@ -163,20 +232,27 @@ async fn count(db: &impl ConnectionTrait, mut query: SelectStatement) -> Result<
     Ok(row.map(|row| row.try_get_by_index::<i64>(0)).transpose()?.map_or(0, i64::unsigned_abs))
 }
 
-async fn fetch(
+fn in_order(mut query: SelectStatement) -> SelectStatement {
+    query.order_by_columns(ORDER.map(|column| (column, Order::Asc))).take()
+}
+
+async fn ids(
     db: &impl ConnectionTrait,
     mut query: SelectStatement,
+    among: Among,
+) -> Result<Vec<AssetId>, DbErr> {
+    let rows = db.query_all(query.column(Column::AssetId)).await?;
+    let mut ids =
+        rows.iter().map(|row| row.try_get_by_index(0)).collect::<Result<Vec<AssetId>, _>>()?;
+    ids.retain(|id| among.as_ref().is_none_or(|among| among.contains(id)));
+    Ok(ids)
+}
+
+async fn load(
+    db: &impl ConnectionTrait,
+    ids: &[AssetId],
     as_of: AsOf,
 ) -> Result<Vec<Asset>, DbErr> {
-    let rows = db
-        .query_all(
-            query
-                .column(Column::AssetId)
-                .order_by_columns(ORDER.map(|column| (column, Order::Asc))),
-        )
-        .await?;
-    let ids =
-        rows.iter().map(|row| row.try_get_by_index(0)).collect::<Result<Vec<AssetId>, _>>()?;
-    let mut assets = Asset::load_as_of(db, &ids, as_of).await?;
+    let mut assets = Asset::load_as_of(db, ids, as_of).await?;
     Ok(ids.iter().filter_map(|id| assets.remove(id)).collect())
 }

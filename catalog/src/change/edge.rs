@@ -6,7 +6,11 @@ use cadastre_store::{JsonColumn, Stamp, put_rows, select_in};
 use sea_orm::{ColumnTrait, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, QueryTrait};
 use serde::{Deserialize, Serialize};
 
-use crate::tables::edge::{self, Column};
+use super::CatalogChange;
+use crate::{
+    edges::StoredColumns,
+    tables::edge::{self, Column},
+};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -21,17 +25,38 @@ impl EdgeChange {
         self.asserted_by.job().unwrap_or(self.edge.to)
     }
 
+    /// Readers of `cadastre.lineage.added` take an edge without columns for a table edge, so one
+    /// that only has a coverage is a change of another type.
+    pub fn is_assessment(edge: &Edge) -> bool {
+        edge.columns.is_empty() && edge.coverage.is_some()
+    }
+
+    pub fn added(self) -> CatalogChange {
+        if Self::is_assessment(&self.edge) {
+            CatalogChange::Assessed(self)
+        } else {
+            CatalogChange::EdgeAdded(self)
+        }
+    }
+
+    pub fn removed(self) -> CatalogChange {
+        if Self::is_assessment(&self.edge) {
+            CatalogChange::Unassessed(self)
+        } else {
+            CatalogChange::EdgeRemoved(self)
+        }
+    }
+
     fn key(&self) -> (String, EdgeKey) {
         (self.asserted_by.to_string(), self.edge.key())
     }
 
     fn row(&self, stamp: &Stamp) -> edge::Model {
-        let Edge { from, to, columns } = self.edge.clone();
         edge::Model {
-            from_asset: from,
-            to_asset: to,
+            from_asset: self.edge.from,
+            to_asset: self.edge.to,
             asserted_by: self.asserted_by.to_string(),
-            column_links: (!columns.is_empty()).then_some(JsonColumn(columns)),
+            column_links: StoredColumns::of(&self.edge).map(JsonColumn),
             valid_from: stamp.revision,
             valid_until: None,
         }
@@ -65,7 +90,7 @@ async fn replaced_by(
     changes: &[(&EdgeChange, &Stamp, bool)],
 ) -> Result<HashMap<(String, EdgeKey), edge::Model>, DbErr> {
     let ending =
-        changes.iter().filter(|(change, _, added)| !added || !change.edge.columns.is_empty());
+        changes.iter().filter(|(change, _, added)| !added || change.edge.level() == Level::Column);
     let (asserters, targets): (BTreeSet<_>, BTreeSet<_>) =
         ending.map(|(change, ..)| (change.asserted_by.to_string(), change.edge.to)).unzip();
     // With one asserter its own index serves. With many, each pair would be probed.

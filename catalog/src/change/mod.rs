@@ -13,7 +13,7 @@ use sea_orm::{DatabaseTransaction, DbErr};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::{attribute::AttributeChange, edge::EdgeChange, outline::OutlineChange};
-use crate::Asset;
+use crate::{Asset, traces};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", content = "data")]
@@ -73,6 +73,11 @@ pub(crate) enum CatalogChange {
     EdgeAdded(EdgeChange),
     #[serde(rename = "cadastre.lineage.removed")]
     EdgeRemoved(EdgeChange),
+    /// Says how much is known of an input of which no column is seen to be used.
+    #[serde(rename = "cadastre.lineage.assessed")]
+    Assessed(EdgeChange),
+    #[serde(rename = "cadastre.lineage.unassessed")]
+    Unassessed(EdgeChange),
 }
 
 /// On whose word an asset's name or existence changed.
@@ -118,7 +123,26 @@ impl CatalogChange {
             | Self::AttributeSet(AttributeChange { asset, .. })
             | Self::AttributeCleared(AttributeChange { asset, .. })
             | Self::OutlineSet(OutlineChange { asset, .. }) => asset.id,
-            Self::EdgeAdded(change) | Self::EdgeRemoved(change) => change.owner(),
+            Self::EdgeAdded(change)
+            | Self::EdgeRemoved(change)
+            | Self::Assessed(change)
+            | Self::Unassessed(change) => change.owner(),
+        }
+    }
+
+    /// The table names that mean something else to SQL after this change.
+    fn changed_names(&self) -> Vec<&AssetName> {
+        match self {
+            Self::Created { asset, .. } if asset.kind.is_job() => Vec::new(),
+            Self::Created { asset, .. } | Self::OutlineSet(OutlineChange { asset, .. }) => {
+                vec![&asset.name]
+            }
+            Self::Renamed { asset, previous: other, .. }
+            | Self::Aliased { asset, alias: other, .. } => {
+                vec![&asset.name, other]
+            }
+            Self::Merged { asset, into, .. } => vec![&asset.name, &into.name],
+            _ => Vec::new(),
         }
     }
 }
@@ -165,11 +189,20 @@ impl Change for CatalogChange {
                     batch.attributes.push((change, stamp));
                 }
                 Self::OutlineSet(change) => batch.outlines.push((change, stamp)),
-                Self::EdgeAdded(change) => batch.edges.push((change, stamp, true)),
-                Self::EdgeRemoved(change) => batch.edges.push((change, stamp, false)),
+                Self::EdgeAdded(change) | Self::Assessed(change) => {
+                    batch.edges.push((change, stamp, true))
+                }
+                Self::EdgeRemoved(change) | Self::Unassessed(change) => {
+                    batch.edges.push((change, stamp, false))
+                }
             }
         }
-        batch.apply(db).await
+        batch.apply(db).await?;
+        let names = changes.iter().flat_map(Self::changed_names);
+        match stamps.last() {
+            Some(stamp) => traces::queue_readers(db, names, &stamp.actor).await,
+            None => Ok(()),
+        }
     }
 }
 

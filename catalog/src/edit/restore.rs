@@ -81,6 +81,17 @@ impl Catalog {
         for ((field, key), value) in wanted {
             let value = match value {
                 Some(terms) if key == AttributeKey::Terms => today.translate(&terms, &then),
+                // Only `addOwners` confirms an owner who is unconfirmed now.
+                Some(owners) if key == AttributeKey::Owner => {
+                    let now = editor.stored(&asset).by_person(field.as_ref(), &key);
+                    let mut list = ListEdit::from_stored(&owners);
+                    let doubted = now.map(|now| now.list_edit().unconfirmed).unwrap_or_default();
+                    list.unconfirmed = ListEdit::difference(
+                        &list.add,
+                        &ListEdit::difference(&list.confirmed(), &doubted),
+                    );
+                    list.to_stored()
+                }
                 other => other,
             };
             changes.extend(editor.change(&asset, field, key, value)?);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use cadastre_auth::Actor;
-use cadastre_lineage::{Graph, Heading, Walk};
+use cadastre_lineage::{Graph, Walk};
 use cadastre_model::AssetId;
 
 use super::Family;
@@ -33,12 +33,10 @@ fn readers(graph: &Graph, family: &Family) -> Vec<Reader> {
         (BTreeMap::<_, BTreeSet<_>>::new(), HashMap::<_, BTreeSet<_>>::new());
     for (subject, start) in &family.members {
         let walk = Walk {
-            start: *start,
-            heading: Heading::Downstream,
             depth: DEPTH,
             limit: NODES_PER_MEMBER,
-            field: None,
             with_edges: true,
+            ..Walk::all_downstream(*start)
         };
         let walked = graph.walk(&walk);
         let distances: HashMap<_, _> =

@@ -9,7 +9,7 @@ use cadastre_auth::{Actor, Right};
 use cadastre_lineage::RunState;
 use cadastre_model::{AssetId, Origin, Timestamp};
 use cadastre_store::select_in;
-use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter};
+use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter, QuerySelect};
 
 pub(crate) use self::alarms::{SlaChange, arm, carry, follow_slas, note, rearm};
 use crate::{
@@ -85,6 +85,21 @@ impl Freshness {
             .into_iter()
             .map(Self::entry)
             .collect())
+    }
+
+    /// Each stale asset, with the time that it was due.
+    pub(crate) async fn load_stale(
+        db: &impl ConnectionTrait,
+    ) -> Result<Vec<(AssetId, Timestamp)>, DbErr> {
+        let now = Timestamp::now();
+        update::Entity::find()
+            .filter(update::Column::DueAt.lt(now))
+            .filter(update::Column::UpdatedAt.lte(now.plus(Timestamp::CLOCK_SKEW)))
+            .select_only()
+            .columns([update::Column::AssetId, update::Column::DueAt])
+            .into_tuple()
+            .all(db)
+            .await
     }
 
     fn entry(row: update::Model) -> (AssetId, Self) {

@@ -1,11 +1,17 @@
-//! What follows from joining attributes with lineage. All of it is worked out when asked, so none
-//! of it can be out of date.
+//! What follows from joining attributes with lineage. None of it is stored, and all of it is brought
+//! up to date before it is read.
 
 mod coverage;
+mod evidence;
+mod marks;
 mod personal;
 mod policy;
+mod rules;
 mod sensitivity;
+mod standings;
 
 pub use coverage::{Coverage, Figures};
 pub use personal::Suggestion;
-pub use policy::{Rule, Violation};
+pub use policy::{Violation, ViolationCursor, Violations};
+pub use rules::Rule;
+pub(crate) use standings::{LiveStandings, Standing};

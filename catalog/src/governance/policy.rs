@@ -1,48 +1,17 @@
-//! The rules that every catalog is held to.
+//! The violations of the rules, counted and in pages.
 
-use std::{
-    cmp::Reverse,
-    collections::{BTreeSet, HashMap},
-};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use cadastre_auth::Actor;
-use cadastre_lineage::{Heading, Marks, Spread, Step};
-use cadastre_model::{
-    AssetId, AssetKind, AssetName, AttributeKey, FieldPath, Sensitivity, Timestamp,
+use cadastre_model::{AssetId, AssetKind, AssetName, FieldPath, Timestamp};
+
+use super::{
+    rules::{Finding, Rule},
+    standings::Standings,
 };
-use serde::{Deserialize, Serialize};
-
-use super::sensitivity::marks;
-use crate::{AsOf, Asset, Attributes, Catalog, Filter, Freshness, FreshnessStatus, error::Result};
-
-const SENSITIVE: Sensitivity = Sensitivity::Confidential;
-const DAY_MILLIS: i64 = 24 * 60 * 60 * 1000;
-
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
-)]
-#[strum(serialize_all = "SCREAMING_SNAKE_CASE", ascii_case_insensitive)]
-pub enum Rule {
-    SensitiveWithoutOwner,
-    SensitiveWithoutRetention,
-    RetentionExceedsSource,
-    DeclaredBelowInherited,
-    StaleSla,
-    ReadsRemovedAsset,
-    IncompatibleSchema,
-    KeepsDataTooLong,
-}
+use crate::{
+    AsOf, Asset, Catalog, Cursor, Filter, Freshness, Page, error::Result, filter::Conditions,
+};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Violation {
@@ -54,257 +23,157 @@ pub struct Violation {
     pub related: Option<Asset>,
 }
 
-impl Violation {
-    fn new(rule: Rule, asset: &Asset, message: String) -> Self {
-        Self { rule, asset: asset.clone(), field: None, message, related: None }
+/// The asset, the rule and the message.
+pub type ViolationCursor = (Cursor, Rule, String);
+
+pub struct Violations {
+    pub page: Vec<Violation>,
+    /// Of every rule, among the assets that pass the filter.
+    pub counts: BTreeMap<Rule, usize>,
+}
+
+/// Which assets a filter lets through.
+struct Admission {
+    conditions: Conditions,
+    /// `None` where kinds and namespaces alone decide.
+    ids: Option<HashSet<AssetId>>,
+}
+
+impl Admission {
+    fn admits(&self, cursor: &Cursor, kind: AssetKind) -> bool {
+        let Conditions { kinds, namespaces, .. } = &self.conditions;
+        (kinds.is_empty() || kinds.contains(&kind))
+            && (namespaces.is_empty() || namespaces.contains(&cursor.name().namespace))
+            && self.ids.as_ref().is_none_or(|ids| ids.contains(&cursor.id()))
     }
 }
 
-/// All that the rules look at.
-struct Evidence {
-    assets: HashMap<AssetId, Asset>,
-    attributes: HashMap<AssetId, Attributes>,
-    sensitivity: Spread<Sensitivity>,
-    /// The days for which restricted data may be kept, the fewest winning.
-    retention: Spread<Reverse<i64>>,
-    freshness: HashMap<AssetId, Freshness>,
-    removed_inputs: HashMap<AssetId, BTreeSet<AssetId>>,
-    incompatible: HashMap<AssetName, String>,
-}
+/// The findings that are not kept, since they depend on the time or on a registry.
+type Passing = BTreeMap<Cursor, (AssetKind, Vec<Finding>)>;
 
 impl Catalog {
-    /// By asset, in the order of lists, and then by rule. Only a registry can tell which of its
-    /// subjects break their level, so `incompatible` gives those, each with its message.
+    /// By asset, in the order of lists, and then by rule. The page has only `rules`, if any are
+    /// given. Only a registry can tell which of its subjects break their level, so `incompatible`
+    /// gives those, each with its message.
     pub async fn violations(
         &self,
         actor: &Actor,
         filter: &Filter,
+        rules: Vec<Rule>,
         incompatible: HashMap<AssetName, String>,
-    ) -> Result<Vec<Violation>> {
+        page: Page<ViolationCursor>,
+    ) -> Result<Violations> {
         let db = self.reader(actor)?;
-        let judged = self.passing(db, filter).await?;
-        let marks = marks(db, None, AsOf::NOW).await?;
-        let attributes = Attributes::load_keys(
-            db,
-            &[
-                AttributeKey::Owner,
-                AttributeKey::RetentionDays,
-                AttributeKey::SlaFreshnessMinutes,
-                AttributeKey::retention_ms(),
-            ],
-            None,
-            AsOf::NOW,
-        )
-        .await?;
-        let limits = retention_limits(&marks, &attributes);
-        let removed = self.removed(db).await?;
-        let named: Vec<_> = marks.declared.keys().chain(&removed).copied().collect();
-        let (sensitivity, retention, removed_inputs) = self
-            .with_graph(actor, move |graph| {
-                let mut inputs = HashMap::<_, BTreeSet<_>>::new();
-                for gone in removed {
-                    graph
-                        .adjacent(gone, Heading::Downstream)
-                        .for_each(|reader| _ = inputs.entry(reader).or_default().insert(gone));
-                }
-                (graph.spread(marks, None), graph.spread(limits, None), inputs)
-            })
-            .await?;
-        let (assets, freshness) =
-            (Asset::load_many(db, &named).await?, Freshness::load_timed(db).await?);
-        let evidence = Evidence {
-            assets,
-            attributes,
-            sensitivity,
-            retention,
-            freshness,
-            removed_inputs,
-            incompatible,
+        let conditions = filter.resolve(self.naming())?;
+        let ids = match conditions.is_by_kind_and_namespace() {
+            true => None,
+            false => Some(HashSet::from_iter(self.passing_ids(db, filter).await?)),
         };
-        let judge = move || {
-            judged
-                .iter()
-                .filter(|asset| asset.removed_at.is_none())
-                .flat_map(|asset| evidence.judge(asset))
-                .collect()
-        };
-        Ok(tokio::task::spawn_blocking(judge).await?)
-    }
-}
-
-/// Where data is declared restricted, with the retention of its field or else of its asset.
-fn retention_limits(
-    marks: &Marks<Sensitivity>,
-    attributes: &HashMap<AssetId, Attributes>,
-) -> Marks<Reverse<i64>> {
-    let declared = marks.declared.iter().map(|(asset, own)| {
-        let is_restricted = |level: &Sensitivity| *level == Sensitivity::Restricted;
-        // A field that is declared lower must still be marked, or it would take its asset's limit.
-        let limits = own.iter().map(|(field, level)| {
-            let days =
-                retention(attributes.get(asset), field.as_ref()).filter(|_| is_restricted(level));
-            (field.clone(), Reverse(days.unwrap_or(i64::MAX)))
-        });
-        (*asset, limits.collect())
-    });
-    Marks { declared: declared.collect(), stops: marks.stops.clone() }
-}
-
-fn retention(values: Option<&Attributes>, field: Option<&FieldPath>) -> Option<i64> {
-    [field, None].into_iter().find_map(|place| {
-        values?.values(place, &AttributeKey::RetentionDays).first()?.value.as_i64()
-    })
-}
-
-impl Evidence {
-    fn judge(&self, asset: &Asset) -> Vec<Violation> {
-        let mut found = self.unguarded(asset);
-        found.extend(self.kept_too_long(asset));
-        found.extend(self.outlives_its_policy(asset));
-        found.extend(self.understated(asset));
-        found.extend(self.late(asset));
-        for gone in self
-            .removed_inputs
-            .get(&asset.id)
-            .into_iter()
-            .flatten()
-            .filter_map(|id| self.assets.get(id))
-        {
-            let message = format!("It reads {}, which has been removed.", gone.name);
-            found.push(Violation {
-                related: Some(gone.clone()),
-                ..Violation::new(Rule::ReadsRemovedAsset, asset, message)
-            });
-        }
-        found.extend(
-            self.incompatible
-                .get(&asset.name)
-                .map(|message| Violation::new(Rule::IncompatibleSchema, asset, message.clone())),
-        );
-        found.sort_by(|a, b| (a.rule, &a.message).cmp(&(b.rule, &b.message)));
-        found
-    }
-
-    fn unguarded(&self, asset: &Asset) -> Vec<Violation> {
-        let Some(step) =
-            self.sensitivity.at(asset.id, None).next().filter(|step| step.weight >= SENSITIVE)
-        else {
-            return Vec::new();
-        };
-        let values = self.attributes.get(&asset.id);
-        let keeps_data = matches!(
-            asset.kind,
-            AssetKind::Table | AssetKind::Topic | AssetKind::Fileset | AssetKind::Dataset
-        );
-        let lacks = [
-            (
-                Rule::SensitiveWithoutOwner,
-                "owner",
-                values.is_none_or(|values| values.owners().is_empty()),
-            ),
-            (
-                Rule::SensitiveWithoutRetention,
-                "retention",
-                keeps_data && retention(values, step.field.as_ref()).is_none(),
-            ),
-        ];
-        let (holding, related) = self.holding(&self.sensitivity, step, step.weight);
-        lacks
-            .into_iter()
-            .filter(|(.., is_lacking)| *is_lacking)
-            .map(|(rule, what, _)| Violation {
-                related: related.clone(),
-                ..Violation::new(rule, asset, format!("It {holding}, and has no {what}."))
-            })
-            .collect()
-    }
-
-    fn kept_too_long(&self, asset: &Asset) -> Option<Violation> {
-        self.retention.at(asset.id, None).filter(|step| step.is_inherited()).find_map(|step| {
-            let days = retention(self.attributes.get(&asset.id), step.field.as_ref())
-                .filter(|days| *days > step.weight.0)?;
-            let (holding, related) = self.holding(&self.retention, step, Sensitivity::Restricted);
-            let message = format!(
-                "It {holding}, and keeps it for {days} days where that source may for {}.",
-                step.weight.0
+        let admission = Admission { conditions, ids };
+        let mut passing = Passing::new();
+        let subjects = Vec::from_iter(incompatible.keys().cloned());
+        for (name, asset) in self.named(actor, &subjects, AsOf::NOW).await? {
+            let finding = Finding::new(Rule::IncompatibleSchema, incompatible[&name].clone());
+            passing.extend(
+                asset.removed_at.is_none().then(|| (asset.cursor(), (asset.kind, vec![finding]))),
             );
-            Some(Violation {
-                field: step.field.clone(),
-                related,
-                ..Violation::new(Rule::RetentionExceedsSource, asset, message)
-            })
-        })
-    }
-
-    /// What its system does, against what it may.
-    fn outlives_its_policy(&self, asset: &Asset) -> Option<Violation> {
-        let values = self.attributes.get(&asset.id)?;
-        let allowed = retention(Some(values), None)?;
-        let kept = match values.get::<i64>(&AttributeKey::retention_ms())? {
-            ..0 => "ever".to_owned(),
-            millis if millis <= allowed.saturating_mul(DAY_MILLIS) => return None,
-            millis => format!("{} days", (millis as f64 / DAY_MILLIS as f64 * 10.0).ceil() / 10.0),
+        }
+        let stale = Freshness::load_stale(db).await?;
+        let standings = self.standings().await?;
+        let work = move || {
+            add_stale(&mut passing, &standings, stale);
+            (
+                count(&standings, &passing, &admission),
+                cut(&standings, &passing, &admission, &rules, &page),
+            )
         };
-        let message = format!("It is set to keep data for {kept}, and may for {allowed} days.");
-        Some(Violation::new(Rule::KeepsDataTooLong, asset, message))
-    }
+        let (counts, found) = tokio::task::spawn_blocking(work).await?;
 
-    fn understated(&self, asset: &Asset) -> impl Iterator<Item = Violation> {
-        self.sensitivity.marks().declared.get(&asset.id).into_iter().flatten().filter_map(
-            |(field, level)| {
-                let step = self
-                    .sensitivity
-                    .at(asset.id, field.as_ref())
-                    .find(|step| step.is_inherited())
-                    .filter(|step| step.weight > *level)?;
-                let (holding, related) = self.holding(&self.sensitivity, step, step.weight);
-                let place =
-                    field.as_ref().map_or("It".into(), |field| format!("Its field {field}"));
-                let message = format!("{place} is declared {level}, but {holding}.");
-                Some(Violation {
-                    field: field.clone(),
-                    related,
-                    ..Violation::new(Rule::DeclaredBelowInherited, asset, message)
-                })
-            },
-        )
+        let named = found.iter().flat_map(|(id, finding)| [Some(*id), finding.related]).flatten();
+        let assets = Asset::load_many(db, &Vec::from_iter(named)).await?;
+        let page =
+            found.into_iter().filter_map(|(id, Finding { rule, field, message, related })| {
+                let related = related.and_then(|id| assets.get(&id).cloned());
+                Some(Violation { rule, asset: assets.get(&id)?.clone(), field, message, related })
+            });
+        Ok(Violations { page: page.collect(), counts })
     }
+}
 
-    fn late(&self, asset: &Asset) -> Option<Violation> {
-        let late = self
-            .freshness
-            .get(&asset.id)
-            .filter(|timed| timed.status(Timestamp::now()) == FreshnessStatus::Stale)?;
-        let minutes: i64 =
-            self.attributes.get(&asset.id)?.get(&AttributeKey::SlaFreshnessMinutes)?;
-        Some(Violation::new(
-            Rule::StaleSla,
-            asset,
-            format!(
-                "Its SLA of {minutes} minutes ran out at {:.16} UTC.",
-                late.due_at?.to_string().replace('T', " ")
-            ),
-        ))
+fn add_stale(passing: &mut Passing, standings: &Standings, stale: Vec<(AssetId, Timestamp)>) {
+    for (id, due_at) in stale {
+        let Some((cursor, standing)) = standings.by_id.get(&id) else { continue };
+        let Some(minutes) = standing.sla_minutes else { continue };
+        let time = due_at.to_string().replace('T', " ");
+        let message = format!("Its SLA of {minutes} minutes ran out at {time:.16} UTC.");
+        passing
+            .entry(cursor.clone())
+            .or_insert((standing.kind, Vec::new()))
+            .1
+            .push(Finding::new(Rule::StaleSla, message));
     }
+}
 
-    /// Like "holds RESTRICTED data from customers.email", and the asset that it is from.
-    fn holding<W>(
-        &self,
-        spread: &Spread<W>,
-        step: &Step<W>,
-        level: Sensitivity,
-    ) -> (String, Option<Asset>) {
-        let origin = spread.origin(step);
-        let source = self.assets.get(&origin.asset).filter(|_| step.is_inherited());
-        let from = match (source, &origin.field) {
-            (Some(source), Some(field)) => format!(" from {}.{field}", source.name.name),
-            (Some(source), None) => format!(" from {}", source.name.name),
-            (None, Some(field)) => format!(" in {field}"),
-            (None, None) => String::new(),
-        };
-        (
-            format!("{} {level} data{from}", if step.certain { "holds" } else { "may hold" }),
-            source.cloned(),
-        )
+fn count(standings: &Standings, passing: &Passing, admission: &Admission) -> BTreeMap<Rule, usize> {
+    let kept = standings.in_order.iter().map(|(cursor, own)| (cursor, own.kind, &own.findings));
+    let others = passing.iter().map(|(cursor, (kind, findings))| (cursor, *kind, findings));
+    let mut counts = BTreeMap::new();
+    for (_, _, findings) in
+        kept.chain(others).filter(|(cursor, kind, _)| admission.admits(cursor, *kind))
+    {
+        for finding in findings {
+            *counts.entry(finding.rule).or_default() += 1;
+        }
     }
+    counts
+}
+
+fn cut(
+    standings: &Standings,
+    passing: &Passing,
+    admission: &Admission,
+    rules: &[Rule],
+    page: &Page<ViolationCursor>,
+) -> Vec<(AssetId, Finding)> {
+    let first = page
+        .after
+        .as_ref()
+        .map_or(std::ops::Bound::Unbounded, |(cursor, ..)| std::ops::Bound::Included(cursor));
+    let from_first = (first, std::ops::Bound::Unbounded);
+    let mut kept = standings
+        .in_order
+        .range::<Cursor, _>(from_first)
+        .map(|(cursor, own)| (cursor, own.kind, &own.findings));
+    let mut others = passing
+        .range::<Cursor, _>(from_first)
+        .map(|(cursor, (kind, findings))| (cursor, *kind, findings));
+    let lists: [&mut dyn Iterator<Item = _>; 2] = [&mut kept, &mut others];
+
+    // Each list gives a page of its own, with all of its last asset, and the two are merged.
+    let mut found = Vec::new();
+    for list in lists {
+        let start = found.len();
+        for (cursor, _, findings) in
+            list.filter(|(cursor, kind, _)| admission.admits(cursor, *kind))
+        {
+            let is_wanted = |finding: &&Finding| {
+                let place = (cursor, finding.rule, &finding.message);
+                (rules.is_empty() || rules.contains(&finding.rule))
+                    && page
+                        .after
+                        .as_ref()
+                        .is_none_or(|(cursor, rule, message)| place > (cursor, *rule, message))
+            };
+            found.extend(findings.iter().filter(is_wanted).map(|finding| (cursor, finding)));
+            if found.len() - start >= page.limit {
+                break;
+            }
+        }
+    }
+    found.sort_by_key(|(cursor, finding)| (*cursor, finding.rule, &finding.message));
+    found
+        .into_iter()
+        .take(page.limit)
+        .map(|(cursor, finding)| (cursor.id(), finding.clone()))
+        .collect()
 }

@@ -1,10 +1,10 @@
-//! A namespace alias that is configured late also holds for what was stored before it.
+//! A namespace alias that is configured late, and a new rule for names, also hold for what was stored before it.
 
 use std::collections::HashSet;
 
 use cadastre_auth::Actor;
 use cadastre_model::{AssetName, Source};
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
 
 use super::Intake;
 use crate::{AsOf, Asset, Catalog, change::CatalogChange, error::Result, tables::name};
@@ -21,7 +21,15 @@ impl Catalog {
                 .all(self.store.reader())
                 .await
         };
-        for (from, to) in self.naming().aliases() {
+        let namespaces =
+            name::Entity::find().select_only().column(name::Column::Namespace).distinct();
+        let mut namespaces: Vec<String> = namespaces.into_tuple().all(self.store.reader()).await?;
+        for from in &namespaces.clone() {
+            let to = &self.naming().namespace(from);
+            if to == from {
+                continue;
+            }
+            namespaces.push(to.clone());
             let mut stray = names_in(from).await?;
             if stray.is_empty() {
                 continue;
@@ -40,7 +48,7 @@ impl Catalog {
                 intake.commit().await?;
             }
         }
-        Ok(())
+        self.join_stored_kin(actor, &namespaces).await
     }
 }
 

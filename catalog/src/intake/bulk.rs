@@ -4,12 +4,13 @@
 use std::collections::HashMap;
 
 use cadastre_lineage::{Asserter, Edge, EdgeSet};
-use cadastre_model::{AssetId, AssetKind, AssetName, Origin};
+use cadastre_model::{AssetId, AssetKind, AssetName, Origin, Source};
 use sea_orm::ColumnTrait;
 
 use super::{
     Clocks, Intake, PendingOutline, Touch,
     claims::{Extent, news, with_descriptions},
+    field_renames::{self, FieldIds},
     report::Seen,
 };
 use crate::{
@@ -18,7 +19,8 @@ use crate::{
     change::CatalogChange,
     edges,
     error::Result,
-    tables::edge,
+    tables::{edge, sql_definition},
+    traces,
 };
 
 /// What is stored under the names of some observations.
@@ -27,6 +29,8 @@ struct Stored {
     attributes: HashMap<AssetId, Attributes>,
     outlines: HashMap<AssetId, AssetOutline>,
     edges_into: HashMap<(AssetId, Asserter), Vec<Edge>>,
+    definitions: HashMap<(AssetId, Source), sql_definition::Model>,
+    field_ids: HashMap<(AssetId, Source), FieldIds>,
 }
 
 impl Intake<'_> {
@@ -55,12 +59,13 @@ impl Intake<'_> {
                 && seen.extent == Extent::Everything
                 && !seen.kind.is_job();
             let is_new = stored.alike(&name).next().is_none();
-            let stands_alone = seen.inputs.is_empty() && seen.author.is_none();
+            let stands_alone =
+                seen.inputs.is_empty() && seen.definition.is_none() && seen.author.is_none();
             match stored.exact(&name) {
                 Some(asset) if is_plain && self.is_unchanged(asset, &name, seen, &stored) => {
                     self.outcome.reported.insert(asset.id);
                 }
-                _ if is_plain && is_new && stands_alone && !is_topic(&name, seen) => {
+                _ if is_plain && is_new && stands_alone && !needs_links(&name, seen) => {
                     new.push((name, seen));
                 }
                 _ => others.push(seen),
@@ -92,6 +97,8 @@ impl Intake<'_> {
         Ok(Stored {
             attributes: Attributes::load_many(self.db(), &ids).await?,
             outlines: AssetOutline::load_many(self.db(), &ids).await?,
+            definitions: traces::definitions(self.db(), &ids).await?,
+            field_ids: field_renames::stored_ids(self.db(), &ids).await?,
             by_name,
             edges_into,
         })
@@ -109,13 +116,18 @@ impl Intake<'_> {
             news(asset, source, claims, Extent::Everything, held.unwrap_or(&Attributes::default()))
                 .is_empty()
         };
+        let key = (asset.id, source.clone());
         let same_inputs = || {
+            let defined = stored.definitions.get(&key).map(|row| &row.definition.0);
+            if defined.is_some() || seen.definition.is_some() {
+                return Some(defined == seen.stored_definition().as_ref());
+            }
             let mut wanted = Vec::new();
             for input in &seen.inputs {
-                let name = AssetName::new(&input.namespace, &input.name);
-                let from = stored.exact(&self.canonical(AssetKind::Dataset, &name).ok()?)?.id;
-                let both = [Vec::new(), input.columns.clone()];
-                wanted.extend(both.map(|columns| Edge { from, to: asset.id, columns }));
+                let from = stored
+                    .exact(&self.canonical(AssetKind::Dataset, &input.asset_name()).ok()?)?
+                    .id;
+                wanted.extend(Edge::of_input(from, asset.id, input));
             }
             let asserter = Asserter::Origin(Origin::Source(source.clone()));
             let held = stored.edges_into.get(&(asset.id, asserter)).into_iter().flatten();
@@ -125,13 +137,14 @@ impl Intake<'_> {
             == (seen.kind, name, source, None)
             && !self.pending.contains_key(&asset.id)
             && seen.schema.as_ref().is_none_or(same_outline)
+            && (seen.field_ids.is_empty() || stored.field_ids.get(&key) == Some(&seen.field_ids))
             && same_attributes()
             && same_inputs() == Some(true)
     }
 
     async fn create_all(&mut self, new: Vec<(AssetName, &Seen)>) -> Result<()> {
-        let (mut created, mut claimed) = (Vec::new(), Vec::new());
-        for (name, Seen { source, kind, claims, schema, .. }) in new {
+        let (mut created, mut claimed, mut ids) = (Vec::new(), Vec::new(), Vec::new());
+        for (name, Seen { source, kind, claims, schema, field_ids, .. }) in new {
             let asset = self.unborn(*kind, name, source);
             let (reference, taken_from) = ((&asset).into(), None);
             created.push(CatalogChange::Created {
@@ -151,9 +164,14 @@ impl Intake<'_> {
             if let Some(outline) = schema.as_ref().filter(|outline| !outline.fields.is_empty()) {
                 self.pending.insert(asset.id, PendingOutline::new(&asset, source, outline));
             }
+            ids.extend(
+                (!field_ids.is_empty())
+                    .then(|| field_renames::ids_row(asset.id, source, field_ids)),
+            );
             self.outcome.reported.insert(asset.id);
             self.outcome.touch(asset.id, Touch::Added);
         }
+        cadastre_store::insert_rows(self.db(), ids).await?;
         self.write.record_all(&created).await?;
         self.set_attributes(claimed).await
     }
@@ -170,7 +188,7 @@ impl Stored {
     }
 }
 
-/// A topic must be linked to its subjects.
-fn is_topic(name: &AssetName, seen: &Seen) -> bool {
-    name.is_topic() || seen.kind == AssetKind::Topic
+/// A topic must be linked to its subjects, and some names to their kin.
+fn needs_links(name: &AssetName, seen: &Seen) -> bool {
+    AssetName::may_have_kin(&name.namespace) || seen.kind == AssetKind::Topic
 }

@@ -69,7 +69,7 @@ impl Catalog {
         let ids: Vec<_> = known.iter().map(|(_, asset, _)| *asset).collect();
         let mut names = names::of_assets(db, &ids, AsOf::NOW).await?;
         // A removed table keeps its values, but no deployment builds it.
-        for removed in self.removed(db).await? {
+        for removed in self.removed(db, None).await? {
             names.remove(&removed);
         }
 

@@ -3,8 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 
 use cadastre_lineage::{
-    Asserter, Flow, Ledger, Run, RunState,
+    Account, Asserter, Flow, Ledger, Run, RunState,
     openlineage::{Dataset, Event, Job, Lifecycle, Node},
+    run_names::Pattern,
 };
 use cadastre_model::{AssetId, AssetKind, AssetName, Claims, Origin, Source, Timestamp};
 use cadastre_store::JsonColumn;
@@ -27,8 +28,19 @@ impl Intake<'_> {
         let ends_run = event.run().is_some_and(|run| run.ended_at().is_some());
         let moment = Moment(event.time, ends_run);
         let (mut known, mut outputs) = (HashMap::new(), BTreeSet::new());
+        let mut account = Account::default();
         for dataset in &event.datasets {
-            let id = self.dataset(dataset, moment, event.run()).await?;
+            let Asset { id, name, source, .. } = self.dataset(dataset, moment, event.run()).await?;
+            if let Some(pattern) =
+                Pattern::of_staging_table(&name.name).filter(|_| !source.confirms())
+            {
+                account.staging.insert(id, format!("{}/{pattern}", name.namespace));
+            }
+            if dataset.is_output
+                && matches!(dataset.lifecycle, Some(Lifecycle::Created | Lifecycle::Emptied))
+            {
+                account.overwritten.insert(id);
+            }
             known.insert(Node::Dataset(dataset.name.clone()), id);
             if dataset.is_output && dataset.lifecycle != Some(Lifecycle::Dropped) {
                 outputs.insert(id);
@@ -37,7 +49,7 @@ impl Intake<'_> {
         // A later dataset's symlink may have merged an earlier one away.
         known.retain(|_, id| self.outcome.reported.contains(id));
         match &event.job {
-            Some(job) => self.job(job, moment, known, outputs).await,
+            Some(job) => self.job(job, moment, known, outputs, account).await,
             None => Ok(()),
         }
     }
@@ -47,7 +59,7 @@ impl Intake<'_> {
         sent: &Dataset,
         moment: Moment,
         run: Option<&Run>,
-    ) -> Result<AssetId> {
+    ) -> Result<Asset> {
         let source = &Source::openlineage();
         let name = self.canonical(AssetKind::Dataset, &sent.name)?;
         let mut asset = self.meant_by(sent, &name, moment).await?;
@@ -61,7 +73,7 @@ impl Intake<'_> {
         }
         self.outcome.reported.insert(asset.id);
         if sent.is_only_named() {
-            return Ok(asset.id);
+            return Ok(asset);
         }
 
         let before = self.clocks(asset.id).await?;
@@ -91,7 +103,7 @@ impl Intake<'_> {
         if clocks != before {
             self.set_clocks(asset.id, clocks);
         }
-        Ok(asset.id)
+        Ok(asset)
     }
 
     /// A former name leads to the renamed asset, until another is created under it.
@@ -168,6 +180,7 @@ impl Intake<'_> {
         moment: Moment,
         mut known: HashMap<Node, AssetId>,
         outputs: BTreeSet<AssetId>,
+        mut account: Account,
     ) -> Result<()> {
         let job = self.identify(AssetKind::Job, &sent.name, &Source::openlineage()).await?;
         self.outcome.reported.insert(job.id);
@@ -178,21 +191,27 @@ impl Intake<'_> {
             self.set_clocks(job.id, clocks);
         }
 
-        let mut flows = Vec::new();
         for Flow { from, to, column } in &sent.flows {
             let (from, to) = (self.node(from, &mut known).await?, self.node(to, &mut known).await?);
-            flows.push(Flow { from, to, column: column.clone() });
+            account.flows.insert(Flow { from, to, column: column.clone() });
+        }
+        for output in &sent.exhaustive {
+            account.exhaustive.insert(self.node(&Node::Dataset(output.clone()), &mut known).await?);
+        }
+        if let Some(query) = &sent.query {
+            account.add_query(query.clone());
         }
         let Moment(time, _) = moment;
         let mut ledger = self.ledger(job.id, sent.run.is_some().then_some(time)).await?;
         match &sent.run {
-            Some(run) => ledger.report(
-                &self.run(job.id, run, outputs).await?,
-                time,
-                flows,
-                self.settings.edge_retirement,
-            ),
-            None => ledger.define(time, flows),
+            Some(told) => {
+                let (run, had_one_run) =
+                    (self.run(job.id, told, outputs).await?, ledger.has_had_one_run());
+                ledger.report(&run, time, account, self.settings.edge_retirement);
+                self.retire_staging(job.id, &mut ledger).await?;
+                self.retire_single_runs(&job, &run, had_one_run, &mut ledger).await?;
+            }
+            None => ledger.define(time, account),
         }
         self.settle_ledger(job.id, ledger).await
     }
@@ -255,12 +274,20 @@ impl Intake<'_> {
         let Some(seen_at) = seen_at else { return Ok(Ledger::default()) };
         let own = edge::Column::AssertedBy.eq(Asserter::Job(job).to_string());
         let held = edges::current(self.db(), own).await?.into_iter().map(|held| held.edge);
-        Ok(Ledger::of_edges(held, seen_at))
+        Ok(Ledger::of_edges(&Vec::from_iter(held), seen_at))
     }
 
     /// Stores the ledger, and makes the job's edges what it says.
-    pub(super) async fn settle_ledger(&mut self, job_id: AssetId, ledger: Ledger) -> Result<()> {
-        let edges = ledger.edges(self.settings.edge_retirement);
+    pub(super) async fn settle_ledger(
+        &mut self,
+        job_id: AssetId,
+        mut ledger: Ledger,
+    ) -> Result<()> {
+        ledger.compact(job_id);
+        if ledger.awaits_trace() {
+            self.queue_trace(job_id).await?;
+        }
+        let edges = ledger.edges(job_id, self.settings.edge_retirement);
         self.books.ledgers.put(ledger::Model { job_id, ledger: JsonColumn(ledger) });
         if self.has_just_these_edges(job_id, &edges) {
             return Ok(());

@@ -61,7 +61,11 @@ impl Intake<'_> {
         source: &Source,
     ) -> Result<Asset> {
         let kind = if name.is_topic() && !kind.is_job() { AssetKind::Topic } else { kind };
-        let Some(mut asset) = self.existing(kind, name, source).await? else {
+        let mut found = self.existing(kind, name, source).await?;
+        if found.is_none() && !kind.is_job() {
+            found = self.adopt_by_kin(name, source).await?;
+        }
+        let Some(mut asset) = found else {
             return self.create(kind, name.clone(), source).await;
         };
         if !source.confirms() || *source < asset.source {

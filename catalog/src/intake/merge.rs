@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cadastre_lineage::{Asserter, Edge, EdgeSet, Ledger};
+use cadastre_lineage::{Asserter, Edge, EdgeSet, Ledger, Level};
 use cadastre_model::{AssetId, AssetKind, AttributeKey, Deprecation, Origin, Source};
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter};
 
@@ -13,7 +13,7 @@ use crate::{
     edges,
     error::Result,
     freshness,
-    tables::{edge::Column, run},
+    tables::{edge::Column, run, single_run_job},
 };
 
 /// Which of two assets has the newer word on what sources have said of both.
@@ -59,6 +59,7 @@ impl Intake<'_> {
             self.carry_job(gone.id, kept.id).await?;
         }
         self.carry_edges(gone.id, kept.id).await?;
+        self.carry_definitions(gone.id, kept.id).await?;
         self.record(CatalogChange::Merged { asset: gone.into(), cause, into: kept.into() }).await?;
         self.note_updates().await?;
         freshness::carry(&mut self.write, gone, kept.id).await?;
@@ -117,6 +118,11 @@ impl Intake<'_> {
         ledger.absorb(self.ledger(gone, Some(self.write.at())).await?);
         ledger.merge_asset(gone, kept);
         self.settle_ledger(gone, Ledger::default()).await?;
+        single_run_job::Entity::delete_many()
+            .filter(single_run_job::Column::JobId.is_in([gone, kept]))
+            .exec(self.db())
+            .await?;
+        self.queue_trace(kept).await?;
         self.settle_ledger(kept, ledger).await
     }
 
@@ -130,15 +136,11 @@ impl Intake<'_> {
                 jobs.insert(job);
                 continue;
             }
-            let new =
-                Edge { from: moved(edge.from), to: moved(edge.to), columns: edge.columns.clone() };
-            self.record(CatalogChange::EdgeRemoved(EdgeChange {
-                asserted_by: asserted_by.clone(),
-                edge,
-            }))
-            .await?;
+            let new = Edge { from: moved(edge.from), to: moved(edge.to), ..edge.clone() };
+            let was_own = edge.from == edge.to && edge.level() == Level::Column;
+            self.record(EdgeChange { asserted_by: asserted_by.clone(), edge }.removed()).await?;
             // An edge between the two said only that they were alike.
-            if new.from != new.to {
+            if new.from != new.to || was_own {
                 let own = Condition::all()
                     .add(Column::AssertedBy.eq(asserted_by.to_string()))
                     .add(Column::ToAsset.eq(new.to));

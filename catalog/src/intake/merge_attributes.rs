@@ -96,7 +96,19 @@ impl Intake<'_> {
         let both = merge.kept.values.all().iter().chain(merge.gone.values.all());
         let places: BTreeSet<_> = both.map(|value| (value.field.as_ref(), &value.key)).collect();
         for (field, key) in places {
-            let value = merge.person_value(field, key);
+            let mut value = merge.person_value(field, key);
+            // A level that only sources gave is kept as a source's, so that a higher one can follow.
+            let is_of_sources = [&merge.kept, &merge.gone]
+                .iter()
+                .all(|side| side.values.by_person(field, key).is_none());
+            if let Some(level) =
+                value.take_if(|_| *key == AttributeKey::SensitivityClass && is_of_sources)
+            {
+                let origin = Origin::Source(Source::lineage());
+                let change =
+                    AttributeChange::new(kept, field.cloned(), key.clone(), origin, Some(level));
+                self.record(AttributeChange { reason: reason.clone(), ..change }.into()).await?;
+            }
             if value == merge.kept.values.by_person(field, key).map(Attribute::stored) {
                 continue;
             }

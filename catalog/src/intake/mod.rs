@@ -9,12 +9,15 @@ mod bulk;
 mod claims;
 mod clocks;
 mod curation;
+mod definitions;
 mod deployments;
 mod edges;
 mod events;
 mod familiar;
+mod field_renames;
 mod foresight;
 mod identity;
+mod kin;
 mod listings;
 mod mentions;
 mod merge;
@@ -23,7 +26,9 @@ mod observations;
 mod outcome;
 mod outlines;
 mod report;
+mod retirement;
 mod subjects;
+mod traces;
 
 use std::{collections::BTreeMap, mem, sync::Arc};
 
@@ -38,7 +43,7 @@ pub use self::{
     outcome::Outcome,
     outlines::PendingOutline,
     report::{Report, Submission},
-    subjects::SubjectState,
+    subjects::{SubjectReference, SubjectState},
 };
 use crate::{Catalog, Settings, change::CatalogChange, error::Result};
 

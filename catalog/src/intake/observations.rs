@@ -32,19 +32,23 @@ impl Intake<'_> {
             self.alias(&mut asset, alias, source).await?;
         }
         self.outcome.reported.insert(asset.id);
+        self.follow_field_ids(&asset, source, &seen.field_ids).await?;
         self.claim(&asset, source, claims, seen.extent).await?;
         if let Some(schema) = &seen.schema
             && !(seen.extent == Extent::Named && self.lacks_known_fields(&asset, schema).await?)
         {
             self.offer_outline(&asset, source, schema).await?;
-            self.pending.entry(asset.id).and_modify(|new| new.author.clone_from(&seen.author));
+            self.pending.entry(asset.id).and_modify(|new| {
+                new.author.clone_from(&seen.author);
+                new.has_field_ids = !seen.field_ids.is_empty();
+            });
         }
         if let Some(at) = seen.updated_at {
             let update = Update { at, origin: Origin::Source(source.clone()), job: None };
             self.books.updates.push((asset.id, update));
             self.note_updates().await?;
         }
-        self.define_in_part(asset.id, source, &seen.inputs, seen.extent).await?;
+        self.take_inputs(asset.id, seen).await?;
         self.write.act_as(&self.actor.name);
         Ok(())
     }

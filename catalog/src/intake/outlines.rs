@@ -18,11 +18,19 @@ pub struct PendingOutline {
     pub outline: Outline,
     /// Who changed it in its source.
     pub author: Option<String>,
+    /// Whether its source has told which of its fields were renamed.
+    pub(super) has_field_ids: bool,
 }
 
 impl PendingOutline {
     pub(super) fn new(asset: &Asset, source: &Source, outline: &Outline) -> Self {
-        Self { asset: asset.id, source: source.clone(), outline: outline.clone(), author: None }
+        Self {
+            asset: asset.id,
+            source: source.clone(),
+            outline: outline.clone(),
+            author: None,
+            has_field_ids: false,
+        }
     }
 
     /// Named after the asset's id, so that its versions outlive a rename.
@@ -93,7 +101,7 @@ impl Catalog {
         for (pending, version) in registered {
             let registry = SchemaPin::BUILT_IN_REGISTRY.into();
             let pin = SchemaPin { registry, subject: pending.subject(), version };
-            let PendingOutline { asset, source, outline, author } = pending;
+            let PendingOutline { asset, source, outline, author, has_field_ids } = pending;
             let asset = assets.get(&asset).ok_or(CatalogError::NotFound(asset))?;
             // Another replica may have pinned the same meanwhile, or something better.
             let overtaken = stored.get(&asset.id).is_some_and(|stored| {
@@ -103,6 +111,9 @@ impl Catalog {
                 stored.source > source || theirs.is_some_and(later)
             });
             if !overtaken {
+                if let Some(stored) = stored.get(&asset.id).filter(|_| !has_field_ids) {
+                    intake.note_possible_renames(asset, &stored.outline, &outline).await?;
+                }
                 let change =
                     OutlineChange { asset: asset.into(), source, schema: Some(pin), outline };
                 changes.push(CatalogChange::OutlineSet(change));

@@ -1,16 +1,18 @@
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use cadastre_auth::{Actor, Forbidden, Right};
-use cadastre_lineage::openlineage::Event;
+use cadastre_lineage::{openlineage::Event, sql::traceable_part};
 use cadastre_model::{
-    AssetKind, AssetName, AssetObservation, Claims, Input, Invalid, Listing, Naming, Observation,
-    Outline, Source, Timestamp, redact,
+    AssetKind, AssetName, AssetObservation, Claims, Definition, FieldPath, Gap, Input, Invalid,
+    Listing, Naming, Observation, Outline, Source, Timestamp, redact,
 };
 
 use super::{claims::Extent, mentions::Mention};
+use crate::traces::{Script, StoredDefinition};
 
 /// The most assets that one report may name, which bounds how long it holds the write lock.
 const MAX_NAMED: usize = 10_000;
+const MAX_ID_BYTES: usize = 256;
 /// More than any wrong time zone.
 pub(super) const MAX_CLOCK_SKEW: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -65,6 +67,8 @@ pub(super) struct Seen {
     pub claims: Claims,
     pub schema: Option<Outline>,
     pub inputs: Vec<Input>,
+    pub definition: Option<Definition>,
+    pub field_ids: BTreeMap<FieldPath, String>,
     pub updated_at: Option<Timestamp>,
     pub author: Option<String>,
     pub extent: Extent,
@@ -89,8 +93,30 @@ impl Report {
         if let Kind::Event(event) = &self.0 { Some(event) } else { None }
     }
 
-    pub fn as_event_mut(&mut self) -> Option<&mut Event> {
-        if let Kind::Event(event) = &mut self.0 { Some(event) } else { None }
+    /// Its SQL, if that is all that tells of its columns.
+    pub(crate) fn script(&self, naming: &Naming) -> Option<Script> {
+        let event = match &self.0 {
+            Kind::Asset(seen) => {
+                let name = naming.canonical(seen.kind, &seen.name).ok()?;
+                return Some(Script::of_definition(&name, &seen.stored_definition()?));
+            }
+            Kind::Event(event) => event,
+            _ => return None,
+        };
+        let job = event.job.as_ref().filter(|job| job.exhaustive.is_empty())?;
+        let query = job.query.as_ref()?;
+        let names = |is_output: bool| {
+            let datasets = event.datasets.iter().filter(|dataset| dataset.is_output == is_output);
+            let names = datasets
+                .filter_map(|dataset| naming.canonical(AssetKind::Dataset, &dataset.name).ok());
+            Some(Vec::from_iter(names)).filter(|names| !names.is_empty())
+        };
+        Some(Script::of_job(
+            query.text.clone(),
+            query.dialect.as_deref(),
+            names(false)?,
+            names(true)?,
+        ))
     }
 
     pub fn observation(source: &Source, observation: Observation) -> Result<Self, Invalid> {
@@ -116,6 +142,10 @@ impl Report {
 }
 
 impl Seen {
+    pub fn stored_definition(&self) -> Option<StoredDefinition> {
+        Some(StoredDefinition { query: self.definition.clone()?, inputs: self.inputs.clone() })
+    }
+
     fn check(source: Source, sent: AssetObservation) -> Result<Self, Invalid> {
         let AssetObservation {
             kind,
@@ -125,7 +155,9 @@ impl Seen {
             mut schema,
             attributes,
             field_attributes,
-            inputs,
+            mut inputs,
+            mut definition,
+            field_ids,
             updated_at,
             author,
             partial,
@@ -138,11 +170,20 @@ impl Seen {
         updated_at.map(check_not_future).transpose().map_err(|error| error.at("updatedAt"))?;
         check_named(aliases.len() + inputs.len())?;
         aliases.iter().try_for_each(AssetName::check).map_err(|error| error.at("aliases"))?;
-        for input in &inputs {
-            AssetName::new(&input.namespace, &input.name)
-                .check()
-                .map_err(|error| error.at("inputs"))?;
+        for input in &mut inputs {
+            input.asset_name().check().map_err(|error| error.at("inputs"))?;
+            input.gap = input.gap.take().map(|gap| Gap::new(gap.kind, gap.detail));
         }
+        if let Some(Definition { sql, dialect }) = &mut definition {
+            if kind.is_job() {
+                return Err(Invalid("a job has none; send its SQL in an OpenLineage event".into())
+                    .at("definition"));
+            }
+            let check_dialect = |name: &String| Invalid::check_name("dialect", name, MAX_ID_BYTES);
+            dialect.iter().try_for_each(check_dialect).map_err(|error| error.at("definition"))?;
+            *sql = redact::sql(traceable_part(sql)).into_owned();
+        }
+        check_field_ids(&field_ids).map_err(|error| error.at("fieldIds"))?;
         schema.iter().try_for_each(Outline::check).map_err(|error| error.at("fields"))?;
 
         let fields = schema.iter_mut().flat_map(|schema| &mut schema.fields);
@@ -167,8 +208,39 @@ impl Seen {
             (_, _, true) => Extent::AllButInputs,
             _ => Extent::Everything,
         };
-        Ok(Self { source, kind, name, aliases, claims, schema, inputs, updated_at, author, extent })
+        Ok(Self {
+            source,
+            kind,
+            name,
+            aliases,
+            claims,
+            schema,
+            inputs,
+            definition,
+            field_ids,
+            updated_at,
+            author,
+            extent,
+        })
     }
+}
+
+fn check_field_ids(ids: &BTreeMap<FieldPath, String>) -> Result<(), Invalid> {
+    if ids.len() > Outline::MAX_FIELDS {
+        return Err(Invalid(format!(
+            "there are {}; the limit is {}",
+            ids.len(),
+            Outline::MAX_FIELDS
+        )));
+    }
+    let mut seen = std::collections::HashSet::new();
+    for id in ids.values() {
+        Invalid::check_name("id", id, MAX_ID_BYTES)?;
+        if !seen.insert(id) {
+            return Err(Invalid(format!("two fields have the id {}", Invalid::quote(id))));
+        }
+    }
+    Ok(())
 }
 
 fn check_not_future(time: Timestamp) -> Result<(), Invalid> {

@@ -5,20 +5,25 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use cadastre_auth::Actor;
 use cadastre_lineage::{Asserter, Edge};
 use cadastre_model::{
-    AssetKind, AssetName, AttributeKey, ColumnLink, FieldPath, Influence, Origin, Outline,
-    SchemaPin, Source, Transformation,
+    AssetId, AssetKind, AssetName, AttributeKey, ColumnLink, FieldPath, Influence, Input, Origin,
+    Outline, SchemaPin, Source,
 };
 use cadastre_store::select_in;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
-use super::Intake;
+use super::{
+    Intake,
+    field_renames::{self, Renames},
+};
 use crate::{
     AsOf, Asset, AssetOutline, Attributes, Catalog,
     asset::names,
     change::{AttributeChange, CatalogChange, OutlineChange},
+    edges,
     error::Result,
     filter::term,
-    tables::filter_term,
+    former_fields::{self, FORMER_NAME},
+    tables::{edge, filter_term},
 };
 
 /// What a registry holds under one subject now.
@@ -31,10 +36,23 @@ pub enum SubjectState {
         description: Option<String>,
         /// The full name of its record or message.
         record: Option<String>,
+        /// Each Protobuf field's number.
+        field_ids: BTreeMap<FieldPath, String>,
+        /// By each path that an Avro alias gives a field, its own.
+        field_aliases: BTreeMap<FieldPath, FieldPath>,
+        references: Vec<SubjectReference>,
     },
     Deleted {
         subject: String,
     },
+}
+
+/// A subject whose types another uses.
+#[derive(Debug, Clone)]
+pub struct SubjectReference {
+    pub subject: String,
+    /// From its fields to the other's. `None` if that is not known.
+    pub columns: Option<Vec<ColumnLink>>,
 }
 
 /// The attribute in which a subject named `{topic}-{record}` keeps its topic.
@@ -104,12 +122,26 @@ impl Intake<'_> {
             .chain(former.iter().map(String::as_str));
         let topics = self.topics_described_by(&subjects, named.collect()).await?;
 
+        let stored_ids = field_renames::stored_ids(self.db(), &ids).await?;
+        let referring = self.referring(&ids).await?;
+
         let (mut created, mut pinned, mut claimed) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut id_rows, mut referrers) = (Vec::new(), Vec::new());
         for (subject, state) in states {
             let (held, name) = (known.remove(&subject), AssetName::new(&namespace, &subject));
             let topic = state.topic().map(str::to_owned);
-            let SubjectState::Live { version, outline, description, .. } = state else {
+            let SubjectState::Live {
+                version,
+                outline,
+                description,
+                field_ids,
+                field_aliases,
+                references,
+                ..
+            } = state
+            else {
                 if let Some(mut asset) = held {
+                    referrers.extend(referring.contains(&asset.id).then(|| (asset.id, Vec::new())));
                     self.set_removed(&mut asset, true, source.into()).await?;
                 }
                 continue;
@@ -128,6 +160,25 @@ impl Intake<'_> {
                 }
             };
             self.set_removed(&mut asset, false, source.into()).await?;
+            let old_ids = stored_ids.get(&(asset.id, source.clone()));
+            if let Some(old) =
+                outlines.get(&asset.id).map(|stored| &stored.outline).filter(|old| **old != outline)
+            {
+                let mut renames = old_ids
+                    .map(|old| field_renames::renames_between(old, &field_ids))
+                    .unwrap_or_default();
+                renames.extend(taken_up(field_aliases, old, &outline));
+                self.follow_renames(&asset, &renames).await?;
+                if field_ids.is_empty() {
+                    self.note_possible_renames(&asset, old, &outline).await?;
+                }
+            }
+            if !field_ids.is_empty() && old_ids != Some(&field_ids) {
+                id_rows.push(field_renames::ids_row(asset.id, source, &field_ids));
+            }
+            if !references.is_empty() || referring.contains(&asset.id) {
+                referrers.push((asset.id, references));
+            }
             let schema = Some(SchemaPin { registry: registry.to_owned(), subject, version });
             if outlines.get(&asset.id).is_none_or(|stored| {
                 (&stored.source, &stored.pin, &stored.outline) != (source, &schema, &outline)
@@ -156,10 +207,47 @@ impl Intake<'_> {
         for changes in [created, pinned, claimed] {
             self.write.record_all(&changes).await?;
         }
+        cadastre_store::put_rows(self.db(), id_rows).await?;
+        for (subject, references) in referrers {
+            self.link_references(subject, &namespace, references).await?;
+        }
         for topic in topics {
             self.link_topic(&topic).await?;
         }
         Ok(())
+    }
+
+    /// Those of the subjects that have lineage from others.
+    async fn referring(&self, subjects: &[AssetId]) -> Result<BTreeSet<AssetId>> {
+        let into =
+            edges::current(self.db(), edge::Column::ToAsset.is_in(subjects.to_vec())).await?;
+        let registry = Asserter::Origin(Origin::Source(Source::registry()));
+        Ok(into
+            .into_iter()
+            .filter(|held| held.asserted_by == registry)
+            .map(|held| held.edge.to)
+            .collect())
+    }
+
+    async fn link_references(
+        &mut self,
+        subject: AssetId,
+        namespace: &str,
+        references: Vec<SubjectReference>,
+    ) -> Result<()> {
+        let mut inputs = Vec::new();
+        for SubjectReference { subject, columns } in references {
+            let name = AssetName::new(namespace, subject);
+            if name.check().is_ok() {
+                let complete = columns.is_some();
+                inputs.push(Input {
+                    columns: columns.unwrap_or_default(),
+                    complete,
+                    ..name.into()
+                });
+            }
+        }
+        self.define(subject, &Source::registry(), &inputs).await
     }
 
     /// The assets that have one of `values` for `key`, perhaps in another case.
@@ -208,20 +296,30 @@ impl Intake<'_> {
         let records = records.iter().map(|record| (record, true));
         for (subject, is_value) in [(&value, true), (&key, false)].into_iter().chain(records) {
             let Some((subject, known)) = subject else { continue };
-            let columns = known
-                .outline
-                .fields
-                .iter()
-                .map(|field| field_link(&field.path, is_value))
-                .collect();
-            edges.push(Edge { from: subject.id, to: topic.id, columns: Vec::new() });
-            edges.push(Edge { from: subject.id, to: topic.id, columns });
+            edges.push(Edge::table(subject.id, topic.id));
+            let columns = field_links(&known.outline, is_value);
+            edges.push(Edge { columns, ..Edge::table(subject.id, topic.id) });
         }
         let source = Source::registry();
         let asserter = Asserter::Origin(Origin::Source(source.clone()));
         self.replace_edges(asserter, Some(topic.id), &edges.into_iter().collect()).await?;
 
-        if let Some((_, known)) = value {
+        if let Some((subject, known)) = value {
+            if let Some(old) = AssetOutline::load(self.db(), topic.id)
+                .await?
+                .filter(|old| old.outline != known.outline)
+            {
+                let noted = Attributes::load(self.db(), subject.id).await?;
+                let former = former_fields::pairs(&noted, FORMER_NAME)
+                    .into_iter()
+                    .map(|(new, old)| (old, new));
+                self.follow_renames(
+                    topic,
+                    &taken_up(former.collect(), &old.outline, &known.outline),
+                )
+                .await?;
+                self.note_possible_renames(topic, &old.outline, &known.outline).await?;
+            }
             self.pending.remove(&topic.id);
             return self.set_outline(topic, &source, known.pin, known.outline).await;
         }
@@ -252,15 +350,31 @@ impl Intake<'_> {
     }
 }
 
+/// Those of the renames that happen between the two outlines.
+fn taken_up(mut renames: Renames, old: &Outline, new: &Outline) -> Renames {
+    renames.retain(|from, to| old.find(from).is_some() && new.lacks(from) && old.lacks(to));
+    renames
+}
+
 /// A value's field is the topic's field. A key's is none of them, but bears on every message.
-fn field_link(path: &FieldPath, is_value: bool) -> ColumnLink {
-    let (influence, subtype) =
-        if is_value { (Influence::Direct, "IDENTITY") } else { (Influence::Indirect, "KEY") };
-    let transformation =
-        Transformation { influence, subtype: Some(subtype.into()), masking: false };
-    ColumnLink {
-        from: path.clone(),
-        to: is_value.then(|| path.clone()),
-        transformations: BTreeSet::from([transformation]),
+fn field_links(outline: &Outline, is_value: bool) -> Vec<ColumnLink> {
+    let paths = outline.fields.iter().map(|field| field.path.clone());
+    if !is_value {
+        return paths.map(|path| ColumnLink::new(path, None, Influence::Indirect, "KEY")).collect();
     }
+    let mut links = Vec::from_iter(paths.map(ColumnLink::copy_of));
+    // The readers of a further Protobuf message know its fields without its name in front.
+    let mut message = None;
+    for field in &outline.fields {
+        if field.data_type.as_deref() == Some(Outline::OTHER_MESSAGE) {
+            message = Some(format!("{}.", field.path));
+        }
+        let own = message
+            .as_ref()
+            .and_then(|start| field.path.as_str().strip_prefix(start)?.parse().ok());
+        links.extend(
+            own.map(|own| ColumnLink { to: Some(own), ..ColumnLink::copy_of(field.path.clone()) }),
+        );
+    }
+    links
 }

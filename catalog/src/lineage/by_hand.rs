@@ -1,56 +1,111 @@
 //! The edges that people draw.
 
 use cadastre_auth::{Actor, Right};
-use cadastre_lineage::{Asserter, Edge};
-use cadastre_model::{AssetId, Origin};
-use sea_orm::{ColumnTrait, Condition};
+use cadastre_lineage::{Asserter, Coverage, Edge, EdgeSet, Level};
+use cadastre_model::{AssetId, ColumnLink, FieldPath, Origin};
+use sea_orm::{ColumnTrait, DatabaseTransaction, ExprTrait};
 
 use crate::{
-    Asset, Attributes, Catalog, CatalogError,
-    change::{CatalogChange, EdgeChange},
-    edges,
-    error::Result,
+    Asset, AssetOutline, Attributes, Catalog, CatalogError, edges, error::Result, intake::Intake,
     tables::edge::Column,
 };
 
 const BY_HAND: Asserter = Asserter::Origin(Origin::Person);
+const MAX_COLUMNS: usize = 20_000;
+
+/// An edge to draw or to erase.
+pub struct Drawing {
+    pub ends: [AssetId; 2],
+    /// They add to those drawn before. When erasing, only these go, if there are any.
+    pub columns: Vec<ColumnLink>,
+    /// Whether the columns are all that the one asset uses of the other. `None` leaves that as it is.
+    pub complete: Option<bool>,
+    pub is_erased: bool,
+}
 
 impl Catalog {
-    /// Draws an edge by hand, or erases one that was. Returns its ends, and who asserts it now.
+    /// Returns the edge's ends, and who asserts it now.
     pub async fn draw_edge(
         &self,
         actor: &Actor,
-        ends: [AssetId; 2],
-        drawn: bool,
+        drawing: Drawing,
     ) -> Result<([Asset; 2], Vec<Asserter>)> {
         actor.require(Right::Read)?;
-        let mut write = self.store.write(&actor.name).await?;
+        let mut intake = Intake::begin(self, actor).await?;
+        let db = intake.db();
         let (from, to) =
-            (Asset::load(write.db(), ends[0]).await?, Asset::load(write.db(), ends[1]).await?);
-        let attributes = Attributes::load_many(write.db(), &[from.id, to.id]).await?;
+            (Asset::load(db, drawing.ends[0]).await?, Asset::load(db, drawing.ends[1]).await?);
+        let attributes = Attributes::load_many(db, &[from.id, to.id]).await?;
         if !attributes.values().any(|of_end| actor.is_among(&of_end.confirmed_owners())) {
             actor.require(Right::Declare)?;
         }
-        let between = Condition::all()
-            .add(Column::FromAsset.eq(from.id))
-            .add(Column::ToAsset.eq(to.id))
-            .add(Column::ColumnLinks.is_null());
-        let existing = edges::current(write.db(), between.clone()).await?;
-        let change = EdgeChange {
-            asserted_by: BY_HAND,
-            edge: Edge { from: from.id, to: to.id, columns: Vec::new() },
+        let links = spelled(db, [&from, &to], &drawing).await?;
+
+        let own = Column::AssertedBy.eq(BY_HAND.to_string()).and(Column::ToAsset.eq(to.id));
+        let drawn = edges::current(db, own).await?.into_iter().map(|held| held.edge);
+        let (between, mut wanted): (Vec<_>, Vec<_>) = drawn.partition(|edge| edge.from == from.id);
+        let tables = || {
+            Column::FromAsset
+                .eq(from.id)
+                .and(Column::ToAsset.eq(to.id))
+                .and(Column::ColumnLinks.is_null())
         };
-        match (drawn, existing.iter().any(|edge| edge.asserted_by == BY_HAND), existing.first()) {
-            (true, false, _) => write.record(&CatalogChange::EdgeAdded(change)).await?,
-            (false, true, _) => write.record(&CatalogChange::EdgeRemoved(change)).await?,
-            (false, false, Some(other)) => {
+        if drawing.is_erased && between.is_empty() {
+            if let Some(other) = edges::current(db, tables()).await?.first() {
                 return Err(CatalogError::NotDrawnByHand(other.asserted_by.to_string()));
             }
-            _ => {}
+        } else if !drawing.is_erased || !links.is_empty() {
+            let table = Edge::table(from.id, to.id);
+            let mut by_column = between
+                .into_iter()
+                .find(|edge| edge.level() == Level::Column)
+                .unwrap_or(table.clone());
+            by_column.columns.retain(|held| !links.contains(held));
+            if !drawing.is_erased {
+                by_column.columns.extend(links);
+            }
+            if let Some(is_complete) = drawing.complete {
+                by_column.coverage = is_complete.then_some(Coverage::Complete);
+            }
+            wanted.extend([table, by_column]);
         }
+        intake.replace_edges(BY_HAND, Some(to.id), &EdgeSet::from_iter(wanted)).await?;
         let asserters =
-            edges::current(write.db(), between).await?.into_iter().map(|edge| edge.asserted_by);
-        write.commit().await?;
+            edges::current(intake.db(), tables()).await?.into_iter().map(|edge| edge.asserted_by);
+        intake.commit().await?;
         Ok(([from, to], asserters.collect()))
     }
+}
+
+/// The links, with each field as its asset spells it. A misspelt one would hide a reader.
+async fn spelled(
+    db: &DatabaseTransaction,
+    [from, to]: [&Asset; 2],
+    drawing: &Drawing,
+) -> Result<Vec<ColumnLink>> {
+    if drawing.columns.len() > MAX_COLUMNS {
+        return Err(CatalogError::bad("columns", format!("there may be {MAX_COLUMNS}")));
+    }
+    if !drawing.columns.is_empty() && from.kind.is_job() {
+        return Err(CatalogError::bad(
+            "columns",
+            "a job has none; draw the edge from the dataset that it reads",
+        ));
+    }
+    let outlines = AssetOutline::load_many(db, &[from.id, to.id]).await?;
+    let field = |asset: &Asset, path: &FieldPath| {
+        let Some(known) = outlines.get(&asset.id) else { return Ok(path.clone()) };
+        if known.outline.lacks(path) && !drawing.is_erased {
+            return Err(CatalogError::bad(
+                "columns",
+                format!("{} has no field {path}", asset.name.name),
+            ));
+        }
+        Ok(known.outline.find(path).map_or(path, |field| &field.path).clone())
+    };
+    let link = |link: &ColumnLink| {
+        let target = link.to.as_ref().map(|path| field(to, path)).transpose()?;
+        Ok(ColumnLink { from: field(from, &link.from)?, to: target, ..link.clone() })
+    };
+    drawing.columns.iter().map(link).collect()
 }

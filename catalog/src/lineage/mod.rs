@@ -1,29 +1,39 @@
 //! The lineage graph in memory, kept up with the changelog.
 
 mod by_hand;
+mod coverage;
 mod past;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use cadastre_auth::{Actor, Right};
 use cadastre_lineage::{ColumnEdge, Graph, Heading, Impact, Walk, Walked};
-use cadastre_model::{AssetId, FieldPath, Revision};
+use cadastre_model::{AssetId, AssetKind, FieldPath, Revision};
 use cadastre_store::{Follower, Store};
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 use tokio::sync::RwLock;
 
 pub(crate) use self::past::Reach;
+pub use self::{by_hand::Drawing, coverage::LineageCoverage};
 use crate::{
-    AsOf, Asset, Catalog, abandon,
+    AsOf, Asset, AssetOutline, Attributes, Catalog, abandon,
     change::{CatalogChange, EdgeChange},
     edges,
     error::Result,
+    former_fields::{self, FORMER_NAME},
     tables::{
+        asset,
         edge::{self, Column},
         outline,
     },
 };
 
+const FOLLOWED: &[&str] = &[
+    "cadastre.lineage.",
+    "cadastre.outline.",
+    "cadastre.asset.created",
+    "cadastre.asset.confirmed",
+];
 const LOAD_BATCH: u64 = 20_000;
 /// Readers catch the graph up themselves; the background only keeps their share small.
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(500);
@@ -69,7 +79,16 @@ impl LiveGraph {
         for asset in case_sensitive.into_tuple().all(db).await? {
             graph.set_case_sensitive(asset, true);
         }
-        let follower = store.follow(head, &["cadastre.lineage.", "cadastre.outline."]);
+        let charts = asset::Entity::find().select_only().column(asset::Column::AssetId);
+        for chart in charts
+            .filter(asset::Column::AssetType.eq(AssetKind::Chart))
+            .into_tuple()
+            .all(db)
+            .await?
+        {
+            graph.set_chart(chart, true);
+        }
+        let follower = store.follow(head, FOLLOWED);
         Ok(Self(Arc::new(RwLock::new(Followed { graph, follower }))))
     }
 
@@ -83,10 +102,18 @@ impl LiveGraph {
         while follower.position() < revision {
             for change in follower.next_changes().await? {
                 match change {
-                    CatalogChange::EdgeAdded(added) => graph.insert(added.asserted_by, added.edge),
-                    CatalogChange::EdgeRemoved(gone) => graph.remove(&gone.asserted_by, &gone.edge),
+                    CatalogChange::EdgeAdded(added) | CatalogChange::Assessed(added) => {
+                        graph.insert(added.asserted_by, added.edge)
+                    }
+                    CatalogChange::EdgeRemoved(gone) | CatalogChange::Unassessed(gone) => {
+                        graph.remove(&gone.asserted_by, &gone.edge)
+                    }
                     CatalogChange::OutlineSet(set) => {
                         graph.set_case_sensitive(set.asset.id, set.outline.is_case_sensitive());
+                    }
+                    CatalogChange::Created { asset, .. }
+                    | CatalogChange::Confirmed { asset, .. } => {
+                        graph.set_chart(asset.id, asset.kind == AssetKind::Chart);
                     }
                     _ => {}
                 }
@@ -135,14 +162,21 @@ impl Catalog {
             .iter()
             .map(|walk| Reach { start: walk.start, heading: walk.heading, depth: walk.depth })
             .collect();
+        let by_field =
+            Vec::from_iter(walks.iter().filter(|walk| walk.field.is_some()).map(|walk| walk.start));
+        let renames = self.renames(actor, &by_field, as_of).await?;
         let (_waiting, caller) = abandon::watch();
         self.graph_as_of(actor, as_of, reach)
             .await?
             .run(move |graph| {
                 let mut spent = 0;
                 let walked = walks.into_iter().map_while(|walk| {
+                    let former = renames.get(&walk.start).zip(walk.field.as_ref());
+                    let former =
+                        former.map(|(renames, field)| former_fields::former_paths(renames, field));
+                    let whole = Walk { former_fields: former.unwrap_or_default(), ..walk.clone() };
                     let walked =
-                        (spent <= budget && caller.is_waiting()).then(|| graph.walk(&walk))?;
+                        (spent <= budget && caller.is_waiting()).then(|| graph.walk(&whole))?;
                     spent += walked.nodes.len() + walked.edges.len();
                     Some((walk, walked))
                 });
@@ -156,15 +190,41 @@ impl Catalog {
         &self,
         actor: &Actor,
         asset: &Asset,
-        fields: Option<Vec<FieldPath>>,
+        mut fields: Option<Vec<FieldPath>>,
         limit: usize,
     ) -> Result<Impact> {
         let start = asset.id;
+        if let Some(fields) = &mut fields
+            && let Some(renames) = self.renames(actor, &[start], asset.as_of).await?.remove(&start)
+        {
+            let former =
+                fields.iter().flat_map(|field| former_fields::former_paths(&renames, field));
+            fields.extend(Vec::from_iter(former));
+        }
         let reach = vec![Reach { start, heading: Heading::Downstream, depth: usize::MAX }];
         self.graph_as_of(actor, asset.as_of, reach)
             .await?
             .run(move |graph| graph.impact(start, fields.as_deref(), limit))
             .await
+    }
+
+    /// For each asset, its fields' present paths with the former ones that no field has now.
+    async fn renames(
+        &self,
+        actor: &Actor,
+        ids: &[AssetId],
+        as_of: AsOf,
+    ) -> Result<HashMap<AssetId, Vec<(FieldPath, FieldPath)>>> {
+        let db = self.reader(actor)?;
+        let noted = Attributes::load_keys(db, &[FORMER_NAME.into()], Some(ids), as_of).await?;
+        let outlines =
+            AssetOutline::load_as_of(db, &Vec::from_iter(noted.keys().copied()), as_of).await?;
+        let renames = outlines.into_iter().filter_map(|(id, known)| {
+            let mut pairs = former_fields::pairs(noted.get(&id)?, FORMER_NAME);
+            pairs.retain(|(_, old)| known.outline.lacks(old));
+            Some((id, pairs))
+        });
+        Ok(renames.collect())
     }
 
     /// The columns that feed each asset in one step.

@@ -7,12 +7,12 @@ use std::{
 
 use cadastre_auth::Actor;
 use cadastre_lineage::{Graph, Heading};
-use cadastre_model::{AssetId, Revision};
+use cadastre_model::{AssetId, AssetKind, Revision};
 use cadastre_store::select_in;
 use sea_orm::{ColumnTrait, DatabaseConnection, EntityTrait, QueryFilter};
 
 use crate::{
-    AsOf, Catalog, CatalogError,
+    AsOf, Asset, Catalog, CatalogError,
     change::EdgeChange,
     edges,
     error::Result,
@@ -116,6 +116,10 @@ async fn load(db: &DatabaseConnection, as_of: AsOf, reach: &[Reach]) -> Result<G
         .filter(outline::Column::CaseSensitive.eq(true));
     for row in select_in(db, case_sensitive, outline::Column::AssetId, &assets).await? {
         graph.set_case_sensitive(row.asset_id, true);
+    }
+    let charts = Asset::load_as_of(db, &assets, as_of).await?.into_values();
+    for chart in charts.filter(|asset| asset.kind == AssetKind::Chart) {
+        graph.set_chart(chart.id, true);
     }
     Ok(graph)
 }

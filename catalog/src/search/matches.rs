@@ -1,6 +1,9 @@
 //! The documents that one search found, to be ranked and counted. Every call here blocks.
 
-use std::{cmp::Reverse, collections::BinaryHeap};
+use std::{
+    cmp::Reverse,
+    collections::{BinaryHeap, HashSet},
+};
 
 use cadastre_model::AssetId;
 use fixedbitset::FixedBitSet;
@@ -26,9 +29,20 @@ pub(super) struct Matches {
 }
 
 impl Matches {
-    pub fn find(searcher: Searcher, tiers: &[Clause], filter: &Clause) -> tantivy::Result<Self> {
+    /// With `among`, only those assets pass the filter.
+    pub fn find(
+        searcher: Searcher,
+        tiers: &[Clause],
+        filter: &Clause,
+        among: Option<&HashSet<AssetId>>,
+    ) -> tantivy::Result<Self> {
         let mut matcher = Matcher::new(&searcher);
-        let passing = matcher.meeting(filter)?;
+        let mut passing = matcher.meeting(filter)?;
+        if let Some(among) = among {
+            for (number, id) in ids(&searcher, &passing)? {
+                passing.set(number, among.contains(&id));
+            }
+        }
         let (mut all, mut ranked) = (FixedBitSet::with_capacity(passing.len()), Vec::new());
         for tier in tiers {
             let mut documents = matcher.meeting(tier)?;
@@ -44,6 +58,10 @@ impl Matches {
 
     pub fn count(&self) -> usize {
         self.all.count_ones(..)
+    }
+
+    pub fn assets(&self) -> tantivy::Result<impl Iterator<Item = AssetId>> {
+        Ok(ids(&self.searcher, &self.all)?.into_iter().map(|(_, id)| id))
     }
 
     pub fn count_meeting(&self, clause: &Clause) -> tantivy::Result<usize> {
@@ -80,7 +98,7 @@ impl Matches {
                 }
             }
         }
-        let id = |(_, high, low)| AssetId::from_u128(u128::from(high) << 64 | u128::from(low));
+        let id = |(_, high, low)| id_of(high, low);
         Ok(best.into_sorted_vec().into_iter().map(id).collect())
     }
 
@@ -99,4 +117,24 @@ impl Matches {
         }
         collector.merge_fruits(counts)
     }
+}
+
+/// Each document's number, with its asset.
+fn ids(searcher: &Searcher, documents: &FixedBitSet) -> tantivy::Result<Vec<(usize, AssetId)>> {
+    let (mut ids, mut numbers) = (Vec::new(), documents.ones().peekable());
+    for (first, segment) in segments(searcher) {
+        let column =
+            |name| segment.fast_fields().u64(name).map(|half| half.first_or_default_col(0));
+        let (high, low) = (column(ID_HALVES[0])?, column(ID_HALVES[1])?);
+        let end = first + segment.max_doc() as usize;
+        while let Some(number) = numbers.next_if(|number| *number < end) {
+            let doc = (number - first) as DocId;
+            ids.push((number, id_of(high.get_val(doc), low.get_val(doc))));
+        }
+    }
+    Ok(ids)
+}
+
+fn id_of(high: u64, low: u64) -> AssetId {
+    AssetId::from_u128(u128::from(high) << 64 | u128::from(low))
 }

@@ -9,7 +9,12 @@ mod matches;
 mod query;
 mod words;
 
-use std::{cmp::Reverse, collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+    time::Duration,
+};
 
 use cadastre_auth::{Actor, Right};
 use cadastre_model::{AssetId, Revision, Timestamp};
@@ -65,6 +70,13 @@ impl Facet {
     }
 }
 
+/// These change with other assets, so they are not in the index.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum StandingFacet {
+    EffectiveSensitivity,
+    FieldTag,
+}
+
 /// One search, on one state of the index, so that its hits and counts agree.
 #[derive(Clone)]
 pub struct SearchResults {
@@ -102,7 +114,13 @@ impl Catalog {
         if !filter.freshness.is_empty() {
             passes.push(query::has_freshness(&filter.freshness, &self.statuses().await?));
         }
-        let matches = self.index.run(move || Matches::find(searcher, &tiers, &Clause::All(passes)));
+        let among = match &conditions.standing {
+            Some(test) => Some(self.standings().await?.passing(test)),
+            None => None,
+        };
+        let matches = self
+            .index
+            .run(move || Matches::find(searcher, &tiers, &Clause::All(passes), among.as_ref()));
         Ok(SearchResults {
             index: Arc::clone(&self.index),
             matches: Arc::new(matches.await?),
@@ -121,6 +139,33 @@ impl Catalog {
                 counts.extend((count > 0).then(|| (status.to_string(), count as u64)));
             }
             Ok(commonest(counts))
+        });
+        counting.await
+    }
+
+    /// The commonest values among the hits, of a kind that lineage and fields give an asset.
+    pub async fn standing_facet(
+        &self,
+        results: &SearchResults,
+        facet: StandingFacet,
+    ) -> Result<Vec<(String, u64)>> {
+        let (standings, matches) = (self.standings().await?, Arc::clone(&results.matches));
+        let counting = self.index.run(move || {
+            let (mut levels, mut tags) = (BTreeMap::<_, u64>::new(), BTreeMap::<_, u64>::new());
+            for (_, own) in matches.assets()?.filter_map(|id| standings.by_id.get(&id)) {
+                match facet {
+                    StandingFacet::EffectiveSensitivity => {
+                        own.level.iter().for_each(|level| *levels.entry(*level).or_default() += 1)
+                    }
+                    StandingFacet::FieldTag => {
+                        own.field_tags.iter().for_each(|tag| *tags.entry(tag).or_default() += 1)
+                    }
+                }
+            }
+            let levels = levels.into_iter().map(|(level, count)| (level.to_string(), count));
+            Ok(commonest(
+                levels.chain(tags.into_iter().map(|(tag, count)| (tag.clone(), count))).collect(),
+            ))
         });
         counting.await
     }

@@ -85,8 +85,7 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
         )
         .await;
     let answer = answer.with_context(|| format!("cannot check {}", file.display()))?;
-    let mut review: Review = serde_json::from_value(answer.clone())?;
-    review.impact.iter_mut().for_each(impact::Impact::set_own_topics_apart);
+    let review: Review = serde_json::from_value(answer.clone())?;
     if connection.json {
         writeln!(Output, "{answer}")?;
     } else {

@@ -111,6 +111,7 @@ impl<G: Fn() -> Gateway> Delivery<G> {
             let batch = IngestBatch { source: source.clone(), observations };
             let summary: IngestSummary = self.post("api/v1/ingest", &batch).await?;
             self.tally.unreadable.extend(by_name(summary.failed, &names));
+            self.note_untraced(summary.untraced, &names);
             self.count(summary.counts);
             progress.iter().for_each(|bar| bar.inc(sent as u64));
         }
@@ -135,16 +136,20 @@ impl<G: Fn() -> Gateway> Delivery<G> {
             *self.events.get_or_insert(0) += events.len() - reply.failed_events.len();
             self.tally.unreadable.extend(by_name(reply.failed_events, &names));
             self.tally.warnings.extend(by_name(reply.warnings, &names));
-            for Problem { name, reason } in by_name(reply.untraced, &names) {
-                self.tally
-                    .warnings
-                    .push(Problem { name, reason: format!("{}: {reason}", Crawl::UNTRACED) });
-                self.tally.untraced += 1;
-            }
+            self.note_untraced(reply.untraced, &names);
             self.count(reply.assets);
             progress.iter().for_each(|bar| bar.inc(names.len() as u64));
         }
         Ok(())
+    }
+
+    fn note_untraced(&mut self, untraced: Vec<Failure>, names: &[String]) {
+        for Problem { name, reason } in by_name(untraced, names) {
+            self.tally
+                .warnings
+                .push(Problem { name, reason: format!("{}: {reason}", Crawl::UNTRACED) });
+            self.tally.untraced += 1;
+        }
     }
 
     fn progress(&self, total: usize) -> Option<Progress> {

@@ -2,7 +2,7 @@ use std::{path::PathBuf, process::ExitCode};
 
 use cadastre_model::AssetKind;
 
-use super::{Connection, asset_kind};
+use super::{Connection, asset_kind, sensitivity_filter::SensitivityFilter};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -21,6 +21,8 @@ pub struct Options {
     /// Only assets of this kind, like table or topic (repeatable)
     #[arg(long, env = "CADASTRE_KIND", value_delimiter = ',', value_parser = asset_kind)]
     kind: Vec<AssetKind>,
+    #[command(flatten)]
+    sensitivity: SensitivityFilter,
     /// Only assets without an owner
     #[arg(long, env = "CADASTRE_UNOWNED")]
     unowned: bool,
@@ -48,6 +50,7 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
     ];
     let parameters = lists
         .into_iter()
+        .chain(options.sensitivity.parameters())
         .flat_map(|(name, values)| values.into_iter().map(move |value| (name, value)));
     let parameters: Vec<_> = parameters
         .chain(

@@ -11,12 +11,16 @@ use super::{Connection, counted, document::Document};
 use crate::output::Output;
 
 pub const FRAGMENT: &str = "fragment impact on Impact {
-    lineageKnown truncated followedFields
-    nodes { certain distance fields asset { id kind namespace name owners { kind name } } }
+    verdict lineageKnown truncated followedFields
+    doubts { kind reason remedy }
+    cleared { kind namespace name }
+    nodes { certain verdict effect carriesSchema distance fields asset { id kind namespace name owners { kind name } } }
 }";
 const QUERY: &str = "query($id: ID, $fields: [String!]) { asset(id: $id) { impact(fields: $fields) { ...impact } } }";
 /// A comment on a pull request has a limit of its own.
 const MAX_MARKDOWN_ROWS: usize = 100;
+/// Of jobs, cleared readers and doubts, so many are named.
+const MAX_NAMED: usize = 10;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -38,7 +42,7 @@ pub struct Reporting {
     /// Print Markdown, for a pull request
     #[arg(long, env = "CADASTRE_MARKDOWN")]
     pub markdown: bool,
-    /// Fail if any asset is affected; with =certain, only if column lineage proves it. A walk that is cut short fails too
+    /// Fail unless the change is proved clear; with =certain, only on a hit or a walk that is cut short
     #[arg(long, env = "CADASTRE_FAIL_ON_IMPACT", value_name = "WHICH", num_args = 0..=1, require_equals = true, default_missing_value = "any")]
     fail_on_impact: Option<Threshold>,
 }
@@ -52,11 +56,11 @@ enum Threshold {
 impl Reporting {
     /// An impact that could not be read, or not to its end, passes no threshold.
     pub fn passes(&self, impact: Option<&Impact>) -> bool {
-        self.fail_on_impact.is_none_or(|threshold| {
-            impact.is_some_and(|impact| {
-                !impact.truncated
-                    && !impact.nodes.iter().any(|node| node.certain || threshold == Threshold::Any)
-            })
+        let Some(threshold) = self.fail_on_impact else { return true };
+        impact.is_some_and(|impact| match impact.verdict {
+            Verdict::Clear => true,
+            Verdict::Unknown => threshold == Threshold::Certain && !impact.truncated,
+            Verdict::Hit => false,
         })
     }
 }
@@ -64,18 +68,40 @@ impl Reporting {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Impact {
-    lineage_known: bool,
+    verdict: Verdict,
     truncated: bool,
     followed_fields: Option<Vec<String>>,
+    doubts: Vec<Doubt>,
+    cleared: Vec<Named>,
     nodes: Vec<Node>,
-    #[serde(skip)]
-    topics: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+enum Verdict {
+    Hit,
+    Clear,
+    Unknown,
 }
 
 #[derive(Deserialize)]
+pub struct Doubt {
+    reason: String,
+    remedy: String,
+}
+
+impl Doubt {
+    pub fn item(&self) -> (String, Vec<String>) {
+        (self.reason.clone(), vec![self.remedy.clone()])
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Node {
     certain: bool,
-    distance: usize,
+    effect: String,
+    carries_schema: bool,
     fields: Vec<String>,
     asset: Asset,
 }
@@ -85,77 +111,110 @@ struct Asset {
     kind: AssetKind,
     namespace: String,
     name: String,
-    owners: Vec<Owner>,
+    owners: Vec<Named>,
 }
 
 #[derive(Deserialize)]
-struct Owner {
+struct Named {
     name: String,
 }
 
 impl Impact {
-    /// A subject's topics carry every change to it, so reaching them hurts nobody.
-    pub fn set_own_topics_apart(&mut self) {
-        let topics = self
-            .nodes
-            .extract_if(.., |node| node.distance == 1 && node.asset.kind == AssetKind::Topic);
-        self.topics = topics.map(|node| node.asset.name).collect();
+    /// Leads with the answer, the data and its owners. Jobs are folded into one line.
+    pub fn write(&self, document: &mut Document) {
+        let (carriers, readers): (Vec<_>, Vec<_>) =
+            self.nodes.iter().partition(|node| node.carries_schema);
+        let (jobs, mut data): (Vec<&Node>, Vec<_>) =
+            readers.into_iter().partition(|node| node.asset.kind.is_job());
+        data.sort_by_key(|node| !node.certain);
+        document.paragraph(&self.headline(&carriers, &data, &jobs));
+        if !data.is_empty() {
+            let shown = if document.is_markdown() { MAX_MARKDOWN_ROWS } else { usize::MAX };
+            let rows = data.iter().take(shown).map(|node| node.row()).collect();
+            document.table(["Impact", "Kind", "Name", "Fields", "Owners", "Namespace"], rows);
+            if data.len() > shown {
+                document.paragraph(&format!(
+                    "And {}, not shown.",
+                    counted(data.len() - shown, "more asset")
+                ));
+            }
+        }
+        if !jobs.is_empty() {
+            let names = jobs.iter().map(|job| job.with_owners());
+            document.paragraph(&format!("{}: {}.", counted(jobs.len(), "job"), listed(names)));
+        }
+        if !self.cleared.is_empty()
+            && self.followed_fields.as_ref().is_none_or(|all| !all.is_empty())
+        {
+            let names = self.cleared.iter().map(|asset| asset.name.clone());
+            document.paragraph(&format!("Cleared by complete lineage: {}.", listed(names)));
+        }
+        if !self.doubts.is_empty() {
+            document.heading("What is not known");
+            document.list(self.doubts.iter().take(MAX_NAMED).map(Doubt::item));
+            if self.doubts.len() > MAX_NAMED {
+                document.paragraph("There are more: --json has them.");
+            }
+        }
     }
 
-    pub fn write(&self, document: &mut Document) {
-        let changed = match &self.followed_fields {
-            Some(fields) if fields.is_empty() => {
-                return document.paragraph("No field is removed, renamed or retyped.");
+    fn headline(&self, carriers: &[&Node], data: &[&Node], jobs: &[&Node]) -> String {
+        let mut changed = match &self.followed_fields {
+            Some(fields) if fields.is_empty() && self.verdict == Verdict::Clear => {
+                return "Clear: no field is removed, renamed or retyped.".into();
             }
-            Some(fields) => fields.join(", "),
-            None => "it".into(),
+            Some(fields) if !fields.is_empty() => fields.join(", "),
+            _ => "it".into(),
         };
-        let through = if self.topics.is_empty() {
-            String::new()
-        } else {
-            format!(" through {}", self.topics.join(", "))
-        };
-        if !self.lineage_known {
-            return document.paragraph(&format!(
-                "Unknown: no lineage is known, so nothing tells who uses {changed}{through}."
-            ));
+        if !carriers.is_empty() {
+            changed += &format!(
+                " through {}",
+                listed(carriers.iter().map(|node| node.asset.name.clone()))
+            );
         }
-        if self.nodes.is_empty() && !self.truncated {
-            return document
-                .paragraph(&format!("None: lineage shows that nothing uses {changed}{through}."));
-        }
-        let certain = self.nodes.iter().filter(|node| node.certain).count();
-        document.paragraph(&format!("What uses {changed}{through}: {certain} certain, {} uncertain (only table lineage is known).", self.nodes.len() - certain));
-        let shown = if document.is_markdown() { MAX_MARKDOWN_ROWS } else { usize::MAX };
-        document.table(
-            ["Impact", "Kind", "Name", "Fields", "Owners", "Namespace"],
-            self.nodes.iter().take(shown).map(Node::row).collect(),
-        );
-        if self.nodes.len() > shown {
-            let more = counted(self.nodes.len() - shown, "more asset");
-            document.paragraph(&format!("And {more}, not shown."));
-        }
-        if self.truncated {
-            document.paragraph("The walk stopped at its limit: there are more.");
+        let counts = if data.is_empty() { jobs } else { data };
+        let hits = counts.iter().filter(|node| node.certain).count();
+        let unknown = counts.len() - hits;
+        match self.verdict {
+            Verdict::Clear => {
+                format!("Clear: complete lineage shows that no known reader uses {changed}.")
+            }
+            Verdict::Unknown if counts.is_empty() => {
+                format!("Unknown: nothing proves who uses {changed}.")
+            }
+            Verdict::Unknown => {
+                format!("Unknown: {} may use {changed}.", counted(unknown, "asset"))
+            }
+            Verdict::Hit => format!("Hit: what uses {changed}: {hits} certain, {unknown} unknown."),
         }
     }
 }
 
+fn listed(names: impl ExactSizeIterator<Item = String>) -> String {
+    let more = names.len().saturating_sub(MAX_NAMED);
+    let shown = Vec::from_iter(names.take(MAX_NAMED)).join(", ");
+    if more == 0 { shown } else { format!("{shown} and {more} more") }
+}
+
 impl Node {
+    fn owners(&self) -> Option<String> {
+        let names = Vec::from_iter(self.asset.owners.iter().map(|owner| &*owner.name));
+        (!names.is_empty()).then(|| names.join(", "))
+    }
+
+    fn with_owners(&self) -> String {
+        let name = &self.asset.name;
+        self.owners().map_or(name.clone(), |owners| format!("{name} ({owners})"))
+    }
+
     fn row(&self) -> [String; 6] {
-        let Asset { kind, namespace, name, owners } = &self.asset;
-        let owners = if owners.is_empty() {
-            "nobody".into()
-        } else {
-            owners.iter().map(|owner| &*owner.name).collect::<Vec<_>>().join(", ")
-        };
         [
-            if self.certain { "certain" } else { "uncertain" }.into(),
-            kind.to_string().to_lowercase(),
-            name.clone(),
+            if self.certain { self.effect.to_lowercase() } else { "unknown".into() },
+            self.asset.kind.to_string().to_lowercase(),
+            self.asset.name.clone(),
             self.fields.join(", "),
-            owners,
-            namespace.clone(),
+            self.owners().unwrap_or("nobody".into()),
+            self.asset.namespace.clone(),
         ]
     }
 }
@@ -184,15 +243,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_walk_that_was_cut_short_passes_no_threshold() {
-        let passes = |fail_on_impact, truncated| {
-            let answer = json!({"lineageKnown": true, "truncated": truncated, "nodes": []});
+    fn only_a_clear_answer_passes_every_threshold() {
+        let passes = |verdict, truncated| {
+            let answer = json!({"verdict": verdict, "truncated": truncated, "doubts": [], "cleared": [], "nodes": []});
             let impact = Impact::deserialize(&answer).unwrap();
-            Reporting { markdown: false, fail_on_impact }.passes(Some(&impact))
+            [None, Some(Threshold::Certain), Some(Threshold::Any)].map(|fail_on_impact| {
+                Reporting { markdown: false, fail_on_impact }.passes(Some(&impact))
+            })
         };
-        for threshold in [Some(Threshold::Any), Some(Threshold::Certain)] {
-            assert!(passes(threshold, false) && !passes(threshold, true));
-        }
-        assert!(passes(None, true));
+        assert_eq!(passes("CLEAR", false), [true, true, true]);
+        assert_eq!(passes("UNKNOWN", false), [true, true, false]);
+        assert_eq!(passes("UNKNOWN", true), [true, false, false]);
+        assert_eq!(passes("HIT", false), [true, false, false]);
     }
 }

@@ -11,6 +11,7 @@ mod gateway;
 pub mod hook;
 pub mod impact;
 pub mod import;
+pub mod lineage_coverage;
 pub mod lock;
 mod messages;
 pub mod pipeline;
@@ -19,6 +20,7 @@ pub mod query;
 pub mod registry;
 mod review;
 pub mod search;
+mod sensitivity_filter;
 pub mod tokens;
 pub mod validate;
 

@@ -3,7 +3,7 @@ use std::{io::Write, process::ExitCode};
 use cadastre_model::AssetKind;
 use serde_json::{Value, json};
 
-use super::{Connection, asset_kind, printable};
+use super::{Connection, asset_kind, printable, sensitivity_filter::SensitivityFilter};
 use crate::output::Output;
 
 const QUERY: &str = "query($text: String!, $filter: AssetFilter, $first: Int) {
@@ -16,12 +16,15 @@ const QUERY: &str = "query($text: String!, $filter: AssetFilter, $first: Int) {
 #[derive(clap::Args)]
 pub struct Options {
     /// The words to find
-    #[arg(required = true)]
+    #[arg(required_unless_present = "SensitivityFilter")]
     text: Vec<String>,
 
     /// Only assets of this kind, like table or topic (repeatable)
     #[arg(long, env = "CADASTRE_KIND", value_delimiter = ',', value_parser = asset_kind)]
     kind: Vec<AssetKind>,
+
+    #[command(flatten)]
+    sensitivity: SensitivityFilter,
 
     /// Also assets that their source no longer has
     #[arg(long, env = "CADASTRE_INCLUDE_REMOVED")]
@@ -36,7 +39,9 @@ pub struct Options {
 }
 
 pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
-    let filter = json!({"kinds": options.kind, "includeRemoved": options.include_removed});
+    let mut filter = json!(options.sensitivity);
+    filter["kinds"] = json!(options.kind);
+    filter["includeRemoved"] = options.include_removed.into();
     let variables =
         json!({"text": options.text.join(" "), "filter": filter, "first": options.limit});
     let found = options.connection.gateway()?.data(QUERY, variables).await?["search"].take();
@@ -64,7 +69,7 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
         _ => {}
     }
     if let Some(hidden @ 1..) = found["hiddenCount"].as_u64() {
-        writeln!(out, "{hidden} more hidden, as removed or of another kind.")?;
+        writeln!(out, "{hidden} more hidden, as removed or by a filter.")?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -59,8 +59,8 @@ loose! {
         r#type: String,
         url: String,
     }
-    Config { materialized: String, enabled: Option<bool>, group: String, meta: Map<String, Value> }
-    Column { description: String, tags: Vec<String> }
+    Config { materialized: String, enabled: Option<bool>, group: String, meta: Map<String, Value>, tags: Value }
+    Column { description: String, tags: Vec<String>, config: Config }
     Dependencies { nodes: Vec<String> }
     Test { name: String, kwargs: Map<String, Value> }
     Owner { name: String, email: Value }

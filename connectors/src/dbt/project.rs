@@ -1,22 +1,18 @@
 //! A manifest's nodes as assets.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
 use cadastre_lineage::sql::Sql;
 use cadastre_model::{
     AssetKind, AssetName, AssetObservation, AttributeKey, CaseRule, Deployment, Field, FieldPath,
     Input, Listing, Outline, Owner, Source,
 };
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use md5::{Digest, Md5};
 use serde_json::Value;
 
-use super::artifacts::{Built, Catalog, Manifest, Node, texts};
-use crate::{
-    Crawl,
-    relational::with_rest,
-    tables::{Tables, sql_name},
-};
+use super::artifacts::{Built, Catalog, Config, Manifest, Node, texts};
+use crate::{Crawl, crawl, tables::sql_name};
 
 const ID_KEY: &str = "dbt_id";
 /// Their tables have no database above the schema, whatever the manifest says.
@@ -73,15 +69,21 @@ impl<'a> Project<'a> {
                 }
             }
         }
-        let known = Tables::of(tables.values().map(|(asset, _)| asset));
-        for (asset, node) in tables.values() {
-            let (mut asset, path) = (asset.clone(), self.path(node));
-            let sql =
-                node.sql().map(|text| Sql { text, dialect: &self.manifest.metadata.adapter_type });
-            let resolve = |name: &[String]| known.resolve(self.namespace, &path, name);
-            let traced = sql.map(|sql| crawl.trace(&mut asset, &sql, &resolve)).unwrap_or_default();
+        let mut tables = Vec::from_iter(tables.into_values());
+        // Parents go first, so that the server knows their columns when it traces a model.
+        let depths = self.depths();
+        tables.sort_by_key(|(asset, _)| {
+            asset.attributes.get(&ID_KEY.into()).and_then(|id| depths.get(id.as_str()?)).copied()
+        });
+        for (mut asset, node) in tables {
+            if let Some(text) = node.sql() {
+                crawl::define(
+                    &mut asset,
+                    &Sql { text, dialect: &self.manifest.metadata.adapter_type },
+                );
+            }
             asset.sql_unknown = node.is_uncompiled();
-            asset.inputs = with_rest(traced, self.parents(node));
+            asset.inputs = self.parents(node);
             crawl.assets.push(asset);
         }
 
@@ -102,6 +104,33 @@ impl<'a> Project<'a> {
         crawl.listings = vec![listing, exposures];
         crawl.deployment = Some(Box::new(self.deployment(crawl.source.clone())));
         crawl
+    }
+
+    /// By id, the longest way to each node from one without parents. Nodes on a cycle get none.
+    fn depths(&self) -> HashMap<&'a str, usize> {
+        let nodes = &self.manifest.nodes;
+        let (mut waiting, mut children) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
+        for (id, node) in nodes {
+            let parents = BTreeSet::from_iter(
+                node.depends_on.nodes.iter().filter(|id| nodes.contains_key(*id)),
+            );
+            waiting.insert(id.as_str(), parents.len());
+            parents
+                .into_iter()
+                .for_each(|parent| children.entry(parent.as_str()).or_default().push(id.as_str()));
+        }
+        let roots = waiting.iter().filter(|(_, parents)| **parents == 0);
+        let (mut ready, mut depths) =
+            (VecDeque::from_iter(roots.map(|(id, _)| (*id, 0))), HashMap::new());
+        while let Some((id, depth)) = ready.pop_front() {
+            depths.insert(id, depth);
+            for child in children.remove(id).unwrap_or_default() {
+                let parents = waiting.entry(child).or_insert(1);
+                *parents -= 1;
+                ready.extend((*parents == 0).then_some((child, depth + 1)));
+            }
+        }
+        depths
     }
 
     /// Older manifests have only its MD5.
@@ -165,7 +194,9 @@ impl<'a> Project<'a> {
                 ),
                 (
                     AttributeKey::Tags,
-                    Some(tags(&column.tags)).filter(|tags| !tags.is_empty()).map(Value::from),
+                    Some(tags(&column.tags, &column.config))
+                        .filter(|tags| !tags.is_empty())
+                        .map(Value::from),
                 ),
             ];
             let notes: BTreeMap<_, _> =
@@ -190,7 +221,7 @@ impl<'a> Project<'a> {
 
     fn describe(&self, asset: &mut AssetObservation, node: &Node) {
         asset.set(AttributeKey::Description, node.description.trim());
-        asset.set(AttributeKey::Tags, tags(&node.tags));
+        asset.set(AttributeKey::Tags, tags(&node.tags, &node.config));
         // A group's address is its mailbox, and no person.
         let group = [&node.group, &node.config.group].into_iter().find(|name| !name.is_empty());
         asset.set(AttributeKey::Owner, group.map(|name| vec![format!("group:{name}")]));
@@ -280,9 +311,11 @@ fn outline(built: &Built) -> Outline {
     Outline::of(fields.collect())
 }
 
-/// One that comes from a variable can be blank.
-fn tags(written: &[String]) -> Vec<String> {
-    written.iter().filter(|tag| !tag.trim().is_empty()).cloned().collect()
+/// Newer versions of dbt put them under `config`, and one that comes from a variable can be blank.
+fn tags(written: &[String], config: &Config) -> Vec<String> {
+    let tags = written.iter().map(String::as_str).chain(texts(&config.tags));
+    let tags = IndexSet::<_>::from_iter(tags.filter(|tag| !tag.trim().is_empty()));
+    tags.into_iter().map(Into::into).collect()
 }
 
 fn fill_gaps(asset: &mut AssetObservation, other: AssetObservation) {

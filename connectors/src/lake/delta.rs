@@ -64,10 +64,13 @@ impl Lake {
         }
         let Metadata { id, description, schema_string, partition_columns } = metadata
             .ok_or_else(|| CrawlError::new("no commit or checkpoint in its log has a schema"))?;
-        let mut outline = shape(&json::parse(schema_string.as_bytes())?).outline()?;
+        let shape = shape(&json::parse(schema_string.as_bytes())?);
+        let field_ids = shape.field_ids(id.as_deref());
+        let mut outline = shape.outline()?;
         outline.partition_key = partition_columns.unwrap_or_default();
         let mut asset = self.asset(AssetKind::Table, table, "delta");
         asset.set("description", description);
+        asset.field_ids = field_ids;
         (asset.schema, asset.updated_at) = (Some(outline), updated_at);
         Ok(Finding::Asset(Box::new(asset), id))
     }
@@ -138,6 +141,7 @@ fn shape(of: &Value) -> Shape {
         shape: shape(&field["type"]),
         nullable: field["nullable"] != false,
         description: field["metadata"]["comment"].as_str().map(Into::into),
+        id: field["metadata"]["delta.columnMapping.id"].as_i64(),
     };
     match of["type"].as_str() {
         Some("struct") => {

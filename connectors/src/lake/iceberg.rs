@@ -33,6 +33,7 @@ impl Lake {
         let mut asset = self.asset(AssetKind::Table, table, "iceberg");
         asset.schema = Some(outline(&state).map_err(|error| error.at(file_name(&file.location)))?);
         asset.set("description", state["properties"]["comment"].as_str());
+        asset.field_ids = shape(schema(&state)).field_ids(state["table-uuid"].as_str());
         asset.updated_at = last_change_of_data(&state);
         Ok(Some(Finding::Asset(Box::new(asset), state["table-uuid"].as_str().map(Into::into))))
     }
@@ -162,9 +163,12 @@ fn chosen<'a>(state: &'a Value, list: &str, id: &str, current: &str) -> Option<&
 }
 
 /// Old files of format 1 have one schema and one spec, outside any list.
+fn schema(state: &Value) -> &Value {
+    chosen(state, "schemas", "schema-id", "current-schema-id").unwrap_or(&state["schema"])
+}
+
 fn outline(state: &Value) -> Result<Outline, CrawlError> {
-    let schema =
-        chosen(state, "schemas", "schema-id", "current-schema-id").unwrap_or(&state["schema"]);
+    let schema = schema(state);
     let spec = chosen(state, "partition-specs", "spec-id", "default-spec-id");
     let spec = spec.map_or(&state["partition-spec"], |spec| &spec["fields"]);
     let mut outline = shape(schema).outline()?;
@@ -200,6 +204,7 @@ fn shape(of: &Value) -> Shape {
         shape: shape(&field["type"]),
         nullable: field["required"] != true,
         description: field["doc"].as_str().map(Into::into),
+        id: field["id"].as_i64(),
     };
     match of["type"].as_str() {
         Some("struct") => {

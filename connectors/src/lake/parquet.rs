@@ -139,6 +139,7 @@ fn members(group: &Type, depth: usize) -> Result<Shape, CrawlError> {
             shape: if is_repeated(of) { Shape::List(own.into()) } else { own },
             nullable: of.is_optional(),
             description: None,
+            id: None,
         })
     };
     group.get_fields().iter().map(member).collect::<Result<_, _>>().map(Shape::Struct)

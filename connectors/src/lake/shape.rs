@@ -1,6 +1,8 @@
 //! Nested types, as Parquet, Iceberg and Delta all have them, and their fields.
 
-use cadastre_model::{Field, FieldPath, Invalid, Outline};
+use std::collections::BTreeMap;
+
+use cadastre_model::{Digest, Field, FieldPath, Invalid, Outline};
 
 pub(super) enum Shape {
     Leaf(String),
@@ -14,6 +16,8 @@ pub(super) struct Member {
     pub shape: Shape,
     pub nullable: bool,
     pub description: Option<String>,
+    /// It stays with the field through a rename.
+    pub id: Option<i64>,
 }
 
 impl Shape {
@@ -25,6 +29,28 @@ impl Shape {
         } else {
             Ok(Outline::of(fields))
         }
+    }
+
+    /// A table that is made again numbers its fields anew, so each id starts with the table's own.
+    pub fn field_ids(&self, table: Option<&str>) -> BTreeMap<FieldPath, String> {
+        let (mut open, mut by_id) = (vec![(None, self)], BTreeMap::new());
+        while let Some((parent, shape)) = open.pop() {
+            match shape {
+                Self::Leaf(_) => {}
+                Self::List(inner) | Self::Map(_, inner) => open.push((parent, inner)),
+                Self::Struct(members) => {
+                    for member in members {
+                        let Ok(path) = FieldPath::under(parent.as_ref(), &member.name) else {
+                            continue;
+                        };
+                        by_id.extend(member.id.map(|id| (id, path.clone())));
+                        open.push((Some(path), &member.shape));
+                    }
+                }
+            }
+        }
+        let table = Digest::of(&table).to_string();
+        by_id.into_iter().map(|(id, path)| (path, format!("{table:.8}/{id}"))).collect()
     }
 
     fn label(&self) -> String {
@@ -41,8 +67,8 @@ impl Shape {
         match self {
             Self::Leaf(_) => Ok(()),
             Self::List(inner) | Self::Map(_, inner) => inner.flatten(parent, fields),
-            Self::Struct(members) => {
-                members.into_iter().try_for_each(|Member { name, shape, nullable, description }| {
+            Self::Struct(members) => members.into_iter().try_for_each(
+                |Member { name, shape, nullable, description, .. }| {
                     let path = FieldPath::under(parent, &name)?;
                     fields.push(Field {
                         path: path.clone(),
@@ -51,8 +77,8 @@ impl Shape {
                         description,
                     });
                     shape.flatten(Some(&path), fields)
-                })
-            }
+                },
+            ),
         }
     }
 }

@@ -16,6 +16,9 @@ pub(super) struct Snapshot {
     /// Each partitioned table's columns, or its expression.
     pub partition_keys: Vec<(i64, Vec<String>)>,
     pub reads: Vec<Read>,
+    pub functions: Vec<Function>,
+    /// Each view, with a function that it calls.
+    pub calls: Vec<(i64, i64)>,
     /// Each view's SQL.
     pub definitions: Vec<(i64, Option<String>)>,
 }
@@ -37,6 +40,20 @@ pub(super) struct Column {
     pub data_type: String,
     pub nullable: bool,
     pub comment: Option<String>,
+    /// It stays with the column through a rename.
+    pub number: i16,
+    /// The expression of a generated column.
+    pub generated: Option<String>,
+}
+
+/// One that users wrote. The server records what it needs only if its body is `BEGIN ATOMIC`.
+#[derive(FromRow)]
+pub(super) struct Function {
+    pub oid: i64,
+    pub name: String,
+    pub source: String,
+    pub reads: Vec<i64>,
+    pub calls: Vec<i64>,
 }
 
 /// A primary key has no target.
@@ -80,7 +97,10 @@ const RELATIONS: &str = with_relations!(
 
 const COLUMNS: &str = with_relations!(
     "SELECT r.oid::int8 AS relation, a.attname::text AS name, d.description AS comment,
-            format_type(a.atttypid, a.atttypmod) AS data_type, NOT a.attnotnull AS nullable
+            format_type(a.atttypid, a.atttypmod) AS data_type, NOT a.attnotnull AS nullable,
+            a.attnum AS number,
+            (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef
+             WHERE adrelid = r.oid AND adnum = a.attnum AND a.attgenerated <> '') AS generated
      FROM relation r
      JOIN pg_attribute a ON a.attrelid = r.oid AND a.attnum > 0 AND NOT a.attisdropped
      LEFT JOIN pg_description d
@@ -119,6 +139,24 @@ const READS: &str = with_relations!(
      WHERE w.ev_type = '1'"
 );
 
+const FUNCTIONS: &str = "
+    SELECT p.oid::int8, proname::text AS name, coalesce(prosrc, '') AS source,
+           ARRAY(SELECT DISTINCT coalesce(pg_partition_root(refobjid)::oid, refobjid)::int8 FROM pg_depend
+                 WHERE classid = 'pg_proc'::regclass AND objid = p.oid AND refclassid = 'pg_class'::regclass) AS reads,
+           ARRAY(SELECT DISTINCT refobjid::int8 FROM pg_depend
+                 WHERE classid = 'pg_proc'::regclass AND objid = p.oid AND refclassid = 'pg_proc'::regclass) AS calls
+    FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace JOIN pg_language l ON l.oid = prolang
+    WHERE nspname !~ '^pg_' AND nspname <> 'information_schema' AND (lanname NOT IN ('c', 'internal') OR prokind = 'a')";
+
+/// An operator is a call too.
+const CALLS: &str = "
+    SELECT DISTINCT w.ev_class::int8, coalesce(o.oprcode::oid, d.refobjid)::int8
+    FROM pg_rewrite w
+    JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = w.oid
+                    AND d.refclassid IN ('pg_proc'::regclass, 'pg_operator'::regclass)
+    LEFT JOIN pg_operator o ON d.refclassid = 'pg_operator'::regclass AND o.oid = d.refobjid
+    WHERE w.ev_type = '1'";
+
 const DEFINITIONS: &str = with_relations!(
     "SELECT oid::int8, pg_get_viewdef(oid, true) FROM relation WHERE relkind IN ('v', 'm')"
 );
@@ -155,6 +193,8 @@ pub(super) async fn snapshot(
         keys: target.patiently(query_as(KEYS).fetch_all(&mut *db)).await?,
         partition_keys: target.patiently(query_as(PARTITION_KEYS).fetch_all(&mut *db)).await?,
         reads: target.patiently(query_as(READS).fetch_all(&mut *db)).await?,
+        functions: target.patiently(query_as(FUNCTIONS).fetch_all(&mut *db)).await?,
+        calls: target.patiently(query_as(CALLS).fetch_all(&mut *db)).await?,
         definitions: Vec::new(),
     };
     if has_hook {

@@ -4,6 +4,7 @@
 //! account that can only read.
 
 mod catalog;
+mod functions;
 pub mod hook;
 mod observe;
 

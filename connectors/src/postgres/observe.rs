@@ -2,10 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use cadastre_model::{AssetKind, AssetName, ColumnLink, FieldPath, Input, Listing};
+use cadastre_model::{
+    AssetKind, AssetName, ColumnLink, Digest, FieldPath, Gap, GapKind, Input, Listing,
+};
 use indexmap::IndexMap;
 
-use super::catalog::{self, Key, Read, Snapshot};
+use super::{
+    catalog::{self, Key, Read, Snapshot},
+    functions::Functions,
+};
 use crate::{
     Crawl,
     relational::{Column, Reference, Relation},
@@ -21,11 +26,17 @@ pub(super) fn database(database: &str, namespace: &str, snapshot: Snapshot, craw
     let mut relations = relations(database, namespace, snapshot.relations);
     let names: HashMap<_, _> =
         relations.iter().map(|(oid, own)| (*oid, own.asset.name.clone())).collect();
+    let identity = Digest::of(&snapshot.identity);
     attach(
         &mut relations,
         snapshot.columns.into_iter().map(|row| (row.relation, row)),
         |own, row| {
-            let catalog::Column { name, data_type, nullable, comment, .. } = row;
+            let catalog::Column { relation, name, data_type, nullable, comment, number, generated } =
+                row;
+            // A table that is made again, or restored from a dump, numbers its columns anew.
+            let id = format!("{:.8}/{relation}/{number}", identity.to_string());
+            own.asset.field_ids.extend(FieldPath::under(None, &name).ok().map(|path| (path, id)));
+            own.generated.extend(generated.map(|expression| (name.clone(), expression)));
             own.add_column(Column { name, data_type, nullable, comment });
         },
     );
@@ -44,6 +55,23 @@ pub(super) fn database(database: &str, namespace: &str, snapshot: Snapshot, craw
     attach(&mut relations, inputs(namespace, &names, snapshot.reads), |own, input| {
         own.asset.inputs.push(input)
     });
+    let own_names =
+        relations.iter().filter_map(|(oid, own)| Some((*oid, own.path.last()?.clone())));
+    let mut functions = Functions::new(&snapshot.functions, own_names);
+    relations.values_mut().for_each(|own| own.read_by_functions = Some(Vec::new()));
+    for (view, function) in snapshot.calls {
+        let read = functions.read_by(function).into_iter().filter(|(table, _)| *table != view);
+        let inputs = read.filter_map(|(table, function)| {
+            let gap = Gap::new(GapKind::Function, format!("it calls {function}"));
+            Some((
+                view,
+                Input { gap: Some(gap), ..AssetName::new(namespace, names.get(&table)?).into() },
+            ))
+        });
+        attach(&mut relations, inputs, |own, input| {
+            own.read_by_functions.get_or_insert_default().push(input)
+        });
+    }
 
     let id = |oid: &i64| format!("{}/{oid}", snapshot.identity);
     let mut listing = Listing::new(namespace, prefix_of(database));
@@ -107,7 +135,7 @@ fn inputs(namespace: &str, names: &HashMap<i64, String>, reads: Vec<Read>) -> Ve
     let input = |((view, name), columns): ((i64, &String), BTreeSet<FieldPath>)| {
         let link = |from| ColumnLink { from, to: None, transformations: BTreeSet::new() };
         let columns = columns.into_iter().map(link).collect();
-        (view, Input { namespace: namespace.to_owned(), name: name.clone(), columns })
+        (view, Input { columns, ..AssetName::new(namespace, name).into() })
     };
     read.into_iter().map(input).collect()
 }

@@ -1,7 +1,9 @@
 //! A dataset's fields, and the tables and columns that they come from.
 
 use cadastre_lineage::sql::{Sql, Table};
-use cadastre_model::{AssetName, AssetObservation, ColumnLink, Field, FieldPath, Input, Outline};
+use cadastre_model::{
+    AssetName, AssetObservation, ColumnLink, Field, FieldPath, Gap, Input, Outline,
+};
 use serde_json::Value;
 use url::Url;
 
@@ -80,7 +82,11 @@ impl Database {
             (Some(table), _) => {
                 let columns =
                     stored.fields.iter().map(|field| ColumnLink::copy_of(field.path.clone()));
-                vec![Input { columns: columns.collect(), ..table.name.into() }]
+                vec![Input {
+                    columns: columns.collect(),
+                    complete: !stored.fields.is_empty(),
+                    ..table.name.into()
+                }]
             }
             (None, query) => {
                 let resolve = |written: &[String]| {
@@ -94,11 +100,16 @@ impl Database {
                     (!is_built_in).then(|| table.unwrap_or_else(|| Table::new(name, None)))
                 };
                 asset.schema = Some(stored.clone());
-                crawl.trace(
-                    asset,
-                    &Sql { text: query.unwrap_or_default(), dialect: &self.system },
-                    &resolve,
-                )
+                let sql = Sql { text: query.unwrap_or_default(), dialect: &self.system };
+                if calculated(dataset).next().is_none() {
+                    let read = sql
+                        .define(&Table::new(asset.asset_name(), Some(&stored)), &resolve)
+                        .outputs;
+                    let read = read.iter().flat_map(|output| &output.inputs);
+                    asset.inputs = read.map(|input| input.asset_name().into()).collect();
+                    return crate::crawl::define(asset, &sql);
+                }
+                crawl.trace(asset, &sql, &resolve)
             }
         };
         let own = Table::new(asset.asset_name(), Some(&stored));
@@ -108,12 +119,18 @@ impl Database {
                 dialect: &self.system,
             };
             let result = Table::new(AssetName::new("", ""), None);
-            let operands = sql
-                .define(&result, &|_| Some(own.clone()))
-                .inputs
-                .into_iter()
-                .flat_map(|input| input.columns);
-            operands.for_each(|operand| extend_links(&mut inputs, &operand, &path));
+            let traced = sql.define(&result, &|_| Some(own.clone()));
+            let operands = traced
+                .outputs
+                .iter()
+                .flat_map(|output| &output.inputs)
+                .flat_map(|input| &input.columns);
+            operands.for_each(|operand| extend_links(&mut inputs, operand, &path));
+            if let Some(gap) = traced.gap {
+                let gap =
+                    Gap::new(gap.kind, format!("the calculated column {path}: {}", gap.detail));
+                inputs.iter_mut().for_each(|input| input.set_gap(Some(gap.clone())));
+            }
         }
         (asset.inputs, asset.schema) = (inputs, Some(outline(dataset, true)));
     }

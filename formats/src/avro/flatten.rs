@@ -48,7 +48,8 @@ fn record_fields(schema: &Schema, id: NamedId, place: &Place, out: &mut Flattene
             let describe = || {
                 let mut traits = traits(schema, &field.schema, field.doc.as_deref());
                 traits.constrain("default", field.default.clone());
-                Traits { aliases: field.aliases.clone(), ..traits }
+                let declared_in = Some(schema[id].name.to_string());
+                Traits { aliases: field.aliases.clone(), declared_in, ..traits }
             };
             if let Some(inner) = out.field(place, &field.name, describe) {
                 children(schema, &field.schema, &inner, out);

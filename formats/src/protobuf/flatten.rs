@@ -1,5 +1,6 @@
 use std::collections::{HashMap, HashSet};
 
+use cadastre_model::Outline;
 use prost_reflect::{EnumDescriptor, FieldDescriptor, FileDescriptor, Kind, MessageDescriptor};
 
 use super::{Schema, print::oneof_of};
@@ -14,21 +15,58 @@ pub(crate) fn flatten(schema: &Schema) -> Flat {
     let comment = comments.get(&(schema.file.name().to_owned(), message.path().to_vec()));
     let mut whole = Traits::new(message.name().to_owned(), false, comment.map(String::as_str));
     whole.constrain("package", Some(message.package_name()));
-    Flattener::run(whole, |out, top| fields(&message, &comments, top, out))
+    let others = other_messages(&schema.file, &message);
+    Flattener::run(whole, |out, top| {
+        fields(&message, &comments, top, out);
+        for other in &others {
+            let comment = comments.get(&(schema.file.name().to_owned(), other.path().to_vec()));
+            let traits =
+                || Traits::new(Outline::OTHER_MESSAGE.into(), true, comment.map(String::as_str));
+            if let Some(inner) = out.field(top, other.name(), traits) {
+                fields(other, &comments, &inner, out);
+            }
+        }
+    })
+}
+
+/// A topic may carry any top-level message. Those that are no part of the main one, or of an
+/// earlier one, stand beside its fields under their own names.
+fn other_messages(file: &FileDescriptor, main: &MessageDescriptor) -> Vec<MessageDescriptor> {
+    let parts = parts(file);
+    let mut candidates = Vec::from_iter(file.messages());
+    candidates.sort_by_key(|message| parts.contains(message.full_name()));
+    let (mut reached, mut roots) = (HashSet::new(), Vec::new());
+    for root in [main.clone()].into_iter().chain(candidates) {
+        let mut open =
+            Vec::from_iter(reached.insert(root.full_name().to_owned()).then(|| root.clone()));
+        roots.extend((!open.is_empty() && root != *main).then_some(root));
+        while let Some(message) = open.pop() {
+            let inner =
+                Vec::from_iter(message.fields().filter_map(|field| element_message(&field)));
+            open.extend(
+                inner.into_iter().filter(|inner| reached.insert(inner.full_name().to_owned())),
+            );
+        }
+    }
+    roots
 }
 
 /// The first message that is no part of another, since files often put their helpers first.
 pub(super) fn main_message(file: &FileDescriptor) -> Option<MessageDescriptor> {
-    let parts: HashSet<_> = file
-        .parent_pool()
+    let parts = parts(file);
+    file.messages().find(|message| !parts.contains(message.full_name())).or(file.messages().next())
+}
+
+/// The full names of the messages that another has a field of.
+fn parts(file: &FileDescriptor) -> HashSet<String> {
+    file.parent_pool()
         .all_messages()
         .flat_map(|user| {
             let used: Vec<_> = user.fields().filter_map(|field| element_message(&field)).collect();
             used.into_iter().filter(move |used| *used != user)
         })
         .map(|message| message.full_name().to_owned())
-        .collect();
-    file.messages().find(|message| !parts.contains(message.full_name())).or(file.messages().next())
+        .collect()
 }
 
 fn fields(
@@ -62,7 +100,8 @@ fn traits(field: &FieldDescriptor, comments: &Comments) -> Traits {
             .collect::<Vec<_>>()
     };
     traits.constrain("symbols", field.kind().as_enum().map(symbols));
-    Traits { number: Some(field.number()), ..traits }
+    let declared_in = Some(field.parent_message().full_name().to_owned());
+    Traits { number: Some(field.number()), declared_in, ..traits }
 }
 
 /// The message that a field holds, alone, in a list or as a map's values.

@@ -154,7 +154,12 @@ async fn observations(
 ) -> Result<Json<IngestSummary>> {
     let taken =
         app.services.ingest.observations(sent.actor, sent.ticket, sent.body, sent.dry_run).await?;
-    Ok(Json(IngestSummary { counts: taken.counts, failed: taken.failed, unseen: taken.unseen }))
+    Ok(Json(IngestSummary {
+        counts: taken.counts,
+        failed: taken.failed,
+        unseen: taken.unseen,
+        untraced: taken.untraced,
+    }))
 }
 
 /// Says which source a deployment of a project is to report as. It changes nothing.

@@ -6,7 +6,7 @@ mod sources;
 
 use std::{convert::Infallible, time::Duration};
 
-use cadastre_catalog::SubjectState;
+use cadastre_catalog::{SubjectReference, SubjectState};
 use cadastre_registry_client::{Error, RegistryClient, SchemaVersion};
 
 pub use self::{
@@ -39,21 +39,50 @@ async fn describe(
     registry: &RegistryClient,
     latest: SchemaVersion,
 ) -> Result<SubjectState, IngestError> {
-    let (subject, version) = (latest.subject.clone(), latest.version);
-    let resolved = match registry.resolve(latest).await {
-        Err(error) if error.is_transient() => return Err(error.into()),
-        resolved => resolved,
-    };
+    let (subject, version, references) =
+        (latest.subject.clone(), latest.version, latest.references.clone());
+    let resolved = lasting(registry.resolve(latest).await)?;
+    let mut shared = Vec::new();
+    for key in references.iter().map(|reference| reference.target(&subject)) {
+        let resolved = match lasting(registry.version(&key).await)? {
+            Ok(Some(version)) => lasting(registry.resolve(version).await)?.ok(),
+            _ => None,
+        };
+        shared.push((key.subject, resolved));
+    }
     let read = move || {
-        resolved?
-            .parse()
-            .map(|schema| (schema.outline(), schema.description(), schema.record_name()))
+        let parsed = resolved.and_then(|resolved| resolved.parse());
+        let schema = parsed
+            .inspect_err(
+                |error| tracing::warn!(subject, version, %error, "a subject has no fields"),
+            )
+            .ok();
+        let schema = schema.as_ref();
+        let references = shared.into_iter().map(|(subject, resolved)| {
+            let shared = resolved.and_then(|resolved| resolved.parse().ok());
+            let columns =
+                schema.zip(shared).and_then(|(schema, shared)| schema.links_from(&shared));
+            SubjectReference { subject, columns }
+        });
+        let identities = schema.map(|schema| schema.field_identities()).unwrap_or_default();
+        SubjectState::Live {
+            subject,
+            version,
+            outline: schema.map(|schema| schema.outline()).unwrap_or_default(),
+            description: schema.and_then(|schema| schema.description()),
+            record: schema.and_then(|schema| schema.record_name()),
+            field_ids: identities.ids,
+            field_aliases: identities.aliases,
+            references: references.collect(),
+        }
     };
-    let read = tokio::task::spawn_blocking(read)
-        .await
-        .unwrap_or_else(|panic| Err(Error::BadSchema(panic.to_string())));
-    let (outline, description, record) = read
-        .inspect_err(|error| tracing::warn!(subject, version, %error, "a subject has no fields"))
-        .unwrap_or_default();
-    Ok(SubjectState::Live { subject, version, outline, description, record })
+    Ok(tokio::task::spawn_blocking(read).await?)
+}
+
+/// A failure that may pass is worth trying again for. One that will not is the answer.
+fn lasting<T>(outcome: Result<T, Error>) -> Result<Result<T, Error>, IngestError> {
+    match outcome {
+        Err(error) if error.is_transient() => Err(error.into()),
+        outcome => Ok(outcome),
+    }
 }

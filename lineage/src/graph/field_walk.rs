@@ -1,96 +1,67 @@
-//! Follows one column along column edges.
+//! Follows fields along column edges, and downstream also wherever those are not complete.
 
 use std::collections::{BTreeSet, HashSet};
 
-use cadastre_model::{ColumnLink, FieldPath};
+use cadastre_model::AssetId;
 
-use super::{Graph, Heading, walk::Trail};
-use crate::Asserter;
+use super::{
+    Doubt, Graph, Heading,
+    hops::{Hop, Part},
+    walk::Trail,
+};
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Part<'a> {
-    Field(&'a FieldPath),
-    /// Reached through a column that affects every row, such as a filter's.
-    Whole,
-    /// The job that a column edge passes through. The walk does not go on from it.
-    Job,
+/// Visits are ordered so that the nearest come first, and of those the certain ones.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Visit {
+    distance: usize,
+    /// The first blind step on the way here.
+    doubt: Option<Doubt>,
+    asset: AssetId,
+    part: Part,
 }
 
 impl Graph {
-    pub(super) fn walk_field<'a>(&'a self, field: &'a FieldPath, trail: &mut Trail<'a>) {
+    pub(super) fn walk_parts<'a>(&'a self, parts: Vec<Part>, trail: &mut Trail<'a>) {
         let walk = trail.walk;
-        let mut queue = BTreeSet::from([(0, walk.start, Part::Field(field))]);
-        let mut visited = HashSet::new();
-        while let Some((distance, near, part)) = queue.pop_first() {
-            let field = if let Part::Field(field) = part { Some(field) } else { None };
-            let is_new = distance <= walk.depth && visited.insert((near, part));
-            if !is_new || !trail.reach(near, distance, field) || part == Part::Job {
+        let first = |part| Visit { distance: 0, doubt: None, asset: walk.start, part };
+        let mut queue = BTreeSet::from_iter(parts.into_iter().map(first));
+        let (mut visited, mut left) = (HashSet::new(), HashSet::new());
+        while let Some(Visit { distance, doubt, asset, part }) = queue.pop_first() {
+            let is_new = visited.insert((asset, part.clone(), doubt.is_some()));
+            if !is_new || !trail.reach(asset, distance, part.field(), doubt.as_ref()) {
                 continue;
             }
-            let exact_case = self.case_sensitive.contains(&near);
-            for (far, assertion) in self.neighbours(near, walk.heading) {
-                let reached = follow(&assertion.columns, field, walk.heading, exact_case);
-                if reached.is_empty() || distance == walk.depth {
-                    continue;
+            if part == Part::End || distance == walk.depth {
+                continue;
+            }
+            let mut hops = self.column_hops(asset, part.field(), walk.heading);
+            let all_rows = part == Part::Whole;
+            if walk.heading == Heading::Downstream
+                && left.insert((asset, all_rows, doubt.is_some()))
+            {
+                hops.extend(self.table_hops(asset, all_rows));
+            }
+            hops.retain(|hop| hop.moves_values || !walk.values_only);
+            for Hop { to, part, asserter, job, doubt: own_doubt, .. } in hops {
+                // Past a doubt, it is not known which of a reader's fields are meant.
+                let part = if doubt.is_some() && part != Part::End { Part::Whole } else { part };
+                let doubt = doubt.clone().or(own_doubt);
+                let (mut last, mut distance) = (asset, distance + 1);
+                if let Some(job) = job {
+                    trail.cross(asset, job, asserter);
+                    queue.insert(Visit {
+                        distance,
+                        doubt: doubt.clone(),
+                        asset: job,
+                        part: Part::End,
+                    });
+                    (last, distance) = (job, distance + 1);
                 }
-                let asserter = &assertion.asserter;
-                let mut last = (near, distance);
-                if let Asserter::Job(job) = *asserter {
-                    trail.cross(near, job, asserter);
-                    queue.insert((distance + 1, job, Part::Job));
-                    last = (job, distance + 1);
-                }
-                if last.1 < walk.depth {
-                    trail.cross(last.0, far, asserter);
-                    queue.extend(reached.into_iter().map(|part| (last.1 + 1, far, part)));
+                if distance <= walk.depth {
+                    trail.cross(last, to, asserter);
+                    queue.insert(Visit { distance, doubt, asset: to, part });
                 }
             }
         }
     }
-}
-
-/// Where the links lead from `field`, or from the whole asset.
-pub(super) fn follow<'a>(
-    links: &'a [ColumnLink],
-    field: Option<&FieldPath>,
-    heading: Heading,
-    exact_case: bool,
-) -> Vec<Part<'a>> {
-    let far_end = |link: &'a ColumnLink| heading.along(Some(&link.from), link.to.as_ref()).1;
-    links_of(links, field, heading, exact_case)
-        .into_iter()
-        .map(|link| far_end(link).map_or(Part::Whole, Part::Field))
-        .collect()
-}
-
-/// A field takes the links of the fields nested in it. It takes those of a record around it only
-/// if it has none of its own, since they say less.
-pub(super) fn links_of<'a>(
-    links: &'a [ColumnLink],
-    field: Option<&FieldPath>,
-    heading: Heading,
-    exact_case: bool,
-) -> Vec<&'a ColumnLink> {
-    let (mut own, mut around, mut whole) = (Vec::new(), Vec::new(), Vec::new());
-    for link in links {
-        let (near, _) = heading.along(Some(&link.from), link.to.as_ref());
-        match near.zip(field) {
-            None => whole.push(link),
-            Some((near, field)) if lies_in(near, field, exact_case) => own.push(link),
-            Some((near, field)) if lies_in(field, near, exact_case) => around.push(link),
-            Some(_) => {}
-        }
-    }
-    whole.extend(if own.is_empty() { around } else { own });
-    whole
-}
-
-/// Whether `inner` is `outer` or nested in it.
-pub(super) fn lies_in(inner: &FieldPath, outer: &FieldPath, exact_case: bool) -> bool {
-    let same = |one: char, other: char| {
-        one == other || (!exact_case && one.to_lowercase().eq(other.to_lowercase()))
-    };
-    let mut rest = inner.as_str().chars();
-    outer.as_str().chars().all(|wanted| rest.next().is_some_and(|own| same(own, wanted)))
-        && matches!(rest.next(), None | Some('.'))
 }

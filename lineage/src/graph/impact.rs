@@ -1,99 +1,63 @@
 //! Whom a change to some columns reaches.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
 use cadastre_model::{AssetId, FieldPath, Origin, Source};
 
-use super::{
-    Graph, Heading,
-    blind::BlindStep,
-    field_walk::{Part, follow},
-};
+use super::{Graph, Heading, Reached, Walk, hops::Part, walk::Trail};
 use crate::Asserter;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Impact {
     /// Nearest first, without the start.
-    pub nodes: Vec<Impacted>,
+    pub nodes: Vec<Reached>,
     pub truncated: bool,
     /// Whether anything at all is known to read the start, or the topics that it describes.
     pub lineage_known: bool,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Impacted {
-    pub asset: AssetId,
-    pub distance: usize,
-    /// Those that column lineage reaches.
-    pub fields: BTreeSet<FieldPath>,
-    /// False when every way to it has a step with table lineage alone.
-    pub certain: bool,
+    /// The direct readers that complete lineage clears.
+    pub cleared: BTreeSet<AssetId>,
+    /// The topics and subjects that only carry the start's schema.
+    pub carriers: HashSet<AssetId>,
 }
 
 impl Graph {
     /// Follows `fields` of `start`, or without any the whole of it, to at most `limit` assets.
     pub fn impact(&self, start: AssetId, fields: Option<&[FieldPath]>, limit: usize) -> Impact {
-        let mut impact = Impact { lineage_known: self.has_readers(start), ..Impact::default() };
-        let parts =
-            fields.map_or(vec![Part::Whole], |fields| fields.iter().map(Part::Field).collect());
-        let mut queue: BTreeSet<_> = parts.into_iter().map(|part| (0, start, part, true)).collect();
-        let (mut visited, mut left, mut positions) =
-            (HashSet::new(), HashSet::new(), HashMap::new());
-        while let Some((distance, near, part, certain)) = queue.pop_first() {
-            if !visited.insert((near, part, certain)) {
-                continue;
-            }
-            let field = if let Part::Field(field) = part { Some(field) } else { None };
-            if near != start {
-                if impact.nodes.len() == limit && !positions.contains_key(&near) {
-                    impact.truncated = true;
-                    continue;
-                }
-                let position = *positions.entry(near).or_insert_with(|| {
-                    impact.nodes.push(Impacted {
-                        asset: near,
-                        distance,
-                        fields: BTreeSet::new(),
-                        certain,
-                    });
-                    impact.nodes.len() - 1
-                });
-                impact.nodes[position].fields.extend(field.cloned());
-                impact.nodes[position].certain |= certain;
-            }
-            if part == Part::Job {
-                continue;
-            }
-            let mut go = |job: Option<AssetId>, far, part, certain| {
-                queue.extend(job.map(|job| (distance + 1, job, Part::Job, certain)));
-                queue.insert((distance + 1 + usize::from(job.is_some()), far, part, certain));
-            };
-            let exact_case = self.case_sensitive.contains(&near);
-            for (far, assertion) in self.neighbours(near, Heading::Downstream) {
-                for reached in follow(&assertion.columns, field, Heading::Downstream, exact_case) {
-                    go(
-                        assertion.asserter.job(),
-                        far,
-                        if certain { reached } else { Part::Whole },
-                        certain,
-                    );
-                }
-            }
-            if left.insert(near) {
-                // Coming round to the start again would put all of its columns in doubt.
-                for BlindStep { to, job } in self.blind_steps(near) {
-                    go(job, to, if to == start { Part::Job } else { Part::Whole }, false);
-                }
-            }
+        let walk = Walk { limit, ..Walk::all_downstream(start) };
+        let parts = fields
+            .map_or(vec![Part::Whole], |fields| fields.iter().cloned().map(Part::Field).collect());
+        let mut trail = Trail::new(&walk);
+        self.walk_parts(parts, &mut trail);
+        let walked = trail.finish();
+
+        let mut carriers = self.carriers(start);
+        let readings = carriers.iter().flat_map(|asset| self.readings(*asset, Heading::Downstream));
+        let mut readers = BTreeSet::from_iter(readings.map(|reading| reading.output));
+        readers.retain(|reader| !carriers.contains(reader));
+        let lineage_known =
+            !readers.is_empty() || walked.nodes.iter().any(|node| !carriers.contains(&node.asset));
+        let reached: HashSet<_> = walked.nodes.iter().map(|node| node.asset).collect();
+        readers.retain(|reader| !walked.truncated && !reached.contains(reader));
+        carriers.remove(&start);
+        Impact {
+            nodes: walked.nodes,
+            truncated: walked.truncated,
+            lineage_known,
+            cleared: readers,
+            carriers,
         }
-        impact
     }
 
-    fn has_readers(&self, asset: AssetId) -> bool {
-        let describes = Asserter::Origin(Origin::Source(Source::registry()));
-        self.neighbours(asset, Heading::Downstream).any(|(next, assertion)| {
-            assertion.asserter != describes
-                || self.neighbours(next, Heading::Downstream).next().is_some()
-        })
+    /// With the start itself.
+    fn carriers(&self, start: AssetId) -> HashSet<AssetId> {
+        let registry = Asserter::Origin(Origin::Source(Source::registry()));
+        let (mut found, mut open) = (HashSet::from([start]), vec![start]);
+        while let Some(asset) = open.pop() {
+            let next = self
+                .neighbours(asset, Heading::Downstream)
+                .filter(|(_, said)| said.asserter == registry);
+            open.extend(next.map(|(next, _)| next).filter(|next| found.insert(*next)));
+        }
+        found
     }
 }

@@ -1,6 +1,8 @@
-mod blind;
 mod causes;
+mod columns;
+mod coverage;
 mod field_walk;
+mod hops;
 mod impact;
 mod spread;
 mod walk;
@@ -8,15 +10,17 @@ mod walk;
 use std::collections::{HashMap, HashSet};
 
 use cadastre_model::{AssetId, ColumnLink};
-pub use impact::{Impact, Impacted};
+pub use coverage::Making;
+pub use hops::Doubt;
+pub use impact::Impact;
 use petgraph::{
     stable_graph::{EdgeIndex, NodeIndex, StableDiGraph},
     visit::EdgeRef,
 };
-pub use spread::{Marks, Spread, Step};
+pub use spread::{Declared, Marks, Spread, Step};
 pub use walk::{Heading, Reached, Walk, Walked, WalkedEdge};
 
-use crate::{Asserter, Edge};
+use crate::{Asserter, Coverage, Edge, Level};
 
 /// The edges that hold now.
 #[derive(Default)]
@@ -27,17 +31,25 @@ pub struct Graph {
     edges: HashMap<(NodeIndex, NodeIndex), EdgeIndex>,
     /// The assets with two columns that differ by case alone.
     case_sensitive: HashSet<AssetId>,
+    /// What has a chart as its input shows all of it.
+    charts: HashSet<AssetId>,
 }
 
-/// One asserter's table edge, or its column edge if there are columns.
+/// One asserter's table edge or column edge.
 struct Assertion {
     asserter: Asserter,
     columns: Box<[ColumnLink]>,
+    /// Boxed, since most assertions have none and a gap is large.
+    coverage: Option<Box<Coverage>>,
 }
 
 impl Assertion {
+    fn is_table(&self) -> bool {
+        self.columns.is_empty() && self.coverage.is_none()
+    }
+
     fn has_key_of(&self, asserter: &Asserter, edge: &Edge) -> bool {
-        self.asserter == *asserter && self.columns.is_empty() == edge.columns.is_empty()
+        self.asserter == *asserter && self.is_table() == (edge.level() == Level::Table)
     }
 }
 
@@ -58,7 +70,8 @@ impl Graph {
             .entry(ends)
             .or_insert_with(|| self.graph.add_edge(ends.0, ends.1, Vec::with_capacity(1)));
         self.graph[index].retain(|held| !held.has_key_of(&asserter, &edge));
-        self.graph[index].push(Assertion { asserter, columns: edge.columns.into() });
+        let (columns, coverage) = (edge.columns.into(), edge.coverage.map(Box::new));
+        self.graph[index].push(Assertion { asserter, columns, coverage });
     }
 
     /// Removes the asserter's edge with the same key as this one.
@@ -84,10 +97,19 @@ impl Graph {
         }
     }
 
+    pub fn set_chart(&mut self, asset: AssetId, is_chart: bool) {
+        if is_chart {
+            self.charts.insert(asset);
+        } else {
+            self.charts.remove(&asset);
+        }
+    }
+
     /// The columns that feed `asset` in one step.
     pub fn column_edges(&self, asset: AssetId) -> Vec<ColumnEdge> {
         let mut edges = Vec::new();
-        for (from, Assertion { asserter, columns }) in self.neighbours(asset, Heading::Upstream) {
+        for (from, Assertion { asserter, columns, .. }) in self.neighbours(asset, Heading::Upstream)
+        {
             let links = columns.iter().cloned();
             edges.extend(links.map(|link| ColumnEdge { from, link, asserter: asserter.clone() }));
         }
@@ -97,13 +119,15 @@ impl Graph {
 
     /// The assets, and all that lies upstream of them.
     pub fn ancestry(&self, assets: &[AssetId]) -> HashSet<AssetId> {
+        self.closure(assets, Heading::Upstream)
+    }
+
+    /// The assets, and all that lies that way from them.
+    pub fn closure(&self, assets: &[AssetId], heading: Heading) -> HashSet<AssetId> {
         let (mut found, mut open) = (HashSet::from_iter(assets.iter().copied()), assets.to_vec());
         while let Some(asset) = open.pop() {
-            open.extend(
-                self.neighbours(asset, Heading::Upstream)
-                    .map(|(from, _)| from)
-                    .filter(|from| found.insert(*from)),
-            );
+            let next = self.neighbours(asset, heading).map(|(other, _)| other);
+            open.extend(next.filter(|other| found.insert(*other)));
         }
         found
     }
@@ -111,8 +135,13 @@ impl Graph {
     /// The assets one table edge away.
     pub fn adjacent(&self, asset: AssetId, heading: Heading) -> impl Iterator<Item = AssetId> {
         self.neighbours(asset, heading)
-            .filter(|(_, assertion)| assertion.columns.is_empty())
+            .filter(|(_, assertion)| assertion.is_table())
             .map(|(other, _)| other)
+    }
+
+    fn assertions(&self, from: AssetId, to: AssetId) -> &[Assertion] {
+        let ends = self.nodes.get(&from).copied().zip(self.nodes.get(&to).copied());
+        ends.and_then(|ends| self.edges.get(&ends)).map_or(&[], |index| &self.graph[*index])
     }
 
     fn node(&mut self, asset: AssetId) -> NodeIndex {

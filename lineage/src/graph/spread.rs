@@ -5,19 +5,27 @@ use std::{
     collections::{BinaryHeap, HashMap, HashSet},
 };
 
-use cadastre_model::{AssetId, ColumnLink, FieldPath, Influence};
+use cadastre_model::{AssetId, FieldPath};
 
-use super::{
-    Graph, Heading,
-    field_walk::{lies_in, links_of},
-};
+use super::{Graph, Heading, columns::lies_in, hops::Part};
 
-/// What people have said, by asset. No field means the whole asset. Of two weights the greater wins.
+/// What people have said, by asset. Of two weights the greater wins.
 #[derive(Debug, Clone)]
 pub struct Marks<W> {
-    pub declared: HashMap<AssetId, Vec<(Option<FieldPath>, W)>>,
-    /// Where nothing flows in.
+    pub declared: HashMap<AssetId, Vec<Declared<W>>>,
+    /// Where nothing flows in. No field means the whole asset.
     pub stops: HashMap<AssetId, Vec<Option<FieldPath>>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Declared<W> {
+    /// `None` for the whole asset.
+    pub field: Option<FieldPath>,
+    pub weight: W,
+    /// False for a field that only may be a marked one under a new name.
+    pub certain: bool,
+    /// Whether the asset has lost the field. Copies of it may still hold the data.
+    pub is_gone: bool,
 }
 
 /// A mark at one place, on its way from where it was declared.
@@ -31,7 +39,23 @@ pub struct Step<W> {
     pub certain: bool,
     /// The job that copied it here.
     pub job: Option<AssetId>,
+    /// Whether it was declared on a field that has gone.
+    pub is_from_gone_field: bool,
     previous: Option<usize>,
+}
+
+impl<W: Copy> Step<W> {
+    fn declared(asset: AssetId, mark: &Declared<W>) -> Self {
+        Self {
+            asset,
+            field: mark.field.clone(),
+            weight: mark.weight,
+            certain: mark.certain,
+            job: None,
+            is_from_gone_field: mark.is_gone,
+            previous: None,
+        }
+    }
 }
 
 impl<W> Step<W> {
@@ -57,90 +81,66 @@ impl Graph {
         marks: Marks<W>,
         within: Option<&HashSet<AssetId>>,
     ) -> Spread<W> {
-        let ranked =
-            |distance: usize, step: Step<W>| (step.weight, step.certain, Reverse((distance, step)));
-        let declared = marks.declared.iter().flat_map(|(asset, own)| {
-            own.iter().map(|(field, weight)| {
-                ranked(
-                    0,
-                    Step {
-                        asset: *asset,
-                        field: field.clone(),
-                        weight: *weight,
-                        certain: true,
-                        job: None,
-                        previous: None,
-                    },
-                )
-            })
-        });
-        let mut queue: BinaryHeap<_> = declared.collect();
+        let ranked = |distance: usize, step: Step<W>| {
+            (step.weight, step.certain, !step.is_from_gone_field, Reverse((distance, step)))
+        };
+        let mut queue = BinaryHeap::new();
+        for (asset, own) in &marks.declared {
+            queue.extend(own.iter().map(|mark| ranked(0, Step::declared(*asset, mark))));
+        }
         let mut spread = Spread {
             steps: Vec::new(),
             by_asset: HashMap::new(),
             marks,
-            case_sensitive: self.case_sensitive.clone(),
+            case_sensitive: HashSet::new(),
         };
-        let mut settled = HashSet::new();
+        let (mut settled, mut left) = (HashSet::new(), HashSet::new());
         while let Some((.., Reverse((distance, step)))) = queue.pop() {
+            if self.case_sensitive.contains(&step.asset) {
+                spread.case_sensitive.insert(step.asset);
+            }
             let is_default = step.field.is_none() && !step.is_inherited();
             if spread.is_stopped(&step)
-                || !settled.insert((step.asset, step.field.clone(), is_default))
+                || !settled.insert((
+                    step.asset,
+                    step.field.clone(),
+                    is_default,
+                    step.is_inherited(),
+                ))
             {
                 continue;
             }
+            let mut hops = self.column_hops(step.asset, step.field.as_ref(), Heading::Downstream);
+            hops.retain(|hop| hop.link.is_some_and(|link| spread.covers(&step, &link.from)));
+            // The heaviest mark comes first, and goes wherever any could.
+            if left.insert(step.asset) {
+                hops.extend(self.table_hops(step.asset, false));
+            }
+            hops.retain(|hop| hop.shows_values() && hop.part != Part::End);
+            hops.retain(|hop| within.is_none_or(|wanted| wanted.contains(&hop.to)));
             let index = spread.steps.len();
-            let mut go = |asset, field: Option<FieldPath>, job| {
-                if within.is_none_or(|wanted| wanted.contains(&asset)) {
-                    let certain = step.certain && field.is_some();
-                    queue.push(ranked(
-                        distance + 1,
-                        Step {
-                            asset,
-                            field,
-                            weight: step.weight,
-                            certain,
-                            job,
-                            previous: Some(index),
-                        },
-                    ));
-                }
-            };
-            let exact_case = self.case_sensitive.contains(&step.asset);
-            for (far, assertion) in self.neighbours(step.asset, Heading::Downstream) {
-                for link in links_of(
-                    &assertion.columns,
-                    step.field.as_ref(),
-                    Heading::Downstream,
-                    exact_case,
-                ) {
-                    if carries_value(link) && spread.covers(&step, &link.from) {
-                        go(far, link.to.clone(), assertion.asserter.job());
-                    }
-                }
+            for hop in hops {
+                let field = hop.part.field().cloned();
+                let is_placed = field.is_some() || hop.link.is_none();
+                let certain = step.certain && hop.doubt.is_none() && is_placed;
+                let next = Step {
+                    asset: hop.to,
+                    field,
+                    certain,
+                    job: hop.job,
+                    previous: Some(index),
+                    ..step
+                };
+                queue.push(ranked(distance + 1, next));
             }
-            if !spread.by_asset.contains_key(&step.asset) {
-                let origin = spread.origin(&step).asset;
-                for blind in
-                    self.blind_steps(step.asset).into_iter().filter(|blind| blind.to != origin)
-                {
-                    go(blind.to, None, blind.job);
-                }
+            // The asset itself does not hold what it has lost.
+            if step.is_inherited() || !step.is_from_gone_field {
+                spread.by_asset.entry(step.asset).or_default().push(index);
             }
-            spread.by_asset.entry(step.asset).or_default().push(index);
             spread.steps.push(step);
         }
         spread
     }
-}
-
-/// A producer that does not say what it does to a column is taken to copy it.
-fn carries_value(link: &ColumnLink) -> bool {
-    link.transformations.is_empty()
-        || link
-            .transformations
-            .iter()
-            .any(|done| done.influence == Influence::Direct && !done.masking)
 }
 
 impl<W> Spread<W> {
@@ -164,6 +164,18 @@ impl<W> Spread<W> {
 
     pub fn origin<'a>(&'a self, step: &'a Step<W>) -> &'a Step<W> {
         self.back_from(step).last().unwrap_or(step)
+    }
+
+    /// Every mark that shows on some asset.
+    pub fn steps(&self) -> impl Iterator<Item = &Step<W>> {
+        self.by_asset.values().flatten().map(|index| &self.steps[*index])
+    }
+
+    /// Takes marks off their assets. What has flowed on from them stays.
+    pub fn hide(&mut self, is_hidden: impl Fn(&Step<W>) -> bool) {
+        for own in self.by_asset.values_mut() {
+            own.retain(|index| !is_hidden(&self.steps[*index]));
+        }
     }
 
     pub fn marks(&self) -> &Marks<W> {
@@ -196,7 +208,8 @@ impl<W> Spread<W> {
             None if step.is_inherited() => !stopped(),
             None => {
                 let mut declared = self.marks.declared.get(&step.asset).into_iter().flatten();
-                !stopped() && !declared.any(|(own, _)| own.as_ref().is_some_and(around))
+                !stopped()
+                    && !declared.any(|own| own.certain && own.field.as_ref().is_some_and(around))
             }
         }
     }

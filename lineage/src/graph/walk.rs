@@ -6,7 +6,7 @@ use petgraph::{
     visit::{EdgeRef, VisitMap, Visitable},
 };
 
-use super::{Assertion, Graph};
+use super::{Assertion, Doubt, Graph, hops::Part};
 use crate::Asserter;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -42,8 +42,27 @@ pub struct Walk {
     pub limit: usize,
     /// Follow this one column instead of the whole asset.
     pub field: Option<FieldPath>,
+    /// What that column used to be called. Lineage that has not caught up still names it so.
+    pub former_fields: Vec<FieldPath>,
+    /// With a field: follow only its values, and not what it joins or filters.
+    pub values_only: bool,
     /// Whether to list the edges too, which may outnumber the nodes many times.
     pub with_edges: bool,
+}
+
+impl Walk {
+    pub fn all_downstream(start: AssetId) -> Self {
+        Self {
+            start,
+            heading: Heading::Downstream,
+            depth: usize::MAX,
+            limit: usize::MAX,
+            field: None,
+            former_fields: Vec::new(),
+            values_only: false,
+            with_edges: false,
+        }
+    }
 }
 
 /// The same edges give the same result, in whatever order they were added.
@@ -61,6 +80,8 @@ pub struct Reached {
     pub asset: AssetId,
     pub distance: usize,
     pub fields: BTreeSet<FieldPath>,
+    /// `None` if lineage proves some way to it. Otherwise the first blind step of the shortest.
+    pub doubt: Option<Box<Doubt>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -74,7 +95,10 @@ impl Graph {
     pub fn walk(&self, walk: &Walk) -> Walked {
         let mut trail = Trail::new(walk);
         match &walk.field {
-            Some(field) => self.walk_field(field, &mut trail),
+            Some(field) => {
+                let fields = [field].into_iter().chain(&walk.former_fields).cloned();
+                self.walk_parts(fields.map(Part::Field).collect(), &mut trail);
+            }
             None => self.walk_tables(&mut trail),
         }
         trail.finish()
@@ -95,7 +119,7 @@ impl Graph {
                         continue;
                     }
                     for Assertion { asserter, .. } in
-                        edge.weight().iter().filter(|assertion| assertion.columns.is_empty())
+                        edge.weight().iter().filter(|assertion| assertion.is_table())
                     {
                         trail.cross(near, self.graph[far], asserter);
                         next.extend(seen.visit(far).then(|| (self.graph[far], far)));
@@ -103,7 +127,7 @@ impl Graph {
                 }
             }
             next.sort_unstable();
-            next.retain(|(asset, _)| trail.reach(*asset, distance, None));
+            next.retain(|(asset, _)| trail.reach(*asset, distance, None, None));
             if next.is_empty() {
                 break;
             }
@@ -121,7 +145,7 @@ pub(super) struct Trail<'a> {
 }
 
 impl<'a> Trail<'a> {
-    fn new(walk: &'a Walk) -> Self {
+    pub fn new(walk: &'a Walk) -> Self {
         Self { walk, walked: Walked::default(), positions: HashMap::new(), crossed: Vec::new() }
     }
 
@@ -130,7 +154,13 @@ impl<'a> Trail<'a> {
     }
 
     /// Notes a node, nearest first. False when there is no room for it.
-    pub fn reach(&mut self, asset: AssetId, distance: usize, field: Option<&FieldPath>) -> bool {
+    pub fn reach(
+        &mut self,
+        asset: AssetId,
+        distance: usize,
+        field: Option<&FieldPath>,
+        doubt: Option<&Doubt>,
+    ) -> bool {
         let nodes = &mut self.walked.nodes;
         if asset == self.walk.start {
             return true;
@@ -140,10 +170,14 @@ impl<'a> Trail<'a> {
             return false;
         }
         let position = *self.positions.entry(asset).or_insert_with(|| {
-            nodes.push(Reached { asset, distance, fields: BTreeSet::new() });
+            let doubt = doubt.cloned().map(Box::new);
+            nodes.push(Reached { asset, distance, fields: BTreeSet::new(), doubt });
             nodes.len() - 1
         });
         nodes[position].fields.extend(field.cloned());
+        if doubt.is_none() {
+            nodes[position].doubt = None;
+        }
         true
     }
 
@@ -154,7 +188,7 @@ impl<'a> Trail<'a> {
         }
     }
 
-    fn finish(mut self) -> Walked {
+    pub fn finish(mut self) -> Walked {
         let mut crossed = std::mem::take(&mut self.crossed);
         crossed.retain(|(from, to, _)| self.has(*from) && self.has(*to));
         crossed.sort_unstable();

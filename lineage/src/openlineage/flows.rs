@@ -17,31 +17,71 @@ type Feed = (Node, Option<ColumnLink>);
 pub(super) fn definition(facets: &mut Facets, datasets: &[Dataset]) -> Option<Vec<Input>> {
     let reader = Reader::new(None, datasets);
     let target = Node::Dataset(datasets.first()?.name.clone());
+    let mut is_complete = false;
     let feeds = ["lineage", "columnLineage"].into_iter().find_map(|key| {
         let deleted = facets.is_deleted(key).then(Vec::new);
-        deleted.or_else(|| facets.checked(key, |sources| reader.feeds(&target, &sources)))
+        deleted.or_else(|| {
+            facets.checked(key, |sources| {
+                is_complete = is_exhaustive(&sources, "");
+                reader.feeds(&target, &sources)
+            })
+        })
     })?;
     let inputs = feeds.into_iter().filter_map(|(source, column)| match source {
-        Node::Dataset(AssetName { namespace, name }) => {
-            Some(Input { namespace, name, columns: Vec::from_iter(column) })
+        Node::Dataset(name) => {
+            let complete = is_complete && column.is_some();
+            Some(Input { columns: Vec::from_iter(column), complete, ..name.into() })
         }
         Node::Job(_) => None,
     });
     Some(inputs.collect())
 }
 
+/// Whether a facet lists every use of a column. Airflow's and dbt's leave out joins, filters and
+/// `*`. Spark's has them all, once it says what it does to each column. Any other producer has to
+/// show that it follows more than values.
+fn is_exhaustive(facet: &wire::Sources, event_producer: &str) -> bool {
+    let own_producer = facet.producer.as_ref().and_then(|name| name.as_str()).unwrap_or_default();
+    let is_by = |tool: &str| own_producer.contains(tool) || event_producer.contains(tool);
+    let of_fields =
+        facet.fields.iter().flatten().flat_map(|(_, field)| field.inputs.iter().flatten());
+    let columns = Vec::from_iter(
+        of_fields.chain(facet.inputs.iter().flatten()).filter(|source| source.field.is_some()),
+    );
+    let uses = |source: &wire::Source| {
+        Vec::from_iter(source.transformations.iter().flatten().map(transformation))
+    };
+    let says_how = !columns.is_empty() && columns.iter().all(|source| !uses(source).is_empty());
+    let has_indirect = columns
+        .iter()
+        .flat_map(|source| uses(source))
+        .any(|done| done.influence == Influence::Indirect);
+    says_how
+        && (is_by("/integration/spark") || (has_indirect && !is_by("airflow") && !is_by("/dbt")))
+}
+
+/// Also gives the outputs whose facets are exhaustive.
 pub(super) fn of_job(
     sent: &wire::Entity,
+    producer: &str,
     outputs: &[wire::Entity],
     datasets: &[Dataset],
     warnings: &mut Vec<String>,
-) -> Vec<Flow<Node>> {
+) -> (Vec<Flow<Node>>, BTreeSet<AssetName>) {
     let job = Node::Job(AssetName::new(&sent.namespace, &sent.name));
     let reader = Reader::new(Some(&job), datasets);
+    let mut exhaustive = BTreeSet::new();
+    let mut feeds = |target: &Node, sources: &wire::Sources| {
+        let feeds = reader.feeds(target, sources)?;
+        if let (Node::Dataset(name), true) = (target, is_exhaustive(sources, producer)) {
+            exhaustive.insert(name.clone());
+        }
+        Ok::<_, Invalid>(feeds)
+    };
     let entries = Facets::new("job", sent, warnings).checked("lineage", |facet: wire::Entries| {
         let entry = |sources: &wire::Sources| {
             let target = reader.node(&sources.target)?;
-            reader.feeds(&target, sources).map(|feeds| (target, feeds))
+            feeds(&target, sources).map(|feeds| (target, feeds))
         };
         facet.entries.iter().map(entry).collect::<Result<BTreeMap<_, _>, _>>()
     });
@@ -52,7 +92,7 @@ pub(super) fn of_job(
         let target = Node::Dataset(AssetName::new(&output.namespace, &output.name));
         let at = format!("outputs[{index}]");
         let mut facets = Facets::new(&at, output, warnings);
-        let mut read = |key| facets.checked(key, |sources| reader.feeds(&target, &sources));
+        let mut read = |key| facets.checked(key, |sources| feeds(&target, &sources));
         if exact.contains_key(&target) {
             continue;
         }
@@ -64,7 +104,7 @@ pub(super) fn of_job(
     }
     flows.extend(exact.iter().flat_map(|(target, feeds)| column_flows(target, feeds)));
     flows.extend(table_flows(&job, datasets, &exact, warnings));
-    flows
+    (flows, exhaustive)
 }
 
 fn column_flows(target: &Node, feeds: &[Feed]) -> impl Iterator<Item = Flow<Node>> {

@@ -7,15 +7,17 @@
 mod attributes;
 mod facets;
 mod flows;
-mod refine;
 mod schema;
+mod transient;
 mod wire;
 
-use cadastre_model::{AssetName, Claims, Input, Invalid, Outline, Timestamp, json};
+use std::collections::BTreeSet;
+
+use cadastre_model::{AssetName, Claims, Input, Invalid, Outline, Timestamp, json, redact};
 use serde_json::Value;
 
 use self::facets::Facets;
-use crate::{Flow, ParentRun, Run, RunError, RunState};
+use crate::{Flow, ParentRun, Query, Run, RunError, RunState};
 
 const MAX_RUN_ID_BYTES: usize = 200;
 
@@ -36,8 +38,10 @@ pub struct Job {
     /// `None` in a job event, which defines the job's lineage.
     pub run: Option<Run>,
     pub flows: Vec<Flow<Node>>,
-    /// Whole and unmasked, so only for reading columns from.
-    sql: Option<wire::Sql>,
+    /// The outputs whose facets list every use of a column.
+    pub exhaustive: BTreeSet<AssetName>,
+    /// Whole, where a run's own is cut.
+    pub query: Option<Query>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -77,7 +81,9 @@ pub enum Lifecycle {
     Renamed {
         from: AssetName,
     },
-    /// Altered, overwritten or truncated: it exists.
+    /// Overwritten or truncated.
+    Emptied,
+    /// Altered in some other way: it exists.
     Changed,
 }
 
@@ -117,14 +123,22 @@ impl Event {
         for (index, output) in outputs.iter().enumerate() {
             self.read_dataset(output, &format!("outputs[{index}]"), true)?;
         }
-        let flows = flows::of_job(sent, outputs, &self.datasets, &mut self.warnings);
+        let producer = wire.producer.as_ref().and_then(Value::as_str).unwrap_or_default();
+        let (flows, exhaustive) =
+            flows::of_job(sent, producer, outputs, &self.datasets, &mut self.warnings);
         let mut facets = Facets::new("job", sent, &mut self.warnings);
         let (claims, sql) = attributes::of_job(&mut facets, wire.run.is_none());
         let run =
             wire.run.as_ref().map(|run| self.read_run(run, wire.state()?, sql)).transpose()?;
         // A facet of the wrong shape has been warned of already.
-        let sql = Facets::new("job", sent, &mut Vec::new()).get("sql");
-        self.job = Some(Job { name, claims, run, flows, sql });
+        let sql: Option<wire::Sql> = Facets::new("job", sent, &mut Vec::new()).get("sql");
+        let query = sql.filter(|sql| !sql.query.trim().is_empty()).map(|sql| Query {
+            text: redact::sql(crate::sql::traceable_part(&sql.query)).into_owned(),
+            dialect: sql.dialect.as_deref().map(|name| format!("{:.40}", facets::free_name(name))),
+            sent_at: self.time,
+        });
+        self.job = Some(Job { name, claims, run, flows, exhaustive, query });
+        self.pass_through_transient_datasets();
         Ok(())
     }
 
@@ -179,6 +193,7 @@ impl Event {
                     change.previous_identifier,
                 ) {
                     ("CREATE", _) => Lifecycle::Created,
+                    ("OVERWRITE" | "TRUNCATE", _) => Lifecycle::Emptied,
                     ("DROP", _) => Lifecycle::Dropped,
                     ("RENAME", Some(from)) => from.check().map(|()| Lifecycle::Renamed { from })?,
                     _ => Lifecycle::Changed,

@@ -77,10 +77,26 @@ impl<'a> Paths<'a> {
     }
 
     pub fn read(&self, written: &str) -> Result<FieldPath, Invalid> {
+        if let Some(names) = quoted_names(written) {
+            let path = names
+                .iter()
+                .try_fold(None, |parent, name| FieldPath::under(parent.as_ref(), name).map(Some))?;
+            return path.ok_or_else(|| Invalid("the field's name is empty".into()));
+        }
         let column = FieldPath::under(None, written)?;
         if !written.contains(['.', '`']) || self.0.contains(&column) {
             return Ok(column);
         }
         Ok(written.replace("._element", "").parse().unwrap_or(column))
     }
+}
+
+/// SQL parsers leave the quotes on a name, as in `"Order Id"` or `[home].[town]`.
+fn quoted_names(written: &str) -> Option<Vec<String>> {
+    let (inner, between, quote) = match written.chars().next()? {
+        '"' => (written[1..].strip_suffix('"')?, "\".\"", "\""),
+        '[' => (written[1..].strip_suffix(']')?, "].[", "]"),
+        _ => return None,
+    };
+    Some(inner.split(between).map(|name| name.replace(&quote.repeat(2), quote)).collect())
 }

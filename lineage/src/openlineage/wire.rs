@@ -16,6 +16,7 @@ pub type FacetMap = Option<Map<String, Value>>;
 pub struct Event {
     pub event_time: Timestamp,
     pub event_type: Option<String>,
+    pub producer: Option<Value>,
     pub run: Option<Run>,
     pub job: Option<Entity>,
     pub dataset: Option<Entity>,
@@ -191,6 +192,8 @@ pub struct Entries {
 /// a job's. They differ only in the names of their keys.
 #[derive(Deserialize)]
 pub struct Sources {
+    #[serde(rename = "_producer")]
+    pub producer: Option<Value>,
     #[serde(flatten)]
     pub target: End,
     #[serde(alias = "dataset")]

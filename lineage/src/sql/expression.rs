@@ -2,15 +2,16 @@
 
 use std::{collections::HashMap, ops::ControlFlow};
 
-use cadastre_model::Invalid;
+use cadastre_model::Gap;
 use sqlparser::ast::{
-    AccessExpr, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgOperator,
+    AccessExpr, BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgOperator,
     FunctionArgumentClause, FunctionArguments, Ident, NamedWindowDefinition, NamedWindowExpr,
-    Query, Visit, Visitor, WindowSpec, WindowType,
+    Query, Value, Visit, Visitor, WindowSpec, WindowType,
 };
 
 use super::{
-    relation::{Origins, Role, in_role, same_name},
+    origin::{Origins, Role, in_role},
+    relation::same_name,
     scope::Scope,
     tracer::{Tracer, last_part, parts},
     words,
@@ -23,7 +24,7 @@ impl Tracer<'_> {
         part: &impl Visit,
         role: Role,
         scope: &Scope,
-    ) -> Result<Origins, Invalid> {
+    ) -> Result<Origins, Gap> {
         let mut reader = Reader {
             tracer: self,
             scope,
@@ -69,7 +70,7 @@ impl Reader<'_, '_> {
     }
 
     /// Gives the role of the expression's operands.
-    fn enter(&mut self, expr: &Expr, role: Role) -> Result<Role, Invalid> {
+    fn enter(&mut self, expr: &Expr, role: Role) -> Result<Role, Gap> {
         self.tracer.spend(0)?;
         match expr {
             Expr::Nested(_) | Expr::Subquery(_) => return Ok(role),
@@ -89,15 +90,35 @@ impl Reader<'_, '_> {
             Expr::Lambda(lambda) => {
                 self.parameters.extend(lambda.params.iter().map(|param| param.name.value.clone()));
             }
+            Expr::Value(literal) => {
+                if let Value::Placeholder(name) = &literal.value {
+                    self.variable(name, role)?;
+                }
+            }
+            Expr::BinaryOp { left, op: BinaryOperator::Assignment, right } => {
+                let value = self.tracer.origins(right, Role::Identity, self.scope)?;
+                self.tracer.assign_variable(&left.to_string(), value);
+            }
+            Expr::QualifiedWildcard(table, _) => {
+                let names: Vec<_> = parts(table).into_iter().map(Ident::new).collect();
+                self.column(&Vec::from_iter(&names), role)?;
+            }
+            Expr::MatchAgainst { columns, .. } => {
+                for column in columns {
+                    let names: Vec<_> = parts(column).into_iter().map(Ident::new).collect();
+                    self.column(&Vec::from_iter(&names), role.around(Role::Transformation))?;
+                }
+            }
             Expr::Function(function) => return self.call(function, role),
             _ => {}
         }
         Ok(role.around(Role::Transformation))
     }
 
-    fn column(&mut self, names: &[&Ident], role: Role) -> Result<(), Invalid> {
+    fn column(&mut self, names: &[&Ident], role: Role) -> Result<(), Gap> {
         let Some(first) = names.first() else { return Ok(()) };
         let is_bare = first.quote_style.is_none();
+        let is_variable = is_bare && self.variable(&first.value, role)?;
         if (is_bare && words::is_no_column(&first.value))
             || self.parameters.iter().any(|parameter| same_name(parameter, &first.value))
         {
@@ -106,6 +127,7 @@ impl Reader<'_, '_> {
         let parts: Vec<_> = names.iter().map(|name| name.value.as_str()).collect();
         self.tracer.spend(self.scope.cost_of_finding(1))?;
         let origins = match self.scope.column(&parts) {
+            Err(_) if is_variable => return Ok(()),
             Err(_) if parts.iter().any(|part| words::is_pseudo_column(part)) => return Ok(()),
             found => found?,
         };
@@ -114,27 +136,40 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
-    fn is_column(&mut self, name: &Ident) -> Result<bool, Invalid> {
+    /// Takes what a variable holds, if there is one of this name.
+    fn variable(&mut self, name: &str, role: Role) -> Result<bool, Gap> {
+        let Some(value) = self.tracer.variables.get(&words::variable_name(name)).cloned() else {
+            return Ok(false);
+        };
+        self.tracer.spend(value.len())?;
+        self.found.extend(in_role(value, role));
+        Ok(true)
+    }
+
+    fn is_column(&mut self, name: &Ident) -> Result<bool, Gap> {
         self.tracer.spend(self.scope.cost_of_finding(1))?;
         Ok(self.scope.column(&[&name.value]).is_ok())
     }
 
-    /// `t.items[1].sku` is a chain of identifiers, of which only the first few name a column.
-    fn access(&mut self, root: &Expr, chain: &[AccessExpr], role: Role) -> Result<(), Invalid> {
+    /// `t.items[1].sku` is a chain of identifiers. A subscript adds nothing to a member's path.
+    fn access(&mut self, root: &Expr, chain: &[AccessExpr], role: Role) -> Result<(), Gap> {
         fn member(step: &AccessExpr) -> Option<&Expr> {
             if let AccessExpr::Dot(member) = step { Some(member) } else { None }
         }
-        let leading = [root].into_iter().chain(chain.iter().map_while(member));
-        let names: Vec<_> = leading
-            .map_while(|part| if let Expr::Identifier(name) = part { Some(name) } else { None })
-            .collect();
         let parts = [root].into_iter().chain(chain.iter().filter_map(member));
+        let names = parts
+            .clone()
+            .map_while(|part| if let Expr::Identifier(name) = part { Some(name) } else { None });
+        let names: Vec<_> = names.collect();
         self.mark(parts.filter(|part| matches!(part, Expr::Identifier(_))), None);
         self.column(&names, role.around(Role::Transformation))
     }
 
-    fn call(&mut self, function: &Function, role: Role) -> Result<Role, Invalid> {
+    fn call(&mut self, function: &Function, role: Role) -> Result<Role, Gap> {
         let name = last_part(&function.name).to_lowercase();
+        if words::is_user_defined(&parts(&function.name)) {
+            self.tracer.note_call(&parts(&function.name));
+        }
         let own = words::role_in(&name);
         let inside = role.around(own);
         self.mark(function.filter.as_deref(), Some(Role::Conditional));
@@ -147,7 +182,7 @@ impl Reader<'_, '_> {
                 self.mark(keys.iter().map(|key| &key.expr), Some(Role::Sort));
             }
         }
-        self.mark(words::unit_in(&name, &list.args, self.tracer.units_last), None);
+        self.mark(words::unit_in(&name, &list.args, self.tracer.dialect == "bigquery"), None);
         for (index, argument) in list.args.iter().enumerate() {
             match argument {
                 // In some dialects `coalesce(kind = 1, false)` parses as if it named an argument.
@@ -167,7 +202,10 @@ impl Reader<'_, '_> {
                     let names: Vec<_> = parts(table).into_iter().map(Ident::new).collect();
                     self.column(&Vec::from_iter(&names), inside)?;
                 }
-                FunctionArg::Unnamed(FunctionArgExpr::Wildcard) if own != Role::Count => {
+                // Only `count(*)` leaves the columns of a `*` alone.
+                FunctionArg::Unnamed(
+                    FunctionArgExpr::Wildcard | FunctionArgExpr::WildcardWithOptions(_),
+                ) if own != Role::Count || list.duplicate_treatment.is_some() => {
                     let row = self.tracer.everything(self.scope)?.whole_row();
                     self.found.extend(in_role(row, inside));
                 }
@@ -177,7 +215,7 @@ impl Reader<'_, '_> {
         Ok(inside)
     }
 
-    fn window(&mut self, window: &WindowType, role: Role) -> Result<(), Invalid> {
+    fn window(&mut self, window: &WindowType, role: Role) -> Result<(), Gap> {
         let mut name = match window {
             WindowType::NamedWindow(name) => Some(name),
             WindowType::WindowSpec(WindowSpec { window_name, partition_by, order_by, .. }) => {
@@ -208,14 +246,14 @@ impl Reader<'_, '_> {
     }
 }
 
-fn flow(outcome: Result<(), Invalid>) -> ControlFlow<Invalid> {
+fn flow(outcome: Result<(), Gap>) -> ControlFlow<Gap> {
     outcome.map_or_else(ControlFlow::Break, ControlFlow::Continue)
 }
 
 impl Visitor for Reader<'_, '_> {
-    type Break = Invalid;
+    type Break = Gap;
 
-    fn pre_visit_expr(&mut self, expr: &Expr) -> ControlFlow<Invalid> {
+    fn pre_visit_expr(&mut self, expr: &Expr) -> ControlFlow<Gap> {
         if self.subqueries > 0 {
             return ControlFlow::Continue(());
         }
@@ -227,7 +265,7 @@ impl Visitor for Reader<'_, '_> {
         flow(operands.map(|role| self.roles.push(role)))
     }
 
-    fn post_visit_expr(&mut self, expr: &Expr) -> ControlFlow<Invalid> {
+    fn post_visit_expr(&mut self, expr: &Expr) -> ControlFlow<Gap> {
         if self.subqueries == 0 {
             self.roles.pop();
             if let Expr::Lambda(lambda) = expr {
@@ -237,7 +275,7 @@ impl Visitor for Reader<'_, '_> {
         ControlFlow::Continue(())
     }
 
-    fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<Invalid> {
+    fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<Gap> {
         self.subqueries += 1;
         if self.subqueries > 1 {
             return ControlFlow::Continue(());
@@ -251,7 +289,7 @@ impl Visitor for Reader<'_, '_> {
         }))
     }
 
-    fn post_visit_query(&mut self, _: &Query) -> ControlFlow<Invalid> {
+    fn post_visit_query(&mut self, _: &Query) -> ControlFlow<Gap> {
         self.subqueries -= 1;
         ControlFlow::Continue(())
     }

@@ -1,19 +1,21 @@
 //! The `FROM` clause. Each step binds names in the scope, and gives the columns that choose rows.
 
-use cadastre_model::Invalid;
+use cadastre_model::Gap;
 use sqlparser::ast::{
-    Expr, JoinConstraint, JoinOperator, LateralView, ObjectName, TableAlias, TableFactor,
-    TableWithJoins, Visit,
+    Expr, JoinConstraint, JoinOperator, JsonTableColumn, LateralView, ObjectName, TableAlias,
+    TableFactor, TableWithJoins, Visit,
 };
 
 use super::{
-    relation::{Origins, Relation, Role, Unlisted, in_role, same_name},
+    not_understood,
+    origin::{Origin, Origins, Role, in_role},
+    relation::{Relation, Unlisted, same_name},
     scope::{Binding, Scope},
     tracer::{Tracer, last_part, parts},
     words,
 };
 
-type Conditions = Result<Origins, Invalid>;
+type Conditions = Result<Origins, Gap>;
 
 impl Tracer<'_> {
     pub(super) fn tables(&mut self, tables: &TableWithJoins, scope: &mut Scope) -> Conditions {
@@ -22,7 +24,8 @@ impl Tracer<'_> {
         for join in &tables.joins {
             use JoinOperator as J;
             let before = scope.bindings.len();
-            conditions.extend(self.factor(&join.relation, scope)?);
+            let is_applied = matches!(join.join_operator, J::CrossApply | J::OuterApply);
+            conditions.extend(self.bind(&join.relation, is_applied, scope)?);
             let constraint = match &join.join_operator {
                 J::Join(on) | J::Inner(on) | J::StraightJoin(on) | J::CrossJoin(on) => on,
                 J::Left(on) | J::LeftOuter(on) | J::Right(on) | J::RightOuter(on) => on,
@@ -34,7 +37,7 @@ impl Tracer<'_> {
                 }
                 J::CrossApply | J::OuterApply => continue,
                 J::ArrayJoin | J::LeftArrayJoin | J::InnerArrayJoin => {
-                    return Err(Invalid("ARRAY JOIN is not traced".into()));
+                    return Err(not_understood("ARRAY JOIN is not traced"));
                 }
             };
             conditions.extend(self.constraint(constraint, before, scope)?);
@@ -65,6 +68,10 @@ impl Tracer<'_> {
                 names.iter().map(last_part).collect()
             }
             JoinConstraint::Natural => {
+                if scope.relations().any(Relation::is_open) {
+                    let all = self.everything(scope)?;
+                    self.rely_on_places(&all)?;
+                }
                 let offered = right.iter().flat_map(|binding| &binding.relation.columns);
                 self.spend(scope.cost_of_finding(offered.clone().count()))?;
                 let is_shared =
@@ -75,7 +82,9 @@ impl Tracer<'_> {
         let mut conditions = Origins::new();
         for name in names {
             self.spend(scope.cost_of_finding(1))?;
-            conditions.extend(scope.relations().filter_map(|table| table.column(&name)).flatten());
+            for table in scope.relations() {
+                conditions.extend(table.column(&name).unwrap_or_else(|| table.unknown_rest()));
+            }
             if !scope.joined.iter().any(|joined| same_name(joined, &name)) {
                 scope.joined.push(name);
             }
@@ -84,26 +93,29 @@ impl Tracer<'_> {
     }
 
     pub(super) fn factor(&mut self, factor: &TableFactor, scope: &mut Scope) -> Conditions {
+        self.bind(factor, false, scope)
+    }
+
+    /// What `APPLY` joins sees the tables before it, as with `LATERAL`.
+    fn bind(&mut self, factor: &TableFactor, is_applied: bool, scope: &mut Scope) -> Conditions {
         let (name, alias, mut relation) = match factor {
             TableFactor::Table { name, alias, args: None, .. } => {
                 let name = parts(name);
                 let written: Vec<_> = name.iter().map(String::as_str).collect();
                 // As in `FROM orders o, o.items`, where the second is a column to unnest.
-                let is_column =
-                    name.len() > 1 && scope.table(&written[..1]).is_some() && !self.knows(&name);
-                let relation = match is_column {
-                    true => {
-                        self.spend(scope.cost_of_finding(1))?;
-                        let items =
-                            in_role(scope.column(&written)?, Role::Transformation).collect();
-                        self.made_of(items, column_names(alias))?
-                    }
-                    false => self.relation(&name)?,
+                let is_column = name.len() > 1
+                    && scope.table(&written[..1]).is_some()
+                    && self.stored(&name).is_none();
+                let relation = if is_column {
+                    self.spend(scope.cost_of_finding(1))?;
+                    self.items(scope.column(&written)?, column_names(alias))?
+                } else {
+                    self.relation(&name)?
                 };
                 (name, alias, relation)
             }
             TableFactor::Derived { lateral, subquery, alias, .. } => {
-                let around = if *lateral { Some(&*scope) } else { scope.outer };
+                let around = if *lateral || is_applied { Some(&*scope) } else { scope.outer };
                 (Vec::new(), alias, self.query(subquery, around)?)
             }
             TableFactor::NestedJoin { table_with_joins, alias: None } => {
@@ -115,22 +127,65 @@ impl Tracer<'_> {
                 (Vec::new(), alias, Relation { conditions, ..self.everything(&inner)? })
             }
             TableFactor::Table { name, alias, .. } | TableFactor::Function { name, alias, .. } => {
+                self.note_table_function(name);
                 (parts(name), alias, self.function(factor, given_by(name, alias), scope)?)
             }
             TableFactor::TableFunction { expr: Expr::Function(call), alias } => {
+                self.note_table_function(&call.name);
                 (Vec::new(), alias, self.function(factor, given_by(&call.name, alias), scope)?)
             }
-            TableFactor::TableFunction { alias, .. }
-            | TableFactor::UNNEST { alias, .. }
-            | TableFactor::JsonTable { alias, .. }
+            TableFactor::UNNEST { alias, array_exprs, .. } if array_exprs.len() == 1 => {
+                let list = self.origins(array_exprs, Role::Identity, scope)?;
+                (Vec::new(), alias, self.items(list, column_names(alias))?)
+            }
+            TableFactor::JsonTable { alias, columns, .. } => {
+                (Vec::new(), alias, self.function(factor, json_columns(columns), scope)?)
+            }
+            TableFactor::OpenJsonTable { alias, columns, .. } if !columns.is_empty() => {
+                let names = columns.iter().map(|column| column.name.value.clone()).collect();
+                (Vec::new(), alias, self.function(factor, names, scope)?)
+            }
+            TableFactor::UNNEST { alias, .. }
             | TableFactor::OpenJsonTable { alias, .. }
             | TableFactor::XmlTable { alias, .. } => {
                 (Vec::new(), alias, self.function(factor, column_names(alias), scope)?)
             }
-            _ => return Err(Invalid("pivots and row patterns are not traced".into())),
+            TableFactor::Pivot {
+                table,
+                aggregate_functions,
+                value_column,
+                value_source,
+                alias,
+                ..
+            } => {
+                let turned = self.pivot(
+                    table,
+                    aggregate_functions,
+                    value_column,
+                    value_source,
+                    scope.outer,
+                )?;
+                (Vec::new(), alias, turned)
+            }
+            TableFactor::Unpivot { table, value, name, columns, null_inclusion, alias } => {
+                let names = [value, &Expr::Identifier(name.clone())];
+                (
+                    Vec::new(),
+                    alias,
+                    self.unpivot(table, names, columns, null_inclusion.as_ref(), scope.outer)?,
+                )
+            }
+            _ => {
+                return Err(not_understood(
+                    "row patterns and tables named by a value are not traced",
+                ));
+            }
         };
-        let renamed = alias.iter().flat_map(|alias| &alias.columns);
-        relation.rename(renamed.map(|column| column.name.value.clone()));
+        let new_names = alias.iter().flat_map(|alias| &alias.columns);
+        if new_names.clone().next().is_some() {
+            self.rely_on_places(&relation)?;
+        }
+        relation.rename(new_names.map(|column| column.name.value.clone()));
         let conditions = std::mem::take(&mut relation.conditions);
         let name = alias.as_ref().map_or(name, |alias| vec![alias.name.value.clone()]);
         scope.bindings.push(Binding { name, relation });
@@ -141,7 +196,7 @@ impl Tracer<'_> {
         &mut self,
         view: &LateralView,
         scope: &mut Scope,
-    ) -> Result<(), Invalid> {
+    ) -> Result<(), Gap> {
         let names = view.lateral_col_alias.iter().map(|name| name.value.clone()).collect();
         let relation = self.function(&view.lateral_view, names, scope)?;
         scope.bindings.push(Binding { name: parts(&view.lateral_view_name), relation });
@@ -154,18 +209,37 @@ impl Tracer<'_> {
         call: &impl Visit,
         names: Vec<String>,
         scope: &Scope,
-    ) -> Result<Relation, Invalid> {
+    ) -> Result<Relation, Gap> {
         let arguments = self.origins(call, Role::Transformation, scope)?;
-        self.made_of(arguments, names)
+        self.items(arguments, names)
     }
 
-    fn made_of(&mut self, origins: Origins, names: Vec<String>) -> Result<Relation, Invalid> {
-        Ok(Relation {
-            columns: self.columns(names, &origins)?,
-            unlisted: [Unlisted::Function(origins)].into(),
-            conditions: Origins::new(),
-        })
+    /// The rows that a list is unnested into. An item has the list's members. A row with more or
+    /// fewer items is repeated more or less often, so the list also bears on the whole.
+    fn items(&mut self, list: Origins, names: Vec<String>) -> Result<Relation, Gap> {
+        self.mention(&list)?;
+        let conditions = in_role(list.clone(), Role::Unnest).collect();
+        let unnested =
+            |origin: Origin| Origin { role: Role::Transformation.around(origin.role), ..origin };
+        let item = list.into_iter().map(unnested).collect();
+        let columns = self.columns(names, &item)?;
+        Ok(Relation { columns, unlisted: [Unlisted::Function(item)].into(), conditions })
     }
+
+    fn note_table_function(&mut self, name: &ObjectName) {
+        if !words::is_built_in_table_function(&last_part(name)) {
+            self.note_call(&parts(name));
+        }
+    }
+}
+
+fn json_columns(columns: &[JsonTableColumn]) -> Vec<String> {
+    let names = columns.iter().flat_map(|column| match column {
+        JsonTableColumn::Named(named) => vec![named.name.value.clone()],
+        JsonTableColumn::ForOrdinality(name) => vec![name.value.clone()],
+        JsonTableColumn::Nested(nested) => json_columns(&nested.columns),
+    });
+    names.collect()
 }
 
 fn given_by(function: &ObjectName, alias: &Option<TableAlias>) -> Vec<String> {

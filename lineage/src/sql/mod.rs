@@ -1,21 +1,35 @@
 //! Column lineage, read from SQL text.
 //!
-//! Nothing is guessed: SQL in which a column cannot be traced to its table gives tables alone.
+//! Each input comes with the columns that the SQL is seen to use, and is complete only if nothing
+//! was skipped or guessed. Otherwise it has a gap that says why.
 
+mod change;
 mod expression;
 mod from;
+mod insert;
+mod origin;
 mod parse;
+mod pivot;
 mod query;
 mod relation;
 mod scope;
+mod script;
 mod statement;
+mod steps;
+mod structs;
 mod tracer;
 mod words;
 mod written;
 
-use cadastre_model::{AssetName, Input, Invalid, Outline};
+use std::collections::BTreeSet;
+
+use cadastre_model::{AssetName, FieldPath, Gap, GapKind, Input, Outline};
 
 use self::tracer::Tracer;
+
+pub(crate) const DBT_TEMPORARY: &str = "__dbt_tmp";
+/// What the CTE of an ephemeral model starts with.
+pub(crate) const DBT_EPHEMERAL: &str = "__dbt__cte__";
 
 /// A table that SQL may name.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -25,14 +39,28 @@ pub struct Table {
     pub columns: Vec<String>,
     /// Whether it has no others.
     pub is_complete: bool,
+    /// The members of its structured columns.
+    pub members: Vec<FieldPath>,
+    /// Columns that it has lost. SQL that has not caught up may name them, but `*` leaves them out.
+    pub former_columns: Vec<String>,
 }
 
 impl Table {
     pub fn new(name: AssetName, outline: Option<&Outline>) -> Self {
-        let paths = outline.iter().flat_map(|outline| &outline.fields).map(|field| &field.path);
-        let top = paths.filter_map(|path| <[String; 1]>::try_from(path.names()).ok());
-        let columns: Vec<_> = top.flatten().collect();
-        Self { name, is_complete: !columns.is_empty(), columns }
+        let (mut columns, mut members) = (Vec::new(), Vec::new());
+        for field in outline.iter().flat_map(|outline| &outline.fields) {
+            match <[String; 1]>::try_from(field.path.names()) {
+                Ok([column]) => columns.push(column),
+                Err(_) => members.push(field.path.clone()),
+            }
+        }
+        Self { members, ..Self::with_columns(name, columns) }
+    }
+
+    /// Without any columns, they are not known.
+    pub fn with_columns(name: AssetName, columns: Vec<String>) -> Self {
+        let is_complete = !columns.is_empty();
+        Self { name, columns, is_complete, members: Vec::new(), former_columns: Vec::new() }
     }
 }
 
@@ -45,72 +73,145 @@ pub struct Sql<'a> {
     pub dialect: &'a str,
 }
 
-/// What a view or a model is made from.
+/// How some SQL makes one table.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Definition {
+pub struct Output {
+    pub name: AssetName,
     pub inputs: Vec<Input>,
-    /// Why the inputs have no columns.
-    pub untraced: Option<Invalid>,
+    /// The names of its columns, where the SQL tells them all.
+    pub columns: Option<Vec<String>>,
+    /// Whether its earlier rows are thrown away.
+    pub is_overwritten: bool,
+}
+
+/// What some SQL does.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Traced {
+    pub outputs: Vec<Output>,
+    /// What keeps all of it from being complete. Each input has this gap too.
+    pub gap: Option<Gap>,
+}
+
+impl Traced {
+    /// Why a statement gave no columns at all.
+    pub fn untraced(&self) -> Option<&Gap> {
+        self.gap.as_ref().filter(|gap| gap.kind != GapKind::Function)
+    }
 }
 
 impl Sql<'_> {
-    /// Reads a query, or a `CREATE VIEW`, whose result is `view`.
-    pub fn define(&self, view: &Table, resolve: Resolve) -> Definition {
-        let inputs = parse::statements(self).and_then(|statements| {
-            let last = statements.last().ok_or_else(|| Invalid("it is empty".into()))?;
-            let mut tracer = Tracer::new(self, resolve);
-            let written = tracer.statement(last)?;
-            tracer.inputs(written.ok_or_else(|| Invalid("it is not a query".into()))?, view)
-        });
-        match inputs {
-            Ok(inputs) => Definition { inputs, untraced: None },
-            Err(reason) => {
-                let named = parse::table_names(self).into_iter().filter_map(|name| resolve(&name));
-                let names = std::collections::BTreeSet::from_iter(named.map(|table| table.name));
-                let others = names.into_iter().filter(|name| *name != view.name);
-                Definition { inputs: others.map(Input::from).collect(), untraced: Some(reason) }
-            }
-        }
+    /// Reads a query, or a `CREATE VIEW`, whose result is `view`. That is the only output.
+    pub fn define(&self, view: &Table, resolve: Resolve) -> Traced {
+        let mut traced = Tracer::new(self, resolve).definition(self, view);
+        self.add_named_tables(&mut traced, resolve);
+        traced
     }
 
-    /// Each of `outputs` that a script writes, with what from. A bare query writes the only one.
-    pub fn writes(
-        &self,
-        outputs: &[Table],
-        resolve: Resolve,
-    ) -> Result<Vec<(AssetName, Vec<Input>)>, Invalid> {
-        let (mut tracer, mut writes) = (Tracer::new(self, resolve), Vec::new());
-        let mut last_query = None;
-        for statement in parse::statements(self)? {
-            let Some(written) = tracer.statement(&statement)? else { continue };
-            match written.target.as_ref().map(|name| only_fit(outputs, name)) {
-                Some(Some(output)) => {
-                    writes.push((output.name.clone(), tracer.inputs(written.clone(), output)?));
-                    tracer.keep_output(written, output)?;
-                }
-                Some(None) => tracer.keep_as_temporary(written)?,
-                None => last_query = Some(written),
-            }
-        }
-        // After a load, a query only checks it.
-        if let (Some(query), [only], []) = (last_query, outputs, writes.as_slice()) {
-            writes.push((only.name.clone(), tracer.inputs(query, only)?));
-        }
-        if writes.is_empty() {
-            return Err(Invalid("no statement in it is seen to write an output".into()));
-        }
-        Ok(writes)
+    /// Reads a script. It has each of `outputs`, and any other known table that it writes.
+    pub fn writes(&self, outputs: &[Table], resolve: Resolve) -> Traced {
+        let mut traced = Tracer::new(self, resolve).script(self, outputs);
+        self.add_named_tables(&mut traced, resolve);
+        traced
     }
+
+    /// Every dotted name that may be a table's.
+    pub fn table_names(&self) -> BTreeSet<Vec<String>> {
+        parse::table_names(self, parse::Places::All)
+            .into_iter()
+            .map(|name| stored_name(&name))
+            .collect()
+    }
+
+    /// The [short names](short_name) of what it reads.
+    pub(crate) fn table_names_read(&self) -> BTreeSet<String> {
+        let names = parse::table_names(self, parse::Places::Read);
+        names.iter().filter_map(|name| Some(short_name(name.last()?))).collect()
+    }
+
+    /// Spares most SQL the splitting into tokens.
+    pub(crate) fn may_have_transients(&self) -> bool {
+        let text = self.text.to_ascii_lowercase();
+        ["with", "temp", "volatile", "#"].iter().any(|word| text.contains(word))
+    }
+
+    /// The names that it gives to CTEs and temporary tables, in lower case. It need not parse.
+    pub(crate) fn transient_names(&self) -> BTreeSet<String> {
+        parse::transient_names(self)
+    }
+
+    /// What a statement that was not followed names, it may read.
+    fn add_named_tables(&self, traced: &mut Traced, resolve: Resolve) {
+        let Some(gap) = traced.untraced().cloned() else { return };
+        let transient = self.transient_names();
+        let mut named = parse::table_names(self, parse::Places::Read);
+        named.retain(|name| name.len() > 1 || !transient.contains(&name[0].to_lowercase()));
+        let named = BTreeSet::from_iter(
+            named.iter().filter_map(|name| Some(resolve(&stored_name(name))?.name)),
+        );
+        for output in &mut traced.outputs {
+            let mut missing = named.clone();
+            missing.remove(&output.name);
+            for input in &output.inputs {
+                missing.remove(&input.asset_name());
+            }
+            let input = |name: AssetName| Input { gap: Some(gap.clone()), ..name.into() };
+            output.inputs.extend(missing.into_iter().map(input));
+        }
+    }
+}
+
+/// As much of a text as is worth keeping. One byte over the limit shows that it is too long.
+pub fn traceable_part(text: &str) -> &str {
+    &text[..text.ceil_char_boundary(parse::MAX_BYTES + 1)]
+}
+
+/// A name without a suffix, in any case.
+pub(crate) fn without_suffix<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
+    let (stem, end) = name.split_at_checked(name.len().checked_sub(suffix.len())?)?;
+    (end.eq_ignore_ascii_case(suffix) && !stem.is_empty()).then_some(stem)
+}
+
+/// BigQuery quotes a whole dotted name at once, and dbt's temporary table stands for its model.
+fn stored_name(written: &[String]) -> Vec<String> {
+    let mut name = match written {
+        [whole] if whole.contains('.') => whole.split('.').map(String::from).collect(),
+        _ => written.to_vec(),
+    };
+    if let Some(last) = name.last_mut()
+        && let Some(model) = without_suffix(last, DBT_TEMPORARY)
+    {
+        *last = model.to_owned();
+    }
+    name
+}
+
+/// The last part of a table's name, in lower case.
+pub(crate) fn short_name(name: &str) -> String {
+    let last = name.rsplit(['.', '/']).next().unwrap_or_default();
+    AssetName::folded(last.trim_matches(['"', '`']))
 }
 
 /// The one table whose name agrees with `parts` from the end, as far as both go.
 pub fn only_fit<'a>(tables: &'a [Table], parts: &[String]) -> Option<&'a Table> {
-    let fits = |table: &&Table| {
-        let own = table.name.name.rsplit(['.', '/']).map(|part| part.trim_matches(['"', '`']));
-        let written = parts.iter().rev().flat_map(|part| part.rsplit('.'));
-        own.zip(written).all(|(own, written)| relation::same_name(own, written))
+    let only = |same: fn(&str, &str) -> bool| {
+        let mut fitting = tables.iter().filter(|table| fits(&table.name, parts, same));
+        let first = fitting.next()?;
+        fitting.all(|other| other.name == first.name).then_some(first)
     };
-    let mut fitting = tables.iter().filter(fits);
-    let first = fitting.next()?;
-    fitting.all(|other| other.name == first.name).then_some(first)
+    only(relation::same_name).or_else(|| only(|own, written| own == written))
+}
+
+/// T-SQL leaves the default schema out, as in `shop..orders`.
+fn fits(table: &AssetName, parts: &[String], same: fn(&str, &str) -> bool) -> bool {
+    let own = table.name.rsplit(['.', '/']).map(|part| part.trim_matches(['"', '`']));
+    let written = parts.iter().rev().flat_map(|part| part.rsplit('.'));
+    own.zip(written).all(|(own, written)| written.is_empty() || same(own, written))
+}
+
+fn not_understood(detail: impl AsRef<str>) -> Gap {
+    Gap::new(GapKind::NotUnderstood, detail)
+}
+
+fn unknown_columns() -> Gap {
+    Gap::new(GapKind::UnknownColumns, "it selects * from a table whose columns are not known")
 }

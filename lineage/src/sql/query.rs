@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use cadastre_model::Invalid;
+use cadastre_model::{Gap, GapKind};
 use sqlparser::ast::{
     Cte, Distinct, ExcludeSelectItem, Expr, GroupByExpr, ObjectName, OrderByKind, Query,
     RenameSelectItem, Select, SelectItem, SelectItemQualifiedWildcardKind as Qualifier, SetExpr,
@@ -10,37 +10,46 @@ use sqlparser::ast::{
 };
 
 use super::{
-    relation::{Column, Origins, Relation, Role, Unlisted, in_role, same_name},
-    scope::Scope,
+    not_understood,
+    origin::{Origins, Role, in_role},
+    relation::{Column, Relation, Unlisted, same_name},
+    scope::{Aliases, Scope},
     tracer::{Tracer, last_part, parts},
-    written::unknown_columns,
+    unknown_columns,
 };
 
 /// How often a recursive CTE is read again, while a round still moves a value to another column.
 const MAX_ROUNDS: usize = 8;
 
-type Traced = Result<Relation, Invalid>;
+type Traced = Result<Relation, Gap>;
 
 impl Tracer<'_> {
     pub(super) fn query(&mut self, query: &Query, outer: Option<&Scope>) -> Traced {
         if !query.pipe_operators.is_empty() {
-            return Err(Invalid("pipe operators are not traced".into()));
+            return Err(not_understood("pipe operators are not traced"));
         }
         let order = match query.order_by.as_ref().map(|order| &order.kind) {
             Some(OrderByKind::Expressions(keys)) => keys.iter().map(|key| &key.expr).collect(),
             _ => Vec::new(),
         };
-        self.with(query.with.as_ref(), outer, |tracer| match &*query.body {
-            SetExpr::Select(select) => tracer.select(select, &order, outer),
-            body => {
-                let selected = tracer.set(body, outer)?;
-                let scope = Scope { selected, sees_selected: true, ..Scope::inside(outer) };
-                let sorted = tracer.keys(order, Role::Sort, &scope)?;
-                let mut relation = scope.selected;
-                relation.conditions.extend(sorted);
-                Ok(relation)
-            }
+        self.with(query.with.as_ref(), outer, |tracer| {
+            let mut relation = match &*query.body {
+                SetExpr::Select(select) => tracer.select(select, &order, outer)?,
+                body => tracer.sorted_set(body, order, outer)?,
+            };
+            let limit = tracer.origins(&query.limit_clause, Role::Filter, &Scope::inside(outer))?;
+            relation.conditions.extend(limit);
+            Ok(relation)
         })
+    }
+
+    fn sorted_set(&mut self, body: &SetExpr, order: Vec<&Expr>, outer: Option<&Scope>) -> Traced {
+        let selected = self.set(body, outer)?;
+        let scope = Scope { selected, aliases: Aliases::First, ..Scope::inside(outer) };
+        let sorted = self.keys(order, Role::Sort, &scope)?;
+        let mut relation = scope.selected;
+        relation.conditions.extend(sorted);
+        Ok(relation)
     }
 
     /// Does the work with the CTEs in scope.
@@ -48,15 +57,15 @@ impl Tracer<'_> {
         &mut self,
         with: Option<&With>,
         outer: Option<&Scope>,
-        work: impl FnOnce(&mut Self) -> Result<T, Invalid>,
-    ) -> Result<T, Invalid> {
-        let before = self.named.len();
+        work: impl FnOnce(&mut Self) -> Result<T, Gap>,
+    ) -> Result<T, Gap> {
+        let before = self.ctes.len();
         for cte in with.iter().flat_map(|with| &with.cte_tables) {
             let relation = self.cte(cte, with.is_some_and(|with| with.recursive), outer)?;
-            self.named.push((cte.alias.name.value.clone(), relation));
+            self.ctes.push((cte.alias.name.value.clone(), relation));
         }
         let outcome = work(self);
-        self.named.truncate(before);
+        self.ctes.truncate(before);
         outcome
     }
 
@@ -68,18 +77,24 @@ impl Tracer<'_> {
         let (name, body) = (&cte.alias.name.value, &*cte.query.body);
         let recurs = later_terms_read(body, name) && (is_marked || self.sees_itself(name));
         let (SetExpr::SetOperation { left: anchor, .. }, true) = (body, recurs) else {
-            return self.query(&cte.query, outer).map(renamed);
+            let relation = self.query(&cte.query, outer)?;
+            if !cte.alias.columns.is_empty() {
+                self.rely_on_places(&relation)?;
+            }
+            return Ok(renamed(relation));
         };
         let mut known = renamed(self.set(anchor, outer)?);
         for _ in 0..MAX_ROUNDS {
-            self.named.push((name.clone(), known.clone()));
+            self.ctes.push((name.clone(), known.clone()));
             let next = renamed(self.query(&cte.query, outer)?);
-            self.named.pop();
+            self.ctes.pop();
             if std::mem::replace(&mut known, next) == known {
                 return Ok(known);
             }
         }
-        Err(Invalid(format!("the recursion of {name:.200} moves values through too many columns")))
+        Err(not_understood(format!(
+            "the recursion of {name:.200} moves values through too many columns"
+        )))
     }
 
     fn set(&mut self, mut body: &SetExpr, outer: Option<&Scope>) -> Traced {
@@ -93,7 +108,11 @@ impl Tracer<'_> {
             SetExpr::Select(select) => self.select(select, &[], outer)?,
             SetExpr::Query(query) => self.query(query, outer)?,
             SetExpr::Values(values) => self.values(values, &Scope::inside(outer))?,
-            _ => return Err(Invalid("only SELECT and VALUES are traced inside a query".into())),
+            SetExpr::Table(table) => {
+                let name = table.schema_name.iter().chain(&table.table_name);
+                self.relation(&Vec::from_iter(name.map(|part| part.value.clone())))?
+            }
+            _ => return Err(not_understood("only SELECT and VALUES are traced inside a query")),
         };
         for (operator, quantifier, right) in later.into_iter().rev() {
             use SetQuantifier::{AllByName, ByName, DistinctByName};
@@ -101,6 +120,7 @@ impl Tracer<'_> {
             if matches!(operator, SetOperator::Except | SetOperator::Minus) {
                 all.conditions.extend(in_role(other.whole_row(), Role::Filter));
                 all.conditions.extend(other.conditions);
+                all.conditions.extend(in_role(all.whole_row(), Role::Distinct));
             } else {
                 let by_name = matches!(quantifier, ByName | AllByName | DistinctByName);
                 let has_places = all.columns.len() == other.columns.len();
@@ -110,7 +130,22 @@ impl Tracer<'_> {
                 if !by_name && !has_places && reads(&all) != reads(&other) {
                     return Err(unknown_columns());
                 }
+                if !by_name {
+                    if !has_places && all.is_closed() && other.is_closed() {
+                        let detail = "the sides of its union have different numbers of columns";
+                        return Err(Gap::new(GapKind::SchemaMismatch, detail));
+                    }
+                    self.rely_on_places(&all)?;
+                    self.rely_on_places(&other)?;
+                }
                 self.unite(&mut all, other, by_name)?;
+                let keeps_repeats = matches!(quantifier, SetQuantifier::All | AllByName);
+                if *operator == SetOperator::Intersect {
+                    all.conditions.extend(in_role(all.whole_row(), Role::Filter));
+                } else if !keeps_repeats {
+                    self.spend(all.weight())?;
+                    all.conditions.extend(in_role(all.whole_row(), Role::Distinct));
+                }
             }
         }
         Ok(all)
@@ -130,7 +165,7 @@ impl Tracer<'_> {
 
     fn select(&mut self, select: &Select, order: &[&Expr], outer: Option<&Scope>) -> Traced {
         if !select.connect_by.is_empty() {
-            return Err(Invalid("CONNECT BY is not traced".into()));
+            return Err(not_understood("CONNECT BY is not traced"));
         }
         let mut scope = Scope { windows: &select.named_window, ..Scope::inside(outer) };
         let mut conditions = Origins::new();
@@ -140,17 +175,17 @@ impl Tracer<'_> {
         for view in &select.lateral_views {
             self.lateral_view(view, &mut scope)?;
         }
-        scope.sees_selected = true;
+        scope.aliases = Aliases::AfterKnownColumns;
         for item in &select.projection {
             let Relation { columns, unlisted, .. } = self.item(item, &scope)?;
             scope.selected.columns.extend(columns);
             scope.selected.unlisted.extend(unlisted);
         }
-        scope.sees_selected = false;
+        scope.aliases = Aliases::Last;
         conditions.extend(self.origins(&select.prewhere, Role::Filter, &scope)?);
         conditions.extend(self.origins(&select.selection, Role::Filter, &scope)?);
 
-        scope.sees_selected = true;
+        scope.aliases = Aliases::AfterKnownColumns;
         match &select.group_by {
             GroupByExpr::Expressions(keys, _) => {
                 conditions.extend(self.keys(keys, Role::GroupBy, &scope)?)
@@ -161,12 +196,22 @@ impl Tracer<'_> {
                 conditions.extend(in_role(keys, Role::GroupBy));
             }
         }
-        if let Some(Distinct::On(keys)) = &select.distinct {
-            conditions.extend(self.keys(keys, Role::GroupBy, &scope)?);
-        }
         conditions.extend(self.origins(&select.having, Role::Filter, &scope)?);
         conditions.extend(self.origins(&select.qualify, Role::Filter, &scope)?);
-        conditions.extend(self.keys(order.iter().copied(), Role::Sort, &scope)?);
+
+        scope.aliases = Aliases::First;
+        match &select.distinct {
+            Some(Distinct::On(keys)) => {
+                conditions.extend(self.keys(keys, Role::GroupBy, &scope)?)
+            }
+            Some(Distinct::Distinct) => {
+                conditions.extend(in_role(scope.selected.whole_row(), Role::Distinct));
+            }
+            _ => {}
+        }
+        let spread = select.cluster_by.iter().chain(&select.distribute_by);
+        let sorted = order.iter().copied().chain(select.sort_by.iter().map(|key| &key.expr));
+        conditions.extend(self.keys(sorted.chain(spread), Role::Sort, &scope)?);
         let mut relation = Relation { conditions, ..scope.selected };
         self.exclude(&mut relation, select.exclude.as_ref())?;
         Ok(relation)
@@ -178,7 +223,7 @@ impl Tracer<'_> {
         keys: impl IntoIterator<Item = &'e Expr>,
         role: Role,
         scope: &Scope,
-    ) -> Result<Origins, Invalid> {
+    ) -> Result<Origins, Gap> {
         let mut origins = Origins::new();
         for key in keys {
             let place = match key {
@@ -188,12 +233,23 @@ impl Tracer<'_> {
                 },
                 _ => None,
             };
+            if place.is_some() {
+                self.rely_on_places(&scope.selected)?;
+            }
+            // Inside an expression, a table's column comes before an alias of its name.
+            let is_bare = matches!(key, Expr::Identifier(_));
             match place.and_then(|place| scope.selected.columns.get(place.checked_sub(1)?)) {
                 Some(column) => {
                     self.spend(column.origins.len())?;
                     origins.extend(in_role(column.origins.clone(), role));
                 }
-                None => origins.extend(self.origins(key, role, scope)?),
+                None if is_bare || scope.aliases != Aliases::First => {
+                    origins.extend(self.origins(key, role, scope)?);
+                }
+                None => {
+                    self.spend(scope.relations().map(Relation::weight).sum())?;
+                    origins.extend(self.origins(key, role, &scope.with_columns_first())?);
+                }
             }
         }
         Ok(origins)
@@ -215,22 +271,18 @@ impl Tracer<'_> {
                 let parts: Vec<_> = parts.iter().map(String::as_str).collect();
                 let all = match scope.table(&parts) {
                     Some(table) => table.clone(),
-                    None => {
-                        let whole = in_role(scope.column(&parts)?, Role::Transformation).collect();
-                        Relation {
-                            unlisted: [Unlisted::Function(whole)].into(),
-                            ..Relation::default()
-                        }
-                    }
+                    None => self.members_of(scope.column(&parts)?)?,
                 };
                 self.spend(scope.cost_of_finding(1) + all.weight())?;
                 return self.wildcard(all, options, scope);
             }
-            SelectItem::QualifiedWildcard(Qualifier::Expr(_), _) => {
-                return Err(Invalid("the members of an expression are not traced".into()));
+            SelectItem::QualifiedWildcard(Qualifier::Expr(value), options) => {
+                let value = self.selected_value(value, scope)?;
+                let all = self.members_of(value)?;
+                return self.wildcard(all, options, scope);
             }
         };
-        let origins = self.origins(value, Role::Identity, scope)?;
+        let origins = self.selected_value(value, scope)?;
         Ok(Relation { columns: self.columns(names, &origins)?, ..Relation::default() })
     }
 
@@ -241,13 +293,13 @@ impl Tracer<'_> {
         scope: &Scope,
     ) -> Traced {
         if options.opt_ilike.is_some() {
-            return Err(Invalid("* ILIKE is not traced".into()));
+            return Err(not_understood("* ILIKE is not traced"));
         }
         self.exclude(&mut all, options.opt_exclude.as_ref())?;
         if let Some(except) = &options.opt_except {
             self.spend(all.cost_of_finding(1 + except.additional_elements.len()))?;
             for name in [&except.first_element].into_iter().chain(&except.additional_elements) {
-                all.columns.retain(|column| !same_name(&column.name, &name.value));
+                self.leave_out(&mut all, &name.value)?;
             }
         }
         for replaced in options.opt_replace.iter().flat_map(|replace| &replace.items) {
@@ -282,7 +334,7 @@ impl Tracer<'_> {
         &mut self,
         relation: &mut Relation,
         excluded: Option<&ExcludeSelectItem>,
-    ) -> Result<(), Invalid> {
+    ) -> Result<(), Gap> {
         let names = match excluded {
             Some(ExcludeSelectItem::Single(one)) => std::slice::from_ref(one),
             Some(ExcludeSelectItem::Multiple(many)) => many,
@@ -290,8 +342,15 @@ impl Tracer<'_> {
         };
         self.spend(relation.cost_of_finding(names.len()))?;
         for name in names.iter().map(last_part) {
-            relation.columns.retain(|column| !same_name(&column.name, &name));
+            self.leave_out(relation, &name)?;
         }
+        Ok(())
+    }
+
+    /// A query that leaves a column out by name breaks without it.
+    fn leave_out(&mut self, relation: &mut Relation, name: &str) -> Result<(), Gap> {
+        self.mention(&relation.column(name).unwrap_or_default())?;
+        relation.columns.retain(|column| !same_name(&column.name, name));
         Ok(())
     }
 }
@@ -315,11 +374,11 @@ fn later_terms_read(mut body: &SetExpr, name: &str) -> bool {
 }
 
 /// What an expression without an alias is called, where dialects agree.
-fn implied_name(mut value: &Expr) -> String {
+pub(super) fn implied_name(mut value: &Expr) -> String {
     loop {
         match value {
             Expr::Nested(inner) | Expr::Cast { expr: inner, .. } => value = inner,
-            Expr::Identifier(name) => return name.value.clone(),
+            Expr::Identifier(name) | Expr::Named { name, .. } => return name.value.clone(),
             Expr::CompoundIdentifier(parts) => {
                 return parts.last().map(|name| name.value.clone()).unwrap_or_default();
             }

@@ -2,60 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use cadastre_model::{Influence, Transformation};
+use super::origin::{Origin, Origins, as_member, member_of};
 
 /// Looking at so many columns for a name is about as much work as copying one.
 const SEEN_PER_COPY: usize = 32;
-
-/// What a query does with a column. The direct roles come first, the slightest first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
-#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
-pub(super) enum Role {
-    Identity,
-    Transformation,
-    Aggregation,
-    /// An aggregation that gives none of the values away.
-    #[strum(to_string = "AGGREGATION")]
-    Count,
-    Conditional,
-    Window,
-    Join,
-    Filter,
-    GroupBy,
-    Sort,
-}
-
-impl Role {
-    fn is_direct(self) -> bool {
-        self <= Self::Count
-    }
-
-    /// The role of a column that has the role `inner` in a value that has this one.
-    pub fn around(self, inner: Self) -> Self {
-        if self.is_direct() { self.max(inner) } else { self }
-    }
-}
-
-impl From<Role> for Transformation {
-    fn from(role: Role) -> Self {
-        let influence = if role.is_direct() { Influence::Direct } else { Influence::Indirect };
-        Self { influence, subtype: Some(role.to_string()), masking: role == Role::Count }
-    }
-}
-
-/// A column of one of the tracer's tables.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Origin {
-    pub table: usize,
-    pub column: String,
-    pub role: Role,
-}
-
-pub(super) type Origins = BTreeSet<Origin>;
-
-pub(super) fn in_role(origins: Origins, role: Role) -> impl Iterator<Item = Origin> {
-    origins.into_iter().map(move |origin| Origin { role: role.around(origin.role), ..origin })
-}
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Column {
@@ -73,8 +23,10 @@ pub(super) enum Unlisted {
     Foreign,
     /// One of several tables that are joined, and there is no telling which.
     Ambiguous,
-    /// A function of these.
+    /// Each is a member of this value: a struct, a list's item, or what a function gives.
     Function(Origins),
+    /// A column that this table has lost.
+    Former(usize, String),
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -106,15 +58,18 @@ impl Relation {
 
     /// What a column of this name would be, if it is there without being listed.
     pub fn assumed(&self, name: &str) -> Option<Origins> {
-        let origins = self.unlisted.iter().flat_map(|unlisted| match unlisted {
-            &Unlisted::Table(table) => {
-                [Origin { table, column: name.to_owned(), role: Role::Identity }].into()
+        if self.unlisted.contains(&Unlisted::Ambiguous) {
+            return None;
+        }
+        let each = self.unlisted.iter().filter_map(|unlisted| match unlisted {
+            Unlisted::Table(table) => Some([Origin::new(*table, name)].into()),
+            Unlisted::Foreign | Unlisted::Ambiguous => Some(Origins::new()),
+            Unlisted::Function(value) => Some(member_of(value.clone(), name)),
+            Unlisted::Former(table, own) => {
+                same_name(own, name).then(|| [Origin::new(*table, own)].into())
             }
-            Unlisted::Foreign | Unlisted::Ambiguous => Origins::new(),
-            Unlisted::Function(arguments) => arguments.clone(),
         });
-        (!self.unlisted.is_empty() && !self.unlisted.contains(&Unlisted::Ambiguous))
-            .then(|| origins.collect())
+        each.reduce(|all, more| &all | &more)
     }
 
     pub fn column(&self, name: &str) -> Option<Origins> {
@@ -123,11 +78,47 @@ impl Relation {
 
     /// Whether it has columns of a table that are not known.
     pub fn is_open(&self) -> bool {
-        self.unlisted.iter().any(|unlisted| !matches!(unlisted, Unlisted::Function(_)))
+        let is_open =
+            |rest: &Unlisted| !matches!(rest, Unlisted::Function(_) | Unlisted::Former(..));
+        self.unlisted.iter().any(is_open)
+    }
+
+    /// Whether `columns` are all that it has, so that each is in its true place.
+    pub fn is_closed(&self) -> bool {
+        self.unlisted.iter().all(|rest| matches!(rest, Unlisted::Former(..)))
+    }
+
+    /// Stands for the columns of tables that it has without listing them.
+    pub fn unknown_rest(&self) -> Origins {
+        let tables = self.unlisted.iter().filter_map(|rest| match rest {
+            Unlisted::Table(table) => Some(Origin::any_of(*table)),
+            _ => None,
+        });
+        tables.collect()
+    }
+
+    /// The values of which its unlisted columns are members.
+    pub fn unlisted_values(&self) -> impl Iterator<Item = &Origin> {
+        self.unlisted
+            .iter()
+            .flat_map(|rest| match rest {
+                Unlisted::Function(value) => Some(value),
+                _ => None,
+            })
+            .flatten()
     }
 
     pub fn whole_row(&self) -> Origins {
-        self.columns.iter().flat_map(|column| column.origins.clone()).collect()
+        let listed = self.columns.iter().flat_map(|column| &column.origins);
+        listed.chain(self.unlisted_values()).cloned().chain(self.unknown_rest()).collect()
+    }
+
+    /// A row as one value, as `t` is in `array_agg(t)`.
+    pub fn as_struct(&self) -> Origins {
+        let columns = self.columns.iter().enumerate();
+        let members = columns
+            .flat_map(|(place, column)| as_member(column.origins.clone(), place, &column.name));
+        members.chain(self.unlisted_values().cloned()).chain(self.unknown_rest()).collect()
     }
 
     /// Gives the first columns other names, as `t(a, b)` does.
@@ -190,11 +181,7 @@ impl Relation {
 
     /// How many columns the functions read that give its unlisted ones.
     fn arguments(&self) -> usize {
-        let each = self.unlisted.iter().map(|unlisted| match unlisted {
-            Unlisted::Function(arguments) => arguments.len(),
-            _ => 0,
-        });
-        each.sum()
+        self.unlisted_values().count()
     }
 }
 

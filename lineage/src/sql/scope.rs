@@ -1,26 +1,41 @@
 //! What the names in one `SELECT` stand for.
 
-use cadastre_model::Invalid;
+use cadastre_model::{Gap, GapKind};
 use sqlparser::ast::NamedWindowDefinition;
 
-use super::relation::{Column, Origins, Relation, Role, Unlisted, in_role, same_name};
+use super::{
+    origin::{Origin, Origins, member_of},
+    relation::{Column, Relation, Unlisted, same_name},
+};
 
 /// One item of a `FROM` clause.
+#[derive(Clone)]
 pub(super) struct Binding {
     /// Its alias, or else the parts of its name.
     pub name: Vec<String>,
     pub relation: Relation,
 }
 
-#[derive(Default)]
+/// When a name means an alias of the select list.
+#[derive(Default, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Aliases {
+    /// If no table can have it, as in `WHERE`.
+    #[default]
+    Last,
+    /// If no table is known to have it, as in `GROUP BY`.
+    AfterKnownColumns,
+    /// Always, as in `ORDER BY`.
+    First,
+}
+
+#[derive(Default, Clone)]
 pub(super) struct Scope<'a> {
     pub bindings: Vec<Binding>,
     /// The columns that `USING` has made one.
     pub joined: Vec<String>,
     /// The select list so far, which many dialects let later clauses refer to.
     pub selected: Relation,
-    /// Whether those come before the columns that a table may or may not have.
-    pub sees_selected: bool,
+    pub aliases: Aliases,
     pub windows: &'a [NamedWindowDefinition],
     pub outer: Option<&'a Scope<'a>>,
 }
@@ -30,11 +45,14 @@ impl<'a> Scope<'a> {
         Self { outer, ..Self::default() }
     }
 
-    /// A member of a structured column is made from the column.
-    pub fn column(&self, parts: &[&str]) -> Result<Origins, Invalid> {
-        let member = |origins, place: usize| match parts.len() > place + 1 {
-            true => in_role(origins, Role::Transformation).collect(),
-            false => origins,
+    pub fn with_columns_first(&self) -> Self {
+        Self { aliases: Aliases::AfterKnownColumns, ..self.clone() }
+    }
+
+    /// Where the answer is a guess, it also has [`Origin::any_of`] each table that may be meant.
+    pub fn column(&self, parts: &[&str]) -> Result<Origins, Gap> {
+        let member = |column: Origins, place: usize| {
+            parts[place + 1..].iter().fold(column, |value, name| member_of(value, name))
         };
         for scope in self.levels() {
             for split in (1..parts.len()).rev() {
@@ -44,13 +62,37 @@ impl<'a> Scope<'a> {
                 }
             }
         }
+        let name = parts[0];
+        let is_listed = || self.levels().any(|scope| scope.lists(name));
+        if let Some(row) = self.table(parts).filter(|_| !is_listed()) {
+            return Ok(row.as_struct());
+        }
         for scope in self.levels() {
-            if let Some(origins) = scope.unqualified(parts[0])? {
+            if let Some(mut origins) = scope.unqualified(name)? {
+                if !scope.lists(name) {
+                    origins.extend(scope.outer.iter().flat_map(|outer| outer.rivals(name)));
+                }
                 return Ok(member(origins, 0));
             }
         }
-        let row = self.table(parts).map(Relation::whole_row);
-        row.ok_or_else(|| Invalid(format!("none of its tables has {:.200}", parts.join("."))))
+        let detail = format!("none of its tables has {:.200}", parts.join("."));
+        let is_open = self.levels().flat_map(Scope::relations).any(Relation::is_open);
+        Err(Gap::new(
+            if is_open { GapKind::UnknownColumns } else { GapKind::SchemaMismatch },
+            detail,
+        ))
+    }
+
+    fn lists(&self, name: &str) -> bool {
+        self.selected.lists(name) || self.relations().any(|table| table.lists(name))
+    }
+
+    /// The tables, here and further out, that may have a column of this name.
+    fn rivals(&self, name: &str) -> Origins {
+        let tables = self.levels().flat_map(Scope::relations);
+        let found =
+            tables.flat_map(|table| table.column(name).unwrap_or_else(|| table.unknown_rest()));
+        found.map(|origin| Origin::any_of(origin.table)).collect()
     }
 
     pub fn table(&self, parts: &[&str]) -> Option<&Relation> {
@@ -108,25 +150,46 @@ impl<'a> Scope<'a> {
         named(|a, b| a == b).or_else(|| named(same_name)).map(|binding| &binding.relation)
     }
 
-    fn unqualified(&self, name: &str) -> Result<Option<Origins>, Invalid> {
+    fn unqualified(&self, name: &str) -> Result<Option<Origins>, Gap> {
         let gather = |found: Vec<Origins>| found.into_iter().reduce(|all, more| &all | &more);
+        let selected = self.selected.listed(name);
+        if self.aliases == Aliases::First && selected.is_some() {
+            return Ok(selected);
+        }
         if self.joined.iter().any(|joined| same_name(joined, name)) {
             return Ok(gather(self.relations().filter_map(|table| table.column(name)).collect()));
         }
         let listed = gather(self.relations().filter_map(|table| table.listed(name)).collect());
-        let selected = self.selected.listed(name);
-        if listed.is_some() || (self.sees_selected && selected.is_some()) {
-            return Ok(listed.or(selected));
+        if listed.is_some() {
+            return Ok(listed);
         }
-        let mut open = self.relations().filter(|relation| relation.is_open());
-        match (open.next(), open.next()) {
-            (Some(only), None) => Ok(only.assumed(name)),
-            (Some(_), Some(_)) if selected.is_none() => {
-                Err(Invalid(format!("{name:.200} could be a column of several of its tables")))
+        let open: Vec<_> = self.relations().filter(|relation| relation.is_open()).collect();
+        let unknown = || open.iter().flat_map(|table| table.unknown_rest());
+        let assumed = || gather(self.relations().filter_map(|table| table.assumed(name)).collect());
+        match (selected, open.as_slice()) {
+            (Some(mut alias), _) if self.aliases != Aliases::Last || open.len() != 1 => {
+                // A table whose columns are not known may have one that is called like the alias.
+                let is_own_name = alias.iter().any(|origin| same_name(&origin.column, name));
+                if !is_own_name {
+                    alias.extend(unknown());
+                }
+                Ok(Some(alias))
             }
-            _ => Ok(selected.or_else(|| {
-                gather(self.relations().filter_map(|function| function.assumed(name)).collect())
-            })),
+            (_, []) => Ok(assumed()),
+            (alias, [only]) => {
+                let mut found = only.assumed(name);
+                // An alias or a function may give it just as well.
+                let others = self.relations().flat_map(Relation::unlisted_values);
+                let others = others.chain(alias.iter().flatten());
+                let rivals = others.filter(|origin| !same_name(&origin.column, name));
+                let rivals = Vec::from_iter(rivals.map(|origin| Origin::any_of(origin.table)));
+                found.iter_mut().for_each(|found| found.extend(rivals.clone()));
+                Ok(found)
+            }
+            _ => {
+                let detail = format!("{name:.200} could be a column of several of its tables");
+                Err(Gap::new(GapKind::UnknownColumns, detail))
+            }
         }
     }
 }

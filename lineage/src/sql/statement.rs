@@ -1,288 +1,343 @@
-//! What each kind of statement writes.
+//! What each kind of statement writes. One that is not known to be harmless is a gap.
 
 use std::ops::ControlFlow;
 
-use cadastre_model::Invalid;
+use cadastre_model::Gap;
 use sqlparser::ast::{
-    AlterTableOperation, Assignment, AssignmentTarget, DoUpdate, Expr, FunctionArg,
-    FunctionArgExpr, FunctionArguments, Insert, Merge, MergeAction, MergeInsertKind,
-    MergeUpdateKind, OnConflict, OnConflictAction, OnInsert, Query, RenameTableNameKind as Renamed,
-    SetExpr, Statement, TableFactor, TableObject, Update, UpdateTableFromKind, visit_expressions,
+    AlterTable, AlterTableOperation as Alter, CreateTable, CreateTableLikeKind as Like, Expr,
+    HiveDistributionStyle, ObjectName, Query, RenameTableNameKind as Renamed, SelectInto, Set,
+    SetExpr, Statement, Value, visit_relations,
 };
 
 use super::{
-    relation::{Column, Origins, Relation, Role, Unlisted, same_name},
+    not_understood,
+    origin::{Origins, Role},
+    relation::{Column, Relation, Unlisted},
     scope::{Binding, Scope},
-    tracer::{Tracer, last_part, parts},
-    words,
-    written::{OFFERED, Pairing, Written, unknown_columns},
+    tracer::{Tracer, Uses, last_part, parts},
+    unknown_columns, words,
+    written::{Mode, Pairing, Written},
 };
 
+pub(super) type Writes = Result<Vec<Written>, Gap>;
+
 impl Tracer<'_> {
-    /// `None` for a statement that moves no data.
-    pub(super) fn statement(&mut self, statement: &Statement) -> Result<Option<Written>, Invalid> {
+    /// Empty for a statement that moves no data.
+    pub(super) fn statement(&mut self, statement: &Statement) -> Writes {
         match statement {
             Statement::Query(query) => self.bare(query),
             Statement::Insert(insert) => self.insert(insert),
-            Statement::Update(update) => self.update(update).map(Some),
-            Statement::Merge(merge) => self.merge(merge).map(Some),
+            Statement::Update(update) => self.update(update),
+            Statement::Delete(delete) => self.delete(delete),
+            Statement::Merge(merge) => self.merge(merge),
             Statement::CreateView(view) => {
                 let names = view.columns.iter().map(|column| column.name.value.clone()).collect();
-                self.filled(parts(&view.name), names, &view.query, Pairing::ByName).map(Some)
+                let written =
+                    self.filled(parts(&view.name), names, &view.query, Pairing::ByName)?;
+                Ok(vec![made(written, view.temporary)])
             }
-            Statement::CreateTable(table) => {
-                let names: Vec<_> =
-                    table.columns.iter().map(|column| column.name.value.clone()).collect();
-                if let Some(query) = &table.query {
-                    return self
-                        .filled(parts(&table.name), names, query, Pairing::ByName)
-                        .map(Some);
-                }
-                let columns =
-                    names.into_iter().map(|name| Column { name, origins: Origins::new() });
-                let empty = Relation { columns: columns.collect(), ..Relation::default() };
-                Ok(Some(Written::new(Some(parts(&table.name)), empty, Pairing::Given)))
+            Statement::CreateTable(table) => Ok(vec![self.create_table(table)?]),
+            Statement::Cache { table_name, query: Some(query), .. } => {
+                let written = self.filled(parts(table_name), Vec::new(), query, Pairing::ByName)?;
+                Ok(vec![made(written, true)])
             }
-            // A table that is built under another name, and then swapped in.
-            Statement::AlterTable(alter) => match alter.operations.as_slice() {
-                [
-                    AlterTableOperation::RenameTable {
-                        table_name: Renamed::To(new) | Renamed::As(new),
-                    },
-                ] => {
-                    let built = self.relation(&parts(&alter.name))?;
-                    Ok(Some(Written::new(Some(parts(new)), built, Pairing::Given)))
-                }
-                _ => Ok(None),
-            },
-            _ => Ok(None),
-        }
-    }
-
-    fn bare(&mut self, query: &Query) -> Result<Option<Written>, Invalid> {
-        match &*query.body {
-            SetExpr::Insert(inner) | SetExpr::Update(inner) | SetExpr::Merge(inner) => {
-                self.with(query.with.as_ref(), None, |tracer| tracer.statement(inner))
+            Statement::AlterTable(alter) => self.alter_table(alter),
+            Statement::RenameTable(renames) => {
+                renames.iter().map(|rename| self.copy(&rename.old_name, &rename.new_name)).collect()
             }
-            SetExpr::Delete(_) => Ok(None),
-            body => {
-                let into =
-                    if let SetExpr::Select(select) = body { select.into.as_ref() } else { None };
-                let target = into.and_then(|into| match into.targets.first()? {
-                    Expr::Identifier(name) => Some(vec![name.value.clone()]),
-                    Expr::CompoundIdentifier(names) => {
-                        Some(names.iter().map(|name| name.value.clone()).collect())
-                    }
-                    _ => None,
-                });
-                Ok(Some(Written::new(target, self.query(query, None)?, Pairing::ByName)))
+            Statement::Truncate(truncate) => {
+                let emptied =
+                    |name| Written::new(Some(parts(name)), Relation::default(), Pairing::Given);
+                let tables = truncate.table_names.iter().filter(|_| truncate.partitions.is_none());
+                Ok(tables.map(|table| emptied(&table.name).in_mode(Mode::Replace)).collect())
+            }
+            Statement::Set(set) => self.set_variables(set).map(|()| Vec::new()),
+            _ if moves_no_data(statement) => Ok(Vec::new()),
+            _ => {
+                let text = statement.to_string();
+                let verb = text.split_whitespace().next().unwrap_or_default();
+                Err(not_understood(format!("this {verb} statement is not traced")))
             }
         }
     }
 
-    fn insert(&mut self, insert: &Insert) -> Result<Option<Written>, Invalid> {
-        let (TableObject::TableName(name), Some(query)) = (&insert.table, &insert.source) else {
-            return Ok(None);
+    fn bare(&mut self, query: &Query) -> Writes {
+        if let SetExpr::Insert(inner)
+        | SetExpr::Update(inner)
+        | SetExpr::Merge(inner)
+        | SetExpr::Delete(inner) = &*query.body
+        {
+            return self.with(query.with.as_ref(), None, |tracer| tracer.statement(inner));
+        }
+        let result = self.query(query, None)?;
+        let into = select_into(&query.body);
+        let targets =
+            Vec::from_iter(into.iter().flat_map(|into| &into.targets).filter_map(name_in));
+        let is_variable =
+            |name: &Vec<String>| matches!(&name[..], [name] if self.is_variable(name));
+        if !targets.is_empty() && targets.iter().all(is_variable) {
+            for (place, name) in targets.iter().enumerate() {
+                // One variable may take a whole row.
+                let own =
+                    result.columns.get(place).filter(|_| targets.len() > 1 && result.is_closed());
+                let value = own.map_or_else(|| result.whole_row(), |column| column.origins.clone());
+                self.assign_variable(&name[0], &value | &result.conditions);
+            }
+            return Ok(Vec::new());
+        }
+        // T-SQL's `SELECT @a = b` reads as an alias.
+        let assigned =
+            Vec::from_iter(result.columns.iter().filter(|column| column.name.starts_with('@')));
+        for column in &assigned {
+            self.assign_variable(&column.name, &column.origins | &result.conditions);
+        }
+        if !assigned.is_empty() {
+            return Ok(Vec::new());
+        }
+        let written = Written::new(targets.into_iter().next(), result, Pairing::ByName);
+        Ok(vec![made(written, into.is_some_and(|into| into.temporary))])
+    }
+
+    fn create_table(&mut self, table: &CreateTable) -> Result<Written, Gap> {
+        let name = parts(&table.name);
+        let mut names =
+            Vec::from_iter(table.columns.iter().map(|column| column.name.value.clone()));
+        let written = if let Some(query) = &table.query {
+            self.filled(name, names, query, Pairing::ByName)?
+        } else if let Some(original) = &table.clone {
+            self.copy(original, &table.name)?
+        } else {
+            let mut is_open = table.inherits.is_some() || table.partition_of.is_some();
+            if let Some(Like::Plain(like) | Like::Parenthesized(like)) = &table.like {
+                // Only the names are taken, so the model is not read.
+                let uses = self.uses.clone();
+                let model = self.relation(&parts(&like.name))?;
+                self.uses = uses;
+                is_open |= model.is_open();
+                names.extend(model.columns.into_iter().map(|column| column.name));
+            }
+            if let HiveDistributionStyle::PARTITIONED { columns } = &table.hive_distribution {
+                let keys = columns.iter().map(|column| column.name.value.clone());
+                names.extend(Vec::from_iter(keys.filter(|key| !names.contains(key))));
+            }
+            let columns = self.columns(names, &Origins::new())?;
+            let unlisted = is_open.then_some(Unlisted::Foreign).into_iter().collect();
+            Written::new(
+                Some(name),
+                Relation { columns, unlisted, ..Relation::default() },
+                Pairing::Given,
+            )
         };
-        let pairing = if insert.by_name { Pairing::ByName } else { Pairing::ByPosition };
-        let names = insert.columns.iter().map(last_part).collect();
-        let mut written = self.filled(parts(name), names, query, pairing)?;
-        match &insert.on {
-            Some(OnInsert::OnConflict(OnConflict {
-                action: OnConflictAction::DoUpdate(update),
-                ..
-            })) => {
-                let alias = insert.table_alias.as_ref().map(|own| vec![own.alias.value.clone()]);
-                let relation = self.relation(&parts(name))?;
-                let target = Binding { name: alias.unwrap_or_else(|| parts(name)), relation };
-                self.upsert(update, target, &mut written)?;
+        let is_temporary = table.temporary || table.volatile;
+        let may_exist = table.if_not_exists && !is_temporary;
+        Ok(if may_exist { written } else { made(written, is_temporary) })
+    }
+
+    fn alter_table(&mut self, alter: &AlterTable) -> Writes {
+        let mut all = Vec::new();
+        for operation in &alter.operations {
+            match operation {
+                // A table is built under another name, and then swapped in.
+                Alter::RenameTable { table_name: Renamed::To(new) | Renamed::As(new) } => {
+                    all.push(self.copy(&alter.name, new)?);
+                }
+                Alter::SwapWith { table_name } => {
+                    all.extend([
+                        self.copy(table_name, &alter.name)?,
+                        self.copy(&alter.name, table_name)?,
+                    ]);
+                }
+                Alter::AddColumn { column_def, .. } => {
+                    if let Some(place) = self.temporary(&parts(&alter.name)) {
+                        let added =
+                            Column { name: column_def.name.value.clone(), origins: Origins::new() };
+                        self.temporaries[place].relation.columns.push(added);
+                    }
+                }
+                Alter::RenameColumn { .. }
+                | Alter::ChangeColumn { .. }
+                | Alter::DropColumn { .. }
+                | Alter::AttachPartition { .. }
+                | Alter::AttachPartitionOf { .. } => {
+                    return Err(not_understood(
+                        "this change of a table's columns or partitions is not traced",
+                    ));
+                }
+                _ => {}
             }
-            Some(OnInsert::DuplicateKeyUpdate(all)) if all.iter().any(reads_another_column) => {
-                return Err(Invalid(
-                    "ON DUPLICATE KEY UPDATE from another column is not traced".into(),
-                ));
-            }
-            _ => {}
         }
-        Ok(Some(written))
+        Ok(all)
     }
 
-    fn upsert(
-        &mut self,
-        update: &DoUpdate,
-        target: Binding,
-        written: &mut Written,
-    ) -> Result<(), Invalid> {
-        let relation =
-            Relation { unlisted: [Unlisted::Table(OFFERED)].into(), ..Relation::default() };
-        // Further out, since a bare name is the target's.
-        let offered = Binding { name: vec!["excluded".into()], relation };
-        let outer = Scope { bindings: vec![offered], ..Scope::default() };
-        let scope = Scope { bindings: vec![target], ..Scope::inside(Some(&outer)) };
-        let conditions = self.origins(&update.selection, Role::Filter, &scope)?;
-        written.assigned = self.assign(&update.assignments, &scope)?;
-
-        // Placing looks each of these up in the new rows, and copies what it finds.
-        let row = &written.relation;
-        let names = conditions.len()
-            + written.assigned.iter().map(|column| column.origins.len()).sum::<usize>();
-        let widest = row.columns.iter().map(|column| column.origins.len()).max().unwrap_or(0);
-        self.spend(row.cost_of_finding(names) + names * widest)?;
-        written.relation.conditions.extend(conditions);
-        Ok(())
+    fn copy(&mut self, from: &ObjectName, to: &ObjectName) -> Result<Written, Gap> {
+        let rows = self.relation(&parts(from))?;
+        Ok(Written::new(Some(parts(to)), rows, Pairing::Given).in_mode(Mode::Replace))
     }
 
-    fn filled(
+    pub(super) fn filled(
         &mut self,
         target: Vec<String>,
         names: Vec<String>,
         query: &Query,
         unless_named: Pairing,
-    ) -> Result<Written, Invalid> {
-        let mut relation = self.query(query, None)?;
-        let pairing = if names.len() == relation.columns.len() && !names.is_empty() {
-            relation.rename(names);
-            relation.unlisted.clear();
-            Pairing::Given
-        } else if names.is_empty() || unless_named == Pairing::ByName {
-            unless_named
-        } else {
-            return Err(unknown_columns());
+    ) -> Result<Written, Gap> {
+        let rows = self.query(query, None)?;
+        named(target, names, rows, unless_named)
+    }
+
+    /// `DROP TABLE` lets a temporary table's name be used for something else.
+    pub(super) fn drop_temporaries(&mut self, statement: &Statement, other_uses: &mut Uses) {
+        let Statement::Drop { names, .. } = statement else { return };
+        for name in names {
+            if let Some(place) = self.temporary(&parts(name)) {
+                self.forget_uses(place, other_uses);
+                self.temporaries.remove(place);
+            }
+        }
+    }
+
+    fn set_variables(&mut self, set: &Set) -> Result<(), Gap> {
+        let (names, values): (Vec<_>, Vec<_>) = match set {
+            Set::SingleAssignment { variable, values, .. } => {
+                (vec![variable], values.iter().collect())
+            }
+            Set::ParenthesizedAssignments { variables, values } => {
+                (variables.iter().collect(), values.iter().collect())
+            }
+            Set::MultipleAssignments { assignments } => {
+                assignments.iter().map(|one| (&one.name, &one.value)).unzip()
+            }
+            _ => return Ok(()),
         };
-        Ok(Written::new(Some(target), relation, pairing))
+        let values: Vec<_> =
+            values.into_iter().map(|value| self.lone_value(value)).collect::<Result<_, _>>()?;
+        for (place, name) in names.iter().enumerate() {
+            let own = if names.len() == values.len() { &values[place..=place] } else { &values };
+            self.assign_variable(&last_part(name), own.iter().flatten().cloned().collect());
+        }
+        Ok(())
     }
 
-    fn update(&mut self, update: &Update) -> Result<Written, Invalid> {
-        let (mut scope, mut relation) = (Scope::default(), Relation::default());
-        let others = update.from.iter().flat_map(|from| match from {
-            UpdateTableFromKind::BeforeSet(tables) | UpdateTableFromKind::AfterSet(tables) => {
-                tables
-            }
-        });
-        for tables in [&update.table].into_iter().chain(others) {
-            relation.conditions.extend(self.tables(tables, &mut scope)?);
+    /// A value outside any query. Its bare words are variables or settings, not columns.
+    pub(super) fn lone_value(&mut self, value: &Expr) -> Result<Origins, Gap> {
+        let mut scope = Scope::default();
+        if visit_relations(value, |_| ControlFlow::Break(())).is_continue() {
+            let relation = Relation { unlisted: [Unlisted::Foreign].into(), ..Relation::default() };
+            scope.bindings.push(Binding { name: Vec::new(), relation });
         }
-        relation.conditions.extend(self.origins(&update.selection, Role::Filter, &scope)?);
-        let assigned = self.assign(&update.assignments, &scope)?;
-        let target = name_of(&update.table.relation);
-        Ok(Written { assigned, ..Written::new(target, relation, Pairing::Given) })
+        self.origins(value, Role::Identity, &scope)
     }
 
-    fn merge(&mut self, merge: &Merge) -> Result<Written, Invalid> {
-        let (mut scope, mut relation) = (Scope::default(), Relation::default());
-        relation.conditions.extend(self.factor(&merge.source, &mut scope)?);
-        let (mut pairing, mut assigned) = (Pairing::Given, Vec::new());
-        // New rows have only the source to draw on.
-        for clause in &merge.clauses {
-            match &clause.action {
-                MergeAction::Insert(insert) => match &insert.kind {
-                    MergeInsertKind::Values(values) => {
-                        let mut inserted = self.values(values, &scope)?;
-                        if insert.columns.is_empty() {
-                            pairing = Pairing::ByPosition;
-                            self.unite(&mut relation, inserted, false)?;
-                        } else {
-                            inserted.rename(insert.columns.iter().map(last_part));
-                            assigned.extend(inserted.columns);
-                        }
-                    }
-                    MergeInsertKind::Row | MergeInsertKind::Wildcard => {
-                        let all = self.everything(&scope)?;
-                        self.unite(&mut relation, all, true)?;
-                    }
-                },
-                MergeAction::Update(update) if update.kind == MergeUpdateKind::Wildcard => {
-                    let all = self.everything(&scope)?;
-                    self.unite(&mut relation, all, true)?;
-                }
-                _ => {}
-            }
-        }
-        self.factor(&merge.table, &mut scope)?;
-        relation.conditions.extend(self.origins(&merge.on, Role::Join, &scope)?);
-        for clause in &merge.clauses {
-            relation.conditions.extend(self.origins(&clause.predicate, Role::Filter, &scope)?);
-            if let MergeAction::Update(update) = &clause.action
-                && let MergeUpdateKind::Set(assignments) = &update.kind
-            {
-                assigned.extend(self.assign(assignments, &scope)?);
-            }
-        }
-        Ok(Written { assigned, ..Written::new(name_of(&merge.table), relation, pairing) })
+    /// Its values add up, since an assignment may be under a condition.
+    pub(super) fn assign_variable(&mut self, name: &str, value: Origins) {
+        self.variables.entry(words::variable_name(name)).or_default().extend(value);
     }
 
-    fn assign(
-        &mut self,
-        assignments: &[Assignment],
-        scope: &Scope,
-    ) -> Result<Vec<Column>, Invalid> {
-        let mut columns = Vec::new();
-        for Assignment { target, value } in assignments {
-            let names = match target {
-                AssignmentTarget::ColumnName(name) => std::slice::from_ref(name),
-                AssignmentTarget::Tuple(names) => names,
-            };
-            let values = match (row_items(value), value) {
-                (Some(items), _) if names.len() > 1 => items
-                    .into_iter()
-                    .map(|item| self.origins(item, Role::Identity, scope))
-                    .collect::<Result<_, _>>()?,
-                (_, Expr::Subquery(query)) if names.len() > 1 => {
-                    let Relation { columns, conditions, .. } = self.query(query, Some(scope))?;
-                    self.spend(columns.len() * conditions.len())?;
-                    columns.iter().map(|column| &column.origins | &conditions).collect()
-                }
-                _ => {
-                    let origins = self.origins(value, Role::Identity, scope)?;
-                    self.spend(names.len() * origins.len())?;
-                    vec![origins; names.len()]
-                }
-            };
-            columns.extend(
-                names
-                    .iter()
-                    .zip(values)
-                    .map(|(name, origins)| Column { name: last_part(name), origins }),
-            );
-        }
-        Ok(columns)
+    fn is_variable(&self, name: &str) -> bool {
+        name.starts_with(['@', ':']) || self.variables.contains_key(&words::variable_name(name))
     }
 }
 
-/// Those of `(a, b)` or `ROW(a, b)`.
-fn row_items(value: &Expr) -> Option<Vec<&Expr>> {
-    match value {
-        Expr::Tuple(items) => Some(items.iter().collect()),
-        Expr::Function(call) if same_name(&last_part(&call.name), "row") => {
-            let FunctionArguments::List(list) = &call.args else { return None };
-            let items = list.args.iter().map(|argument| match argument {
-                FunctionArg::Unnamed(FunctionArgExpr::Expr(item)) => Some(item),
-                _ => None,
-            });
-            items.collect()
+/// Rows for a target, under the names that the statement lists, if it lists any.
+pub(super) fn named(
+    target: Vec<String>,
+    names: Vec<String>,
+    mut rows: Relation,
+    unless_named: Pairing,
+) -> Result<Written, Gap> {
+    let pairing = if names.is_empty() {
+        unless_named
+    } else if names.len() == rows.columns.len() {
+        rows.rename(names);
+        rows.unlisted.clear();
+        Pairing::Given
+    } else if unless_named == Pairing::ByName
+        && rows.is_closed()
+        && names.len() < rows.columns.len()
+    {
+        rows.rename(names);
+        Pairing::ByName
+    } else {
+        return Err(unknown_columns());
+    };
+    Ok(Written::new(Some(target), rows, pairing))
+}
+
+fn made(written: Written, is_temporary: bool) -> Written {
+    let is_marked = written.target.as_deref().is_some_and(words::is_temporary_name);
+    written.in_mode(if is_temporary || is_marked { Mode::Temporary } else { Mode::Replace })
+}
+
+fn select_into(mut body: &SetExpr) -> Option<&SelectInto> {
+    loop {
+        match body {
+            SetExpr::Select(select) => return select.into.as_ref(),
+            SetExpr::SetOperation { left, .. } => body = left,
+            _ => return None,
         }
+    }
+}
+
+fn name_in(target: &Expr) -> Option<Vec<String>> {
+    match target {
+        Expr::Identifier(name) => Some(vec![name.value.clone()]),
+        Expr::CompoundIdentifier(names) => {
+            Some(names.iter().map(|name| name.value.clone()).collect())
+        }
+        Expr::Value(literal) => match &literal.value {
+            Value::Placeholder(name) => Some(vec![name.clone()]),
+            _ => None,
+        },
         _ => None,
     }
 }
 
-/// One that does not, like `b = b + VALUES(b)`, adds nothing to what is inserted.
-fn reads_another_column(Assignment { target, value }: &Assignment) -> bool {
-    let AssignmentTarget::ColumnName(own) = target else { return true };
-    let own = last_part(own);
-    let search = visit_expressions(value, |part: &Expr| {
-        let column = match part {
-            Expr::Identifier(name) if !words::is_no_column(&name.value) => Some(name),
-            Expr::CompoundIdentifier(names) => names.last(),
-            _ => None,
-        };
-        match column {
-            Some(name) if !same_name(&name.value, &own) => ControlFlow::Break(()),
-            _ => ControlFlow::Continue(()),
-        }
-    });
-    search.is_break()
-}
-
-fn name_of(factor: &TableFactor) -> Option<Vec<String>> {
-    if let TableFactor::Table { name, .. } = factor { Some(parts(name)) } else { None }
+fn moves_no_data(statement: &Statement) -> bool {
+    use Statement as S;
+    let is_of_session = matches!(
+        statement,
+        S::Use(_)
+            | S::AlterSession { .. }
+            | S::Reset(_)
+            | S::Pragma { .. }
+            | S::Install { .. }
+            | S::Load { .. }
+    );
+    let is_of_transaction = matches!(
+        statement,
+        S::StartTransaction { .. }
+            | S::Commit { .. }
+            | S::Rollback { .. }
+            | S::Savepoint { .. }
+            | S::ReleaseSavepoint { .. }
+            | S::Lock(_)
+            | S::LockTables { .. }
+            | S::UnlockTables
+    );
+    let is_upkeep = matches!(
+        statement,
+        S::Analyze(_)
+            | S::Vacuum(_)
+            | S::OptimizeTable { .. }
+            | S::Msck(_)
+            | S::CreateIndex(_)
+            | S::CreateSchema { .. }
+            | S::CreateSequence { .. }
+            | S::Drop { .. }
+            | S::Comment { .. }
+            | S::Grant(_)
+            | S::Revoke(_)
+            | S::Cache { .. }
+            | S::UNCache { .. }
+    );
+    let is_message = matches!(
+        statement,
+        S::Print(_)
+            | S::Raise(_)
+            | S::RaisError { .. }
+            | S::Throw(_)
+            | S::Return(_)
+            | S::NOTIFY { .. }
+    );
+    is_of_session || is_of_transaction || is_upkeep || is_message
 }

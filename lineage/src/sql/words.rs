@@ -2,9 +2,9 @@
 
 use sqlparser::ast::{Expr, FunctionArg, FunctionArgExpr};
 
-use super::relation::Role;
+use super::origin::Role;
 
-const COUNTS: &str = "count count_if countif approx_count_distinct uniq uniqexact";
+const COUNTS: &str = "count count_big count_if countif approx_count_distinct uniq uniqexact";
 const AGGREGATES: &str = "sum avg min max median mode stddev stddev_pop stddev_samp variance \
     var_pop var_samp corr any_value every bool_and bool_or bit_and bit_or array_agg string_agg \
     listagg group_concat json_agg jsonb_agg json_object_agg jsonb_object_agg collect_list \
@@ -16,6 +16,14 @@ const NILADIC: &str = "current_user session_user current_role current_schema cur
     current_date current_time current_timestamp sysdate default";
 const PSEUDO_COLUMNS: &str = "rowid oid ctid tableoid xmin xmax rownum level nextval currval \
     _partitiontime _partitiondate _table_suffix _file_name _metadata";
+
+const TABLE_FUNCTIONS: &str = "unnest flatten split_to_table strtok_split_to_table string_split \
+    string_to_table explode explode_outer posexplode posexplode_outer inline inline_outer stack \
+    openjson range sequence numbers generator values each";
+const TABLE_FUNCTION_STARTS: [&str; 4] = ["json", "generate_", "regexp_", "variant_explode"];
+/// The schemas and prefixes of functions that come with a system.
+const BUILT_IN_SCHEMAS: &str = "pg_catalog sys safe net keys aead hll_count kll_quantiles";
+const TEMPORARY_SCHEMAS: &str = "pg_temp _session";
 
 fn is_among(words: &str, word: &str) -> bool {
     words.split(' ').any(|known| known.eq_ignore_ascii_case(word))
@@ -32,6 +40,41 @@ pub(super) fn role_in(function: &str) -> Role {
 
 pub(super) fn is_conditional(function: &str) -> bool {
     is_among("if iff iif", function)
+}
+
+/// Whether a function gives its only argument's value, or a list of those, with all its members.
+pub(super) fn keeps_members(function: &str) -> bool {
+    is_among(
+        "array_agg any_value collect_list collect_set first last first_value last_value",
+        function,
+    )
+}
+
+pub(super) fn is_built_in_table_function(function: &str) -> bool {
+    let function = function.to_lowercase();
+    is_among(TABLE_FUNCTIONS, &function)
+        || TABLE_FUNCTION_STARTS.iter().any(|start| function.starts_with(start))
+}
+
+/// Built-in functions are called without a schema, or with one of a few.
+pub(super) fn is_user_defined(function: &[String]) -> bool {
+    matches!(function, [.., schema, _] if !is_among(BUILT_IN_SCHEMAS, schema))
+}
+
+pub(super) fn variable_name(written: &str) -> String {
+    written.trim_start_matches(['@', '$', ':']).to_lowercase()
+}
+
+pub(super) fn without_temporary_schema(name: &[String]) -> &[String] {
+    match name {
+        [schema, _] if is_among(TEMPORARY_SCHEMAS, schema) => &name[1..],
+        _ => name,
+    }
+}
+
+pub(super) fn is_temporary_name(name: &[String]) -> bool {
+    without_temporary_schema(name).len() < name.len()
+        || name.last().is_some_and(|last| last.starts_with('#'))
 }
 
 /// A variable, or a function that is called without brackets.

@@ -1,8 +1,12 @@
 //! What a statement writes, and how its columns find their places in the target.
 
-use cadastre_model::Invalid;
+use cadastre_model::{Gap, GapKind};
 
-use super::relation::{Column, Origins, Relation, Unlisted, in_role, same_name};
+use super::{
+    origin::{Origins, Role, in_role},
+    relation::{Column, Relation, Unlisted, same_name},
+    unknown_columns,
+};
 
 /// In place of a table's number: the row that an upsert offers. Its columns have no names until
 /// they are placed.
@@ -17,6 +21,19 @@ pub(super) struct Written {
     pub pairing: Pairing,
     /// What is set in rows that are there, under the target's names.
     pub assigned: Vec<Column>,
+    /// The target's columns that have no place among the new rows': its static partitions.
+    pub fixed: Vec<String>,
+    pub mode: Mode,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mode {
+    /// It adds, changes or deletes rows.
+    Change,
+    /// It makes the target, or throws its rows away first.
+    Replace,
+    /// It makes a temporary table, which hides any other of its name.
+    Temporary,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,16 +42,35 @@ pub(super) enum Pairing {
     Given,
     ByName,
     ByPosition,
+    /// By position, and the last columns may be left out.
+    FromTheFirst,
 }
 
 impl Written {
     pub fn new(target: Option<Vec<String>>, relation: Relation, pairing: Pairing) -> Self {
-        Self { target, relation, pairing, assigned: Vec::new() }
+        Self {
+            target,
+            relation,
+            pairing,
+            assigned: Vec::new(),
+            fixed: Vec::new(),
+            mode: Mode::Change,
+        }
+    }
+
+    pub fn is_by_position(&self) -> bool {
+        matches!(self.pairing, Pairing::ByPosition | Pairing::FromTheFirst)
+    }
+
+    pub fn in_mode(self, mode: Mode) -> Self {
+        Self { mode, ..self }
     }
 
     /// The result under the names that a target has, which may be only some of its own.
-    pub fn placed(self, names: &[String], is_complete: bool) -> Result<Relation, Invalid> {
-        let Self { mut relation, pairing, mut assigned, .. } = self;
+    pub fn placed(self, names: &[String], is_complete: bool) -> Result<Relation, Gap> {
+        let Self { mut relation, pairing, mut assigned, fixed, .. } = self;
+        let is_fixed = |name: &&String| fixed.iter().any(|fixed| same_name(fixed, name));
+        let names = &Vec::from_iter(names.iter().filter(|name| !is_fixed(name)).cloned());
         let spelled = |name: &str| {
             names
                 .iter()
@@ -52,21 +88,31 @@ impl Written {
         let by_position = match pairing {
             Pairing::Given => false,
             Pairing::ByName => {
-                count == names.len() && relation.columns.iter().enumerate().all(in_place)
+                let is_whole = count == names.len() && !is_open;
+                is_whole && relation.columns.iter().enumerate().all(in_place)
             }
-            Pairing::ByPosition if count == names.len() => true,
-            // `INSERT ... SELECT *` copies between tables that are alike.
-            Pairing::ByPosition if is_open => false,
-            Pairing::ByPosition if is_complete && count < names.len() => true,
-            Pairing::ByPosition if relation.whole_row().is_empty() => false,
-            Pairing::ByPosition => {
-                return Err(Invalid(
-                    "it fills by position a table whose columns are not known".into(),
-                ));
+            _ if count == names.len() && count > 0 => true,
+            // `INSERT ... SELECT *` copies between tables that are alike. Its source has a gap.
+            _ if is_open && is_plain_copy(&relation) => false,
+            Pairing::FromTheFirst
+                if is_complete && count < names.len() && relation.unlisted.is_empty() =>
+            {
+                true
+            }
+            _ if relation.whole_row().is_empty() => false,
+            _ if is_open => return Err(unknown_columns()),
+            _ if is_complete => {
+                let detail =
+                    format!("it gives {count} values to a table of {} columns", names.len());
+                return Err(Gap::new(GapKind::SchemaMismatch, detail));
+            }
+            _ => {
+                let detail = "it fills by position a table whose columns are not known";
+                return Err(Gap::new(GapKind::UnknownColumns, detail));
             }
         };
         if by_position {
-            relation.rename(names.to_vec());
+            relation.rename(names.clone());
         }
 
         for column in &mut assigned {
@@ -102,6 +148,13 @@ fn through_offered(origins: Origins, row: &Relation) -> Origins {
     all
 }
 
-pub(super) fn unknown_columns() -> Invalid {
-    Invalid("it selects * from a table whose columns are not known".into())
+/// Whether all its columns are those of tables that it selects `*` from.
+fn is_plain_copy(relation: &Relation) -> bool {
+    relation.columns.iter().all(|column| {
+        !column.origins.is_empty()
+            && column.origins.iter().all(|origin| {
+                let is_starred = relation.unlisted.contains(&Unlisted::Table(origin.table));
+                is_starred && origin.role == Role::Identity && origin.column == column.name
+            })
+    })
 }

@@ -1,7 +1,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use cadastre_lineage::{
-    Flow, Ledger, Run,
+    Account, Flow, Ledger, Run,
     RunState::{self, Abort, Complete, Fail, Other, Running, Start},
 };
 use cadastre_model::Timestamp;
@@ -18,12 +18,12 @@ fn day(number: i64) -> Timestamp {
     Timestamp::from_millis(number * 86_400_000)
 }
 
-fn flows(inputs: &[u8]) -> Vec<Flow> {
-    inputs.iter().map(|input| Flow { from: id(*input), to: id(0), column: None }).collect()
+fn flows(inputs: &[u8]) -> Account {
+    Account::of(inputs.iter().map(|input| Flow { from: id(*input), to: id(0), column: None }))
 }
 
 fn inputs(ledger: &Ledger) -> Vec<u128> {
-    ledger.edges(WEEK).iter().map(|edge| edge.from.as_u128()).collect()
+    ledger.edges(id(0), WEEK).iter().map(|edge| edge.from.as_u128()).collect()
 }
 
 fn replay(events: &[Sent]) -> (Vec<u128>, BTreeMap<u8, Run>) {
@@ -32,6 +32,7 @@ fn replay(events: &[Sent]) -> (Vec<u128>, BTreeMap<u8, Run>) {
         let told = Run::new(number.to_string(), day(*time), Some(*state));
         let run = runs.remove(number).into_iter().fold(told, Run::merge);
         ledger.report(&run, day(*time), flows(named), WEEK);
+        ledger.compact(id(0));
         runs.insert(*number, run);
     }
     (inputs(&ledger), runs)

@@ -2,6 +2,7 @@
 
 mod events;
 mod ledger;
+mod scripts;
 mod sql;
 mod walks;
 

@@ -1,11 +1,11 @@
-use cadastre_lineage::sql::{Sql, Table, only_fit};
+use cadastre_lineage::sql::{Sql, Table, Traced, only_fit};
 use cadastre_model::{AssetName, Input};
 
 /// Each table has the columns after its colon. Without any, they are not known.
-fn table(spec: &str) -> Table {
+pub fn table(spec: &str) -> Table {
     let (name, columns) = spec.split_once(':').unwrap_or((spec, ""));
     let columns: Vec<_> = columns.split_whitespace().map(String::from).collect();
-    Table { name: AssetName::new("db", name), is_complete: !columns.is_empty(), columns }
+    Table::with_columns(AssetName::new("db", name), columns)
 }
 
 fn resolve(name: &[String]) -> Option<Table> {
@@ -14,17 +14,21 @@ fn resolve(name: &[String]) -> Option<Table> {
     only_fit(&known.map(table), name).cloned()
 }
 
-/// Like `orders.total>sum:AGGREGATION`, and without `>` where it bears on the whole.
-fn edges(inputs: &[Input]) -> String {
+/// Like `orders.total>sum:AGGREGATION`, without `>` where it bears on the whole, and with `orders?`
+/// for an input that is not complete.
+pub fn edges(inputs: &[Input]) -> String {
     let mut lines = Vec::new();
-    for Input { name, columns, .. } in inputs {
+    for Input { name, columns, complete, .. } in inputs {
         let name = name.trim_start_matches("shop.");
-        lines.extend(columns.is_empty().then(|| name.to_owned()));
+        lines.extend((!complete).then(|| format!("{name}?")));
+        lines.extend((*complete && columns.is_empty()).then(|| name.to_owned()));
         for link in columns {
             let to = link.to.as_ref().map(|to| format!(">{to}")).unwrap_or_default();
             let roles = link.transformations.iter().filter_map(|done| done.subtype.clone());
-            let roles: String =
-                roles.filter(|role| role != "IDENTITY").map(|role| format!(":{role}")).collect();
+            let roles: String = roles
+                .filter(|role| role != "IDENTITY" && role != "REFERENCE")
+                .map(|role| format!(":{role}"))
+                .collect();
             lines.push(format!("{name}.{}{to}{roles}", link.from));
         }
     }
@@ -32,24 +36,32 @@ fn edges(inputs: &[Input]) -> String {
     lines.join(" ")
 }
 
+pub fn of_only_output(traced: &Traced) -> String {
+    assert_eq!(traced.outputs.len(), 1, "{traced:?}");
+    edges(&traced.outputs[0].inputs)
+}
+
 #[track_caller]
 fn check(view: &str, text: &str, expected: &str) {
-    let definition = Sql { text, dialect: "" }.define(&table(view), &resolve);
-    assert_eq!((edges(&definition.inputs).as_str(), definition.untraced), (expected, None));
+    let traced = Sql { text, dialect: "" }.define(&table(view), &resolve);
+    assert_eq!((of_only_output(&traced).as_str(), traced.gap), (expected, None));
 }
 
 #[track_caller]
 fn check_fallback(text: &str, cause: &str, tables: &str) {
-    let definition = Sql { text, dialect: "postgres" }.define(&table("v"), &resolve);
-    let reason = definition.untraced.unwrap().0;
+    let traced = Sql { text, dialect: "postgres" }.define(&table("v"), &resolve);
+    let reason = &traced.untraced().unwrap().detail;
     assert!(reason.contains(cause), "{reason}");
-    assert_eq!(edges(&definition.inputs), tables);
+    assert_eq!(
+        of_only_output(&traced),
+        Vec::from_iter(tables.split(' ').map(|name| format!("{name}?"))).join(" ")
+    );
 }
 
 #[track_caller]
 fn check_writes(text: &str, expected: &str) {
-    let writes = Sql { text, dialect: "" }.writes(&[table("shop.out: a b")], &resolve).unwrap();
-    assert_eq!(writes.iter().map(|(_, inputs)| edges(inputs)).collect::<Vec<_>>(), [expected]);
+    let traced = Sql { text, dialect: "" }.writes(&[table("shop.out: a b")], &resolve);
+    assert_eq!((of_only_output(&traced).as_str(), traced.gap), (expected, None));
 }
 
 #[test]
@@ -70,8 +82,8 @@ fn stars_pass_through_ctes_and_subqueries() {
         "WITH a AS (SELECT * FROM people), b(x, y) AS (SELECT id, name FROM a) SELECT * FROM (SELECT y FROM b) s",
         "people.id people.name>y",
     );
-    check("v", "SELECT * EXCEPT (boss) FROM people", "people.id>id people.name>name");
-    check("v: A b", "SELECT * FROM raw", "raw.A>A raw.b>b");
+    check("v", "SELECT * EXCEPT (boss) FROM people", "people.boss people.id>id people.name>name");
+    check("v: A b", "SELECT * FROM raw", "raw.A>A raw.b>b raw?");
 }
 
 #[test]
@@ -79,7 +91,7 @@ fn unions_pair_by_position_and_except_only_filters() {
     check(
         "v",
         "SELECT id FROM people UNION SELECT buyer FROM orders EXCEPT SELECT x FROM raw",
-        "orders.buyer>id people.id>id raw.x:FILTER",
+        "orders.buyer:DISTINCT orders.buyer>id people.id:DISTINCT people.id>id raw.x:FILTER",
     );
 }
 
@@ -104,7 +116,7 @@ fn a_cte_recurs_without_the_keyword_unless_it_means_a_table() {
     let shadowing = text("people");
     check("v", &shadowing, "orders.buyer orders.id>id people.boss>id people.id");
     let definition = Sql { text: &shadowing, dialect: "sqlite" }.define(&table("v"), &resolve);
-    assert_eq!(edges(&definition.inputs), "orders.buyer>id orders.id>id");
+    assert_eq!(of_only_output(&definition), "orders.buyer>id orders.id>id");
 }
 
 #[test]
@@ -148,7 +160,7 @@ fn units_and_unnested_items_are_not_columns() {
     check(
         "v",
         "SELECT i AS item FROM raw, unnest(raw.items) AS i",
-        "raw.items>item:TRANSFORMATION",
+        "raw.items:UNNEST raw.items>item:TRANSFORMATION",
     );
     check("v", "SELECT r.items[1].sku AS s FROM raw r", "raw.items>s:TRANSFORMATION");
 }
@@ -192,7 +204,7 @@ fn short_sql_that_searches_wide_results_is_refused() {
     let doubling: String =
         (0..13).map(|n| format!(", c{} AS (SELECT *, * FROM c{n})", n + 1)).collect();
     for query in [
-        "SELECT * FROM c13 UNION SELECT * FROM c12".to_owned(),
+        "SELECT * FROM c13 UNION BY NAME SELECT * FROM c12".to_owned(),
         "SELECT 1 FROM c13 a NATURAL JOIN c13 b".to_owned(),
         format!("SELECT 1{} FROM c13", ", f(*)".repeat(100)),
     ] {
@@ -214,8 +226,9 @@ fn a_table_of_two_thousand_columns_is_traced() {
     for (text, tables) in [(&ctes, 1), (&months, 24)] {
         let definition =
             Sql { text, dialect: "" }.define(&wide("v"), &|name: &[String]| Some(wide(&name[0])));
-        let links = Vec::from_iter(definition.inputs.iter().map(|input| input.columns.len()));
-        assert_eq!((definition.untraced, links), (None, vec![2000; tables]));
+        let links =
+            Vec::from_iter(definition.outputs[0].inputs.iter().map(|input| input.columns.len()));
+        assert_eq!((definition.gap, links), (None, vec![2000; tables]));
     }
 }
 
@@ -246,7 +259,7 @@ fn a_row_is_assigned_item_by_item() {
                 "INSERT INTO out SELECT id, name FROM people WHERE true ON CONFLICT (a)
                  DO UPDATE SET (a, b) = {row}(excluded.a, excluded.b)"
             ),
-            "people.id>a people.name>b",
+            "people.id:JOIN people.id>a people.name>b",
         );
     }
 }
@@ -259,7 +272,7 @@ fn an_upsert_reads_the_row_that_it_offers() {
                 "INSERT INTO out {columns} SELECT id, name FROM people WHERE true ON CONFLICT (a)
                  DO UPDATE SET b = b || excluded.a WHERE excluded.b <> out.b"
             ),
-            "people.id>a people.id>b:TRANSFORMATION people.name:FILTER people.name>b",
+            "people.id:JOIN people.id>a people.id>b:TRANSFORMATION people.name:FILTER people.name>b",
         );
     }
     let mysql = |set: &str| {
@@ -277,7 +290,7 @@ fn a_column_named_like_a_unit_is_a_column_in_any_other_place() {
         check("v", &format!("SELECT {call} AS d FROM orders"), "orders.day>d:TRANSFORMATION");
     }
     let sql = Sql { text: "SELECT date_trunc(day, month) AS d FROM orders", dialect: "bigquery" };
-    assert_eq!(edges(&sql.define(&table("v"), &resolve).inputs), "orders.day>d:TRANSFORMATION");
+    assert_eq!(of_only_output(&sql.define(&table("v"), &resolve)), "orders.day>d:TRANSFORMATION");
 }
 
 #[test]
@@ -299,11 +312,15 @@ fn no_column_is_invented_for_a_table_whose_own_are_unknown() {
     check(
         "v",
         "SELECT value AS s FROM raw, LATERAL flatten(input => items)",
-        "raw.items>s:TRANSFORMATION",
+        "raw.items:UNNEST raw.items>s:TRANSFORMATION",
     );
-    check("v", "SELECT i.sku FROM raw r, r.items i", "raw.items>sku:TRANSFORMATION");
-    check("v", "SELECT x AS a, a AS b FROM raw", "raw.x>a raw.x>b");
-    check("v: a", "SELECT * FROM raw UNION ALL SELECT * FROM log", "log.a>a raw.a>a");
+    check(
+        "v",
+        "SELECT i.sku FROM raw r, r.items i",
+        "raw.items:UNNEST raw.items>sku:TRANSFORMATION",
+    );
+    check("v", "SELECT x AS a, a AS b FROM raw", "raw.x>a raw.x>b raw?");
+    check("v: a", "SELECT * FROM raw UNION ALL SELECT * FROM log", "log.a>a log? raw.a>a raw?");
     check_fallback("SELECT id FROM people UNION SELECT * FROM raw", "not known", "people raw");
     check_fallback("SELECT x FROM (SELECT * FROM raw, log) s", "has x", "log raw");
 }
@@ -316,7 +333,7 @@ fn scripts_are_followed_to_the_output() {
     );
     check_writes(
         "INSERT INTO out (a) SELECT name FROM people; SELECT id AS b FROM orders",
-        "people.name>a",
+        "orders.id people.name>a",
     );
     check_writes(
         "MERGE INTO out USING people p ON false WHEN NOT MATCHED THEN INSERT VALUES (p.name, p.id)",
@@ -334,11 +351,9 @@ fn scripts_are_followed_to_the_output() {
 }
 
 #[test]
-fn a_write_that_cannot_be_placed_is_refused() {
-    for text in ["INSERT INTO out SELECT name FROM people", "DELETE FROM out"] {
-        assert!(
-            Sql { text, dialect: "" }.writes(&[table("shop.out")], &resolve).is_err(),
-            "{text}"
-        );
-    }
+fn a_write_that_cannot_be_placed_gives_its_tables_alone() {
+    let sql = Sql { text: "INSERT INTO out SELECT name FROM people", dialect: "" };
+    let traced = sql.writes(&[table("shop.out")], &resolve);
+    assert_eq!(of_only_output(&traced), "people?");
+    assert!(traced.untraced().unwrap().detail.starts_with("line 1: it fills by position"));
 }

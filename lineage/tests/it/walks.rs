@@ -1,4 +1,4 @@
-use cadastre_lineage::{Asserter, Edge, Graph, Heading, Walk, Walked};
+use cadastre_lineage::{Asserter, Coverage, Edge, Graph, Heading, Walk, Walked};
 use cadastre_model::{ColumnLink, Origin};
 
 use crate::id;
@@ -6,7 +6,7 @@ use crate::id;
 const PERSON: Asserter = Asserter::Origin(Origin::Person);
 
 fn table(from: u8, to: u8) -> Edge {
-    Edge { from: id(from), to: id(to), columns: Vec::new() }
+    Edge::table(id(from), id(to))
 }
 
 /// An empty target stands for the whole asset.
@@ -16,7 +16,11 @@ fn columns(from: u8, to: u8, links: &[(&str, &str)]) -> Edge {
         to: to.parse().ok(),
         transformations: Default::default(),
     };
-    Edge { columns: links.iter().map(link).collect(), ..table(from, to) }
+    Edge {
+        columns: links.iter().map(link).collect(),
+        coverage: Some(Coverage::Complete),
+        ..table(from, to)
+    }
 }
 
 fn graph(edges: impl IntoIterator<Item = Edge>) -> Graph {
@@ -26,14 +30,7 @@ fn graph(edges: impl IntoIterator<Item = Edge>) -> Graph {
 }
 
 fn down(start: u8) -> Walk {
-    Walk {
-        start: id(start),
-        heading: Heading::Downstream,
-        depth: usize::MAX,
-        limit: 99,
-        field: None,
-        with_edges: true,
-    }
+    Walk { limit: 99, with_edges: true, ..Walk::all_downstream(id(start)) }
 }
 
 fn by_field(start: u8, field: &str) -> Walk {

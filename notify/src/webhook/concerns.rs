@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use cadastre_auth::{Actor, Role};
 use cadastre_catalog::{AsOf, Asset, Catalog, CatalogError, Lookup};
-use cadastre_lineage::{Heading, Impacted, Walk};
+use cadastre_lineage::{Reached, Walk};
 use cadastre_model::{AssetId, AssetKind, AssetName, FieldPath, Owner, Revision, SchemaPin};
 use cadastre_registry::VersionDiff;
 use cadastre_store::Entry;
@@ -156,14 +156,7 @@ impl Moment<'_> {
         else {
             return Ok(Described { subject: None, topics: self.topics_named_by(subject).await? });
         };
-        let walk = Walk {
-            start: asset.id,
-            heading: Heading::Downstream,
-            depth: 1,
-            limit: MAX_LISTED,
-            field: None,
-            with_edges: false,
-        };
+        let walk = Walk { depth: 1, limit: MAX_LISTED, ..Walk::all_downstream(asset.id) };
         let walked = catalog.walks(reader, vec![walk], usize::MAX, *as_of).await?;
         let next: Vec<_> =
             walked.iter().flat_map(|(_, walked)| &walked.nodes).map(|node| node.asset).collect();
@@ -196,7 +189,8 @@ impl Moment<'_> {
         let (mut assets, mut owners) =
             (self.assets(&ids).await?, self.owners(&ids, self.as_of).await?);
         let mut affected = Affected { truncated, ..Affected::default() };
-        for Impacted { asset: id, fields, certain, .. } in reached {
+        for Reached { asset: id, fields, doubt, .. } in reached {
+            let certain = doubt.is_none();
             let Some(Asset { kind, name, removed_at: None, .. }) = assets.remove(&id) else {
                 continue;
             };
@@ -213,7 +207,7 @@ impl Moment<'_> {
     }
 
     /// Nearest first, and whether there are more.
-    async fn reached(&self, described: &Described, entry: &Entry) -> Result<(Vec<Impacted>, bool)> {
+    async fn reached(&self, described: &Described, entry: &Entry) -> Result<(Vec<Reached>, bool)> {
         #[derive(Deserialize)]
         struct SchemaChange {
             diff: Option<VersionDiff>,
@@ -223,7 +217,7 @@ impl Moment<'_> {
         let SchemaChange { diff, versions: deleted } = entry.read()?;
         let pinned = self.pinned_version(described).await?;
         let (fields, is_mirrored) = match diff {
-            Some(diff) => (diff.diff.broken_fields(), pinned == Some(diff.from)),
+            Some(diff) => (diff.diff.harm().fields(), pinned == Some(diff.from)),
             None if pinned.is_some_and(|version| deleted.contains(&version)) => (None, true),
             None => (Some(Vec::new()), true),
         };
@@ -244,7 +238,7 @@ impl Moment<'_> {
         for Asset { id, .. } in topics {
             reached.insert(
                 *id,
-                Impacted { asset: *id, distance: 0, fields: fields.clone(), certain: true },
+                Reached { asset: *id, distance: 0, fields: fields.clone(), doubt: None },
             );
         }
         let mut reached = Vec::from_iter(reached.into_values());

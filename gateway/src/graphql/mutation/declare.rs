@@ -2,7 +2,10 @@
 
 use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
 use cadastre_catalog::AsOf;
-use cadastre_model::{AssetName, AssetObservation, Field, Invalid, Outline, json};
+use cadastre_catalog::Drawing;
+use cadastre_model::{
+    AssetName, AssetObservation, ColumnLink, Field, FieldPath, Influence, Invalid, Outline, json,
+};
 use serde_json::Map;
 
 use super::AssetPayload;
@@ -191,12 +194,40 @@ struct LineageEdgeInput {
     from: ID,
     /// The asset that it goes to.
     to: ID,
+    /// They add to the columns drawn before. `removeLineage` erases only these, if any are given.
+    columns: Option<Vec<ColumnLinkInput>>,
+    /// Whether the columns are all that the one asset uses of the other. Only then is a change to any other clear.
+    complete: Option<bool>,
+}
+
+/// One column's part in making an asset.
+#[derive(InputObject)]
+struct ColumnLinkInput {
+    /// The field that data comes from.
+    from: String,
+    /// The field that gets its values. Left out for one that bears on the whole asset, as a filter's does.
+    to: Option<String>,
+}
+
+impl ColumnLinkInput {
+    fn link(self) -> Result<ColumnLink> {
+        let path = |text: String| text.parse::<FieldPath>().map_err(ApiError::invalid("columns"));
+        Ok(match self.to.map(path).transpose()? {
+            Some(to) => {
+                ColumnLink::new(path(self.from)?, Some(to), Influence::Direct, "TRANSFORMATION")
+            }
+            None => ColumnLink::new(path(self.from)?, None, Influence::Indirect, "FILTER"),
+        })
+    }
 }
 
 impl LineageEdgeInput {
     async fn draw(self, ctx: &Context<'_>, drawn: bool) -> Result<LineageEdgePayload> {
         let ends = [asset_id(&self.from)?, asset_id(&self.to)?];
-        let ([from, to], asserters) = ctx.catalog().draw_edge(ctx.actor(), ends, drawn).await?;
+        let columns =
+            self.columns.into_iter().flatten().map(ColumnLinkInput::link).collect::<Result<_>>()?;
+        let drawing = Drawing { ends, columns, complete: self.complete, is_erased: !drawn };
+        let ([from, to], asserters) = ctx.catalog().draw_edge(ctx.actor(), drawing).await?;
         Ok(LineageEdgePayload { edge: LineageEdge::new(from.into(), to.into(), &asserters) })
     }
 }

@@ -12,6 +12,7 @@ use crate::{
             coverage::Coverage,
             filter::AssetFilter,
             likeness::MatchSuggestionConnection,
+            lineage_coverage::LineageCoverage,
             lock::LockRequest,
             policy::PolicyViolationConnection,
             sensitivity::SensitivitySuggestionConnection,
@@ -49,6 +50,18 @@ impl GovernanceQueries {
     /// How many of the assets that pass a filter are owned, described and classified.
     async fn coverage(&self, ctx: &Context<'_>, filter: Option<AssetFilter>) -> Result<Coverage> {
         Coverage::load(ctx, &filter.unwrap_or_default().into()).await
+    }
+
+    /// How complete the column lineage is of the assets that pass a filter, and each step on which it is blind.
+    async fn lineage_coverage(
+        &self,
+        ctx: &Context<'_>,
+        filter: Option<AssetFilter>,
+        first: Option<i32>,
+        after: Option<String>,
+    ) -> Result<LineageCoverage> {
+        LineageCoverage::load(ctx, &filter.unwrap_or_default().into(), &Paging::new(first, after)?)
+            .await
     }
 
     /// Fields whose names look like personal data, and that have no level. Accept one with `updateAsset`.

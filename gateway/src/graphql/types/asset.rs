@@ -336,32 +336,39 @@ impl Asset {
         }
     }
 
-    /// What it is made from. `depth` counts edges (table, job, table is 2) and is unlimited by default; `limit` bounds the nodes, 10,000 by default; `field` follows one column.
+    /// What it is made from. `depth` counts edges (table, job, table is 2) and is unlimited by default; `limit` bounds the nodes, 10,000 by default; `field` follows one column, and `valuesOnly` only its values, without the keys of joins and filters.
     async fn upstream(
         &self,
         ctx: &Context<'_>,
         depth: Option<i32>,
         limit: Option<i32>,
         field: Option<String>,
+        values_only: Option<bool>,
     ) -> Result<Option<Lineage>> {
-        Box::pin(Lineage::walk(ctx, self, Heading::Upstream, WalkArguments { depth, limit, field }))
-            .await
-            .map(Some)
+        Box::pin(Lineage::walk(
+            ctx,
+            self,
+            Heading::Upstream,
+            WalkArguments { depth, limit, field, values_only },
+        ))
+        .await
+        .map(Some)
     }
 
-    /// What is made from it. The arguments are those of `upstream`.
+    /// What is made from it. The arguments are those of `upstream`. By `field`, it reaches all that `impact` does.
     async fn downstream(
         &self,
         ctx: &Context<'_>,
         depth: Option<i32>,
         limit: Option<i32>,
         field: Option<String>,
+        values_only: Option<bool>,
     ) -> Result<Option<Lineage>> {
         Box::pin(Lineage::walk(
             ctx,
             self,
             Heading::Downstream,
-            WalkArguments { depth, limit, field },
+            WalkArguments { depth, limit, field, values_only },
         ))
         .await
         .map(Some)

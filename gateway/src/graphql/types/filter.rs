@@ -21,6 +21,14 @@ pub struct AssetFilter {
     tags: Option<Vec<String>>,
     /// As declared on the asset, not inherited.
     sensitivities: Option<Vec<Sensitivity>>,
+    /// The highest level that is declared on the asset or a field, or that flows in. It and the three conditions on fields find no removed asset, and cannot go with `asOf`.
+    effective_sensitivities: Option<Vec<Sensitivity>>,
+    /// The effective level of any of its fields.
+    field_sensitivities: Option<Vec<Sensitivity>>,
+    /// Tags of any of its fields.
+    field_tags: Option<Vec<String>>,
+    /// Glossary terms of any of its fields, by name.
+    field_terms: Option<Vec<String>>,
     /// How they stand against their SLAs now. It cannot go with `asOf`.
     freshness: Option<Vec<FreshnessStatus>>,
     /// All must hold.
@@ -34,9 +42,13 @@ impl AssetFilter {
         fn is_empty<T>(list: &Option<Vec<T>>) -> bool {
             list.as_ref().is_some_and(Vec::is_empty)
         }
-        [&self.namespaces, &self.owners, &self.tags].into_iter().any(is_empty)
+        [&self.namespaces, &self.owners, &self.tags, &self.field_tags, &self.field_terms]
+            .into_iter()
+            .any(is_empty)
             || is_empty(&self.kinds)
-            || is_empty(&self.sensitivities)
+            || [&self.sensitivities, &self.effective_sensitivities, &self.field_sensitivities]
+                .into_iter()
+                .any(is_empty)
             || is_empty(&self.freshness)
             || is_empty(&self.attributes)
     }
@@ -53,6 +65,8 @@ struct AttributeFilter {
 
 impl From<AssetFilter> for Filter {
     fn from(filter: AssetFilter) -> Self {
+        let levels =
+            |given: Option<Vec<Sensitivity>>| given.into_iter().flatten().map(Into::into).collect();
         let attributes = filter.attributes.into_iter().flatten();
         Self {
             kinds: filter.kinds.into_iter().flatten().map(Into::into).collect(),
@@ -60,7 +74,11 @@ impl From<AssetFilter> for Filter {
             owners: filter.owners.unwrap_or_default(),
             unowned: filter.unowned,
             tags: filter.tags.unwrap_or_default(),
-            sensitivities: filter.sensitivities.into_iter().flatten().map(Into::into).collect(),
+            sensitivities: levels(filter.sensitivities),
+            effective_sensitivities: levels(filter.effective_sensitivities),
+            field_sensitivities: levels(filter.field_sensitivities),
+            field_tags: filter.field_tags.unwrap_or_default(),
+            field_terms: filter.field_terms.unwrap_or_default(),
             freshness: filter.freshness.into_iter().flatten().map(Into::into).collect(),
             attributes: attributes
                 .map(|test| {

@@ -23,6 +23,7 @@ pub(super) struct WalkArguments {
     pub depth: Option<i32>,
     pub limit: Option<i32>,
     pub field: Option<String>,
+    pub values_only: Option<bool>,
 }
 
 pub struct Lineage(Arc<Walked>, AsOf);
@@ -35,7 +36,16 @@ impl Lineage {
         sent: WalkArguments,
     ) -> Result<Self> {
         let field = sent.field.map(|path| path.parse::<FieldPath>());
+        let values_only = sent.values_only.unwrap_or_default();
+        if values_only && field.is_none() {
+            return Err(ApiError::bad(
+                "valuesOnly",
+                "it needs a field, whose values are to be followed",
+            ));
+        }
         let walk = Walk {
+            values_only,
+            former_fields: Vec::new(),
             start: start.0.id,
             heading,
             depth: count("depth", sent.depth)?.unwrap_or(usize::MAX),
@@ -67,6 +77,7 @@ impl Lineage {
             Some(LineageNode {
                 asset: assets.get(&node.asset)?.clone(),
                 distance: node.distance,
+                certain: node.doubt.is_none(),
                 fields,
             })
         });
@@ -107,6 +118,8 @@ pub struct LineageNode {
     distance: usize,
     /// In a walk by field: this asset's fields that were reached. Empty for a job, and where the column bears on the whole asset.
     fields: Vec<String>,
+    /// False when a walk downstream by field got here only through lineage that is not complete.
+    certain: bool,
 }
 
 /// Data flows from one asset to another.

@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 
 use async_graphql::{Context, SimpleObject};
-use cadastre_catalog::{Cursor, Filter, Rule};
+use cadastre_catalog::{Filter, Rule, ViolationCursor};
 use cadastre_model::{AssetName, Invalid};
 use strum::VariantNames;
 
@@ -17,7 +17,7 @@ use crate::{
 /// One way in which an asset breaks a rule.
 #[derive(SimpleObject)]
 pub struct PolicyViolation {
-    /// SENSITIVE_WITHOUT_OWNER, SENSITIVE_WITHOUT_RETENTION, RETENTION_EXCEEDS_SOURCE, DECLARED_BELOW_INHERITED, STALE_SLA, READS_REMOVED_ASSET, INCOMPATIBLE_SCHEMA or KEEPS_DATA_TOO_LONG. More may come.
+    /// SENSITIVE_WITHOUT_OWNER, SENSITIVE_WITHOUT_RETENTION, RETENTION_EXCEEDS_SOURCE, DECLARED_BELOW_INHERITED, STALE_SLA, READS_REMOVED_ASSET, INCOMPATIBLE_SCHEMA, KEEPS_DATA_TOO_LONG or SENSITIVE_FIELD_GONE. More may come.
     rule: String,
     /// The asset to mend.
     asset: Asset,
@@ -56,7 +56,7 @@ impl PolicyViolationConnection {
         ctx: &Context<'_>,
         filter: &Filter,
         rules: &[String],
-        paging: &Paging<(Cursor, Rule, String)>,
+        paging: &Paging<ViolationCursor>,
     ) -> Result<Self> {
         ctx.afford_scan()?;
         let unknown = |name: &String| {
@@ -69,26 +69,22 @@ impl PolicyViolationConnection {
             .iter()
             .map(|name| name.parse().map_err(|_| unknown(name)))
             .collect::<Result<Vec<Rule>>>()?;
-        let mut all = ctx
+        let incompatible = incompatible_subjects(ctx).await?;
+        let found = ctx
             .catalog()
-            .violations(ctx.actor(), filter, incompatible_subjects(ctx).await?)
+            .violations(ctx.actor(), filter, rules.clone(), incompatible, paging.request())
             .await?;
+        let count_of =
+            |name: &str| name.parse().ok().and_then(|rule| found.counts.get(&rule)).copied();
         let counts = Rule::VARIANTS
             .iter()
-            .map(|name| {
-                let rule = name.parse().ok();
-                RuleCount {
-                    rule: (*name).into(),
-                    count: all.iter().filter(|found| Some(found.rule) == rule).count(),
-                }
-            })
-            .collect();
-        all.retain(|found| rules.is_empty() || rules.contains(&found.rule));
-        let (total_count, (page, page_info)) = (
-            all.len(),
-            paging
-                .cut_whole(all, |found| (found.asset.cursor(), found.rule, found.message.clone())),
-        );
+            .map(|name| RuleCount { rule: (*name).into(), count: count_of(name).unwrap_or(0) });
+        let counts = counts.collect();
+        let wanted =
+            found.counts.iter().filter(|(rule, _)| rules.is_empty() || rules.contains(rule));
+        let total_count = wanted.map(|(_, count)| count).sum();
+        let (page, page_info) = paging
+            .cut(found.page, |found| (found.asset.cursor(), found.rule, found.message.clone()));
         let nodes = ctx.afford(page)?.into_iter().map(|found| PolicyViolation {
             rule: found.rule.to_string(),
             asset: found.asset.into(),

@@ -166,15 +166,13 @@ impl SchemaChangeReview {
         Ok(warnings)
     }
 
-    /// The assets that a removed, renamed or retyped field reaches, whether or not the change is compatible. Null when lineage cannot be read.
+    /// The assets that the change reaches, whether or not it is compatible: through each field that is removed, renamed or retyped, that changes its meaning, or that a problem or a warning names. Null when lineage cannot be read.
     async fn impact(
         &self,
         ctx: &Context<'_>,
         #[graphql(desc = "The most nodes to give; 50,000 by default.")] limit: Option<i32>,
     ) -> Result<Option<Impact>> {
-        Impact::of_change(ctx, &self.registry, &self.subject, self.review.diff.as_ref(), limit)
-            .await
-            .map(Some)
+        Impact::of_change(ctx, &self.registry, &self.subject, &self.review, limit).await.map(Some)
     }
 
     /// From the latest version. Null if the subject has none.

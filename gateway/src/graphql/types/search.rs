@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use async_graphql::{Context, Object, SimpleObject};
-use cadastre_catalog::{Facet, Filter, SearchResults, SearchText};
+use cadastre_catalog::{Facet, Filter, SearchResults, SearchText, StandingFacet};
 use cadastre_model::AssetId;
 
 use super::{asset::Asset, vocabulary::Term};
@@ -100,14 +100,12 @@ pub struct SearchFacets(SearchResults);
 
 impl SearchFacets {
     async fn count(&self, facet: Facet) -> Result<Vec<FacetCount>> {
-        Ok(self
-            .0
-            .facet(facet)
-            .await?
-            .into_iter()
-            .map(|(value, count)| FacetCount { value, count })
-            .collect())
+        Ok(counts(self.0.facet(facet).await?))
     }
+}
+
+fn counts(values: Vec<(String, u64)>) -> Vec<FacetCount> {
+    values.into_iter().map(|(value, count)| FacetCount { value, count }).collect()
 }
 
 /// The 100 commonest values of each kind among the hits, the commonest first.
@@ -135,18 +133,24 @@ impl SearchFacets {
 
     /// By how they stand against their SLAs.
     async fn freshness(&self, ctx: &Context<'_>) -> Result<Vec<FacetCount>> {
-        Ok(ctx
-            .catalog()
-            .freshness_facet(&self.0)
-            .await?
-            .into_iter()
-            .map(|(value, count)| FacetCount { value, count })
-            .collect())
+        Ok(counts(ctx.catalog().freshness_facet(&self.0).await?))
     }
 
     /// By declared sensitivity.
     async fn sensitivities(&self) -> Result<Vec<FacetCount>> {
         self.count(Facet::Sensitivity).await
+    }
+
+    /// By the highest level that is declared on them or on a field, or that flows in.
+    async fn effective_sensitivities(&self, ctx: &Context<'_>) -> Result<Vec<FacetCount>> {
+        Ok(counts(
+            ctx.catalog().standing_facet(&self.0, StandingFacet::EffectiveSensitivity).await?,
+        ))
+    }
+
+    /// By the tags of their fields.
+    async fn field_tags(&self, ctx: &Context<'_>) -> Result<Vec<FacetCount>> {
+        Ok(counts(ctx.catalog().standing_facet(&self.0, StandingFacet::FieldTag).await?))
     }
 }
 

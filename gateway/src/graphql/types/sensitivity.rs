@@ -58,7 +58,7 @@ impl EffectiveSensitivity {
         self.step.is_inherited()
     }
 
-    /// False when some step on the way has table lineage alone, so that the data only may be here.
+    /// False when lineage is not complete on some step of the way, so that the data only may be here.
     async fn certain(&self) -> bool {
         self.step.certain
     }

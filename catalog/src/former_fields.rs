@@ -1,0 +1,47 @@
+//! The fields that an asset has lost, and what became of them.
+
+use std::collections::BTreeSet;
+
+use cadastre_model::{AttributeKey, FieldPath, ListEdit, Outline};
+
+use crate::Attributes;
+
+/// On a field: the paths that it is proved to have had.
+pub(crate) const FORMER_NAME: &str = "former_name";
+/// On a field: the classified fields that went when it came, without evidence of a rename.
+pub(crate) const POSSIBLE_FORMER_NAME: &str = "possible_former_name";
+
+/// Those that this module reads.
+pub(crate) fn keys() -> [AttributeKey; 3] {
+    [AttributeKey::SensitivityClass, FORMER_NAME.into(), POSSIBLE_FORMER_NAME.into()]
+}
+
+/// Each field that has the key, with one of the paths in its value.
+pub(crate) fn pairs(values: &Attributes, key: &'static str) -> Vec<(FieldPath, FieldPath)> {
+    let key = key.into();
+    let each = values.winners_of(&key).flat_map(|winner| {
+        let paths = ListEdit::items(Some(&winner.value)).into_iter();
+        paths.filter_map(|path| Some((winner.field.clone()?, path.parse().ok()?)))
+    });
+    each.collect()
+}
+
+/// What a field, or a record around it, used to be called.
+pub(crate) fn former_paths(
+    renames: &[(FieldPath, FieldPath)],
+    field: &FieldPath,
+) -> Vec<FieldPath> {
+    let moved = |(new, old): &(FieldPath, FieldPath)| {
+        field.moved(new, old).or_else(|| field.to_lowercase().moved(&new.to_lowercase(), old))
+    };
+    renames.iter().filter_map(moved).collect()
+}
+
+/// The classified or renamed fields that the outline does not have any more.
+pub(crate) fn gone(values: &Attributes, outline: &Outline) -> BTreeSet<FieldPath> {
+    let classified = values
+        .winners_of(&AttributeKey::SensitivityClass)
+        .filter_map(|winner| winner.field.clone());
+    let renamed = pairs(values, FORMER_NAME).into_iter().map(|(_, old)| old);
+    classified.chain(renamed).filter(|path| outline.lacks(path)).collect()
+}

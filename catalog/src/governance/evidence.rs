@@ -1,0 +1,202 @@
+//! All that the rules look at, for some assets or for all.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeSet, HashMap, HashSet},
+    sync::Arc,
+};
+
+use cadastre_auth::Actor;
+use cadastre_lineage::{Declared, Heading, Marks, Spread};
+use cadastre_model::{AssetId, AttributeKey, FieldPath, ListEdit, Sensitivity};
+
+use super::{
+    marks::{self, Declarations, Lost},
+    standings::Standing,
+};
+use crate::{AsOf, Asset, AssetOutline, Attributes, Catalog, error::Result, former_fields};
+
+const FIELD_LISTS: [AttributeKey; 2] = [AttributeKey::Tags, AttributeKey::Terms];
+
+pub(super) struct Evidence {
+    judged: HashSet<AssetId>,
+    /// Those that are judged, and those that their findings may name.
+    pub assets: HashMap<AssetId, Asset>,
+    pub attributes: HashMap<AssetId, Attributes>,
+    pub sensitivity: Spread<Sensitivity>,
+    /// The days for which restricted data may be kept, the fewest winning.
+    pub retention: Spread<Reverse<i64>>,
+    pub removed_inputs: HashMap<AssetId, BTreeSet<AssetId>>,
+    pub lost: HashMap<AssetId, Vec<Lost>>,
+    /// The tags and terms of the fields that each asset has.
+    field_lists: HashMap<AssetId, [BTreeSet<String>; 2]>,
+}
+
+impl Evidence {
+    /// Whether a value of the key can bear on other assets than its own.
+    pub fn spreads(key: &AttributeKey) -> bool {
+        matches!(key, AttributeKey::SensitivityStop | AttributeKey::RetentionDays)
+            || former_fields::keys().contains(key)
+    }
+
+    pub async fn load(
+        catalog: &Catalog,
+        actor: &Actor,
+        judged: Option<Vec<AssetId>>,
+    ) -> Result<Self> {
+        let db = catalog.reader(actor)?;
+        let ancestry = match judged.clone() {
+            Some(judged) => Some(Arc::new(
+                catalog.with_graph(actor, move |graph| graph.ancestry(&judged)).await?,
+            )),
+            None => None,
+        };
+        let upstream = ancestry.as_ref().map(|all| Vec::from_iter(all.iter().copied()));
+        let Declarations { marks, lost } = marks::load(db, upstream.as_deref(), AsOf::NOW).await?;
+        let keys = [
+            AttributeKey::Owner,
+            AttributeKey::RetentionDays,
+            AttributeKey::SlaFreshnessMinutes,
+            AttributeKey::retention_ms(),
+        ];
+        let of_rules = judged.as_ref().map(|judged| {
+            Vec::from_iter(
+                judged.iter().chain(marks.declared.keys()).copied().collect::<BTreeSet<_>>(),
+            )
+        });
+        let attributes = Attributes::load_keys(db, &keys, of_rules.as_deref(), AsOf::NOW).await?;
+        let limits = retention_limits(&marks, &attributes);
+        let mut removed = catalog.removed(db, upstream.as_deref()).await?;
+        let mut named = HashSet::<_>::from_iter(marks.declared.keys().chain(&removed).copied());
+
+        let walk = move |graph: &cadastre_lineage::Graph| {
+            let mut inputs = HashMap::<_, BTreeSet<_>>::new();
+            for gone in removed.drain(..) {
+                for reader in graph.adjacent(gone, Heading::Downstream) {
+                    inputs.entry(reader).or_default().insert(gone);
+                }
+            }
+            (
+                graph.spread(marks, ancestry.as_deref()),
+                graph.spread(limits, ancestry.as_deref()),
+                inputs,
+            )
+        };
+        let (mut sensitivity, mut retention, removed_inputs) =
+            catalog.with_graph(actor, walk).await?;
+        marks::hide_dropped_copies(db, &mut sensitivity, AsOf::NOW).await?;
+        marks::hide_dropped_copies(db, &mut retention, AsOf::NOW).await?;
+
+        let field_lists = field_lists(catalog, judged.as_deref()).await?;
+        let judged = judged.map(HashSet::from_iter).unwrap_or_else(|| {
+            let marked = sensitivity.steps().map(|step| step.asset);
+            let noted = attributes
+                .keys()
+                .chain(removed_inputs.keys())
+                .chain(field_lists.keys())
+                .chain(lost.keys());
+            marked.chain(noted.copied()).collect()
+        });
+        named.extend(&judged);
+        let assets = Asset::load_many(db, &Vec::from_iter(named)).await?;
+        Ok(Self {
+            judged,
+            assets,
+            attributes,
+            sensitivity,
+            retention,
+            removed_inputs,
+            lost,
+            field_lists,
+        })
+    }
+
+    pub fn standings(mut self) -> Vec<(Asset, Standing)> {
+        let mut field_lists = std::mem::take(&mut self.field_lists);
+        let is_live = |id: &AssetId| {
+            self.assets.get(id).filter(|asset| asset.id == *id && asset.removed_at.is_none())
+        };
+        let standings = self.judged.iter().filter_map(is_live).map(|asset| {
+            let [field_tags, field_terms] = field_lists.remove(&asset.id).unwrap_or_default();
+            let standing = Standing {
+                kind: asset.kind,
+                level: self.sensitivity.at(asset.id, None).next().map(|step| step.weight),
+                field_levels: self.field_levels(asset.id),
+                field_tags,
+                field_terms,
+                sla_minutes: self
+                    .attributes
+                    .get(&asset.id)
+                    .and_then(|own| own.get(&AttributeKey::SlaFreshnessMinutes)),
+                findings: self.judge(asset),
+            };
+            (asset.clone(), standing)
+        });
+        standings.filter(|(_, standing)| !standing.is_blank()).collect()
+    }
+
+    /// The marks come heaviest first. One that is inherited without a field holds for every field.
+    fn field_levels(&self, asset: AssetId) -> BTreeSet<Sensitivity> {
+        let (mut levels, mut settled) = (BTreeSet::new(), HashSet::new());
+        for step in self.sensitivity.at(asset, None) {
+            if settled.insert(step.field.as_ref().map(FieldPath::to_lowercase)) {
+                levels.insert(step.weight);
+            }
+            if step.field.is_none() && step.is_inherited() {
+                break;
+            }
+        }
+        levels
+    }
+}
+
+async fn field_lists(
+    catalog: &Catalog,
+    ids: Option<&[AssetId]>,
+) -> Result<HashMap<AssetId, [BTreeSet<String>; 2]>> {
+    let db = catalog.store.reader();
+    let noted = Attributes::load_keys_of_fields(db, &FIELD_LISTS, ids).await?;
+    let mut lists = HashMap::new();
+    for ids in Vec::from_iter(noted.keys().copied()).chunks(cadastre_store::SQL_BATCH) {
+        let outlines = AssetOutline::load_many(db, ids).await?;
+        for (id, values) in ids.iter().filter_map(|id| noted.get_key_value(id)) {
+            let fields = outlines.get(id).into_iter().flat_map(|known| &known.outline.fields);
+            let present: HashSet<_> = fields.map(|field| field.path.to_lowercase()).collect();
+            let is_present =
+                |path: &FieldPath| present.is_empty() || present.contains(&path.to_lowercase());
+            let items = |key: AttributeKey| {
+                let winners = values
+                    .winners_of(&key)
+                    .filter(|winner| winner.field.as_ref().is_some_and(is_present));
+                winners.flat_map(|winner| ListEdit::items(Some(&winner.value))).collect()
+            };
+            lists.insert(*id, FIELD_LISTS.map(items));
+        }
+    }
+    Ok(lists)
+}
+
+/// Where data is declared restricted, with the retention of its field or else of its asset.
+fn retention_limits(
+    marks: &Marks<Sensitivity>,
+    attributes: &HashMap<AssetId, Attributes>,
+) -> Marks<Reverse<i64>> {
+    let declared = marks.declared.iter().map(|(asset, own)| {
+        let is_restricted = |level: &Sensitivity| *level == Sensitivity::Restricted;
+        // A field that is declared lower must still be marked, or it would take its asset's limit.
+        let limits = own.iter().map(|Declared { field, weight, certain, is_gone }| {
+            let days =
+                retention(attributes.get(asset), field.as_ref()).filter(|_| is_restricted(weight));
+            let weight = Reverse(days.unwrap_or(i64::MAX));
+            Declared { field: field.clone(), weight, certain: *certain, is_gone: *is_gone }
+        });
+        (*asset, limits.collect())
+    });
+    Marks { declared: declared.collect(), stops: marks.stops.clone() }
+}
+
+pub(super) fn retention(values: Option<&Attributes>, field: Option<&FieldPath>) -> Option<i64> {
+    [field, None].into_iter().find_map(|place| {
+        values?.values(place, &AttributeKey::RetentionDays).first()?.value.as_i64()
+    })
+}

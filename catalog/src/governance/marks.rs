@@ -1,0 +1,126 @@
+//! What has been declared of sensitivity, as marks that can spread along lineage.
+
+use std::collections::{HashMap, HashSet};
+
+use cadastre_lineage::{Declared, Marks, Spread};
+use cadastre_model::{AssetId, AttributeKey, FieldPath, Origin, Outline, Sensitivity};
+use sea_orm::DatabaseConnection;
+use serde::Deserialize;
+
+use crate::{
+    AsOf, AssetOutline, Attributes,
+    error::Result,
+    former_fields::{self, FORMER_NAME, POSSIBLE_FORMER_NAME},
+};
+
+pub(super) struct Declarations {
+    pub marks: Marks<Sensitivity>,
+    /// The classified fields that have gone without evidence of what became of them.
+    pub lost: HashMap<AssetId, Vec<Lost>>,
+}
+
+pub(super) struct Lost {
+    pub field: FieldPath,
+    pub level: Sensitivity,
+    /// The fields that came in the same change, and have no level of their own.
+    pub successors: Vec<FieldPath>,
+}
+
+/// Of some assets, or of all.
+pub(super) async fn load(
+    db: &DatabaseConnection,
+    ids: Option<&[AssetId]>,
+    as_of: AsOf,
+) -> Result<Declarations> {
+    let keys = [&former_fields::keys()[..], &[AttributeKey::SensitivityStop]].concat();
+    let stored = Attributes::load_keys(db, &keys, ids, as_of).await?;
+    let with_fields = stored.iter().filter(|(_, values)| values.own().len() < values.all().len());
+    let outlines =
+        AssetOutline::load_as_of(db, &Vec::from_iter(with_fields.map(|(id, _)| *id)), as_of)
+            .await?;
+    let (mut marks, mut lost) =
+        (Marks { declared: HashMap::new(), stops: HashMap::new() }, HashMap::new());
+    for (id, values) in &stored {
+        let unknown = Outline::default();
+        let (declared, own_lost) =
+            declared(values, outlines.get(id).map_or(&unknown, |known| &known.outline));
+        marks.declared.extend((!declared.is_empty()).then_some((*id, declared)));
+        lost.extend((!own_lost.is_empty()).then_some((*id, own_lost)));
+        for stop in values
+            .winners_of(&AttributeKey::SensitivityStop)
+            .filter(|stop| stop.origin == Origin::Person)
+        {
+            marks.stops.entry(*id).or_default().push(stop.field.clone());
+        }
+    }
+    Ok(Declarations { marks, lost })
+}
+
+/// A level also stands on the paths that its field had before, since lineage may still name them.
+fn declared(values: &Attributes, outline: &Outline) -> (Vec<Declared<Sensitivity>>, Vec<Lost>) {
+    let present: HashSet<_> =
+        outline.fields.iter().map(|field| field.path.to_lowercase()).collect();
+    let is_gone = |path: &FieldPath| !present.is_empty() && !present.contains(&path.to_lowercase());
+    let is_open = |path: &FieldPath| {
+        !is_gone(path) && values.values(Some(path), &AttributeKey::SensitivityClass).is_empty()
+    };
+    let renames = former_fields::pairs(values, FORMER_NAME);
+    let candidates = former_fields::pairs(values, POSSIBLE_FORMER_NAME);
+    let (mut marks, mut lost) = (Vec::new(), Vec::new());
+    for winner in values.winners_of(&AttributeKey::SensitivityClass) {
+        let Ok(weight) = Sensitivity::deserialize(&winner.value) else { continue };
+        let mark = |field: &FieldPath| Declared {
+            field: Some(field.clone()),
+            weight,
+            certain: true,
+            is_gone: is_gone(field),
+        };
+        let Some(field) = &winner.field else {
+            marks.push(Declared { field: None, weight, certain: true, is_gone: false });
+            continue;
+        };
+        marks.push(mark(field));
+        marks.extend(
+            former_fields::former_paths(&renames, field)
+                .iter()
+                .filter(|old| is_gone(old))
+                .map(mark),
+        );
+        if !is_gone(field) {
+            continue;
+        }
+        // A source that has not caught up with a rename still declares the level under the old path.
+        let heirs = |pairs: &[(FieldPath, FieldPath)]| {
+            let own = pairs.iter().filter(|(_, old)| old.to_lowercase() == field.to_lowercase());
+            Vec::from_iter(own.map(|(new, _)| new.clone()))
+        };
+        let renamed = heirs(&renames);
+        marks.extend(renamed.iter().filter(|new| is_open(new)).map(mark));
+        if renamed.is_empty() {
+            let mut successors = heirs(&candidates);
+            successors.retain(is_open);
+            marks.extend(successors.iter().map(|new| Declared { certain: false, ..mark(new) }));
+            lost.push(Lost { field: field.clone(), level: weight, successors });
+        }
+    }
+    (marks, lost)
+}
+
+/// The level of a field that has gone stays on its copies only while they have the column.
+pub(super) async fn hide_dropped_copies<W>(
+    db: &DatabaseConnection,
+    spread: &mut Spread<W>,
+    as_of: AsOf,
+) -> Result<()> {
+    let copies = spread.steps().filter(|step| step.is_from_gone_field && step.field.is_some());
+    let copies = Vec::from_iter(HashSet::<_>::from_iter(copies.map(|step| step.asset)));
+    if copies.is_empty() {
+        return Ok(());
+    }
+    let outlines = AssetOutline::load_as_of(db, &copies, as_of).await?;
+    spread.hide(|step| {
+        let place = outlines.get(&step.asset).zip(step.field.as_ref());
+        step.is_from_gone_field && place.is_some_and(|(known, field)| known.outline.lacks(field))
+    });
+    Ok(())
+}

@@ -1,0 +1,43 @@
+//! Where column lineage is blind.
+
+use cadastre_auth::Actor;
+use cadastre_lineage::Doubt;
+
+use crate::{Catalog, Cursor, Filter, error::Result};
+
+/// Of the assets that something is known to make.
+#[derive(Debug, Clone, Default)]
+pub struct LineageCoverage {
+    pub complete: usize,
+    pub partial: usize,
+    pub table_only: usize,
+    /// In the order of their assets, each with its place among that asset's.
+    pub doubts: Vec<((Cursor, usize), Doubt)>,
+}
+
+impl Catalog {
+    pub async fn lineage_coverage(
+        &self,
+        actor: &Actor,
+        filter: &Filter,
+    ) -> Result<LineageCoverage> {
+        let assets = self.passing(self.reader(actor)?, filter).await?;
+        self.with_graph(actor, move |graph| {
+            let mut coverage = LineageCoverage::default();
+            for asset in assets {
+                let Some(making) = graph.making(asset.id, asset.kind.is_job()) else { continue };
+                match (making.doubts.is_empty(), making.has_columns) {
+                    (true, _) => coverage.complete += 1,
+                    (false, true) => coverage.partial += 1,
+                    (false, false) => coverage.table_only += 1,
+                }
+                let placed = making.doubts.into_iter().enumerate();
+                coverage
+                    .doubts
+                    .extend(placed.map(|(place, doubt)| ((asset.cursor(), place), doubt)));
+            }
+            coverage
+        })
+        .await
+    }
+}

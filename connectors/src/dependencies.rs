@@ -1,0 +1,58 @@
+//! What a table itself needs of columns: those that its foreign keys refer to, and those that its
+//! generated columns are computed from.
+
+use cadastre_lineage::sql::{Sql, Table};
+use cadastre_model::{
+    AssetName, AssetObservation, ColumnLink, FieldPath, Influence, Input, Transformation,
+};
+
+use crate::{relational::Relation, tables::Tables};
+
+/// A key to a table that the crawl has not seen makes no asset of it.
+pub(crate) fn foreign_keys(table: &AssetObservation, known: &Tables) -> Vec<Input> {
+    let keys = table.schema.iter().flat_map(|outline| &outline.foreign_keys);
+    let keys = keys.filter(|key| key.references != table.name && known.has(&key.references));
+    let inputs = keys.map(|key| {
+        let link = |(from, to): (&FieldPath, &FieldPath)| {
+            ColumnLink::new(
+                from.clone(),
+                Some(to.clone()),
+                Influence::Indirect,
+                Transformation::FOREIGN_KEY,
+            )
+        };
+        let columns = key.referenced_fields.iter().zip(&key.fields).map(link).collect();
+        Input {
+            columns,
+            complete: true,
+            ..AssetName::new(&table.namespace, &key.references).into()
+        }
+    });
+    inputs.filter(Input::is_constraint).collect()
+}
+
+/// The table as its own input. An expression that is not understood may use any other column.
+pub(crate) fn generated(relation: &Relation, dialect: &str) -> Option<Input> {
+    let table = Table::new(relation.asset.asset_name(), relation.asset.schema.as_ref());
+    let mut columns = Vec::new();
+    for (name, expression) in &relation.generated {
+        let Ok(to) = FieldPath::under(None, name) else { continue };
+        let sql = Sql { text: &format!("SELECT {expression} AS result FROM own"), dialect };
+        let traced =
+            sql.define(&Table::new(AssetName::new("", ""), None), &|_| Some(table.clone()));
+        if traced.untraced().is_some() {
+            let others = table.columns.iter().filter(|other| *other != name);
+            let others = others.filter_map(|other| FieldPath::under(None, other).ok());
+            columns.extend(others.map(|from| {
+                ColumnLink::new(from, Some(to.clone()), Influence::Direct, "TRANSFORMATION")
+            }));
+        }
+        let links = traced
+            .outputs
+            .into_iter()
+            .flat_map(|output| output.inputs)
+            .flat_map(|input| input.columns);
+        columns.extend(links.map(|link| ColumnLink { to: Some(to.clone()), ..link }));
+    }
+    (!columns.is_empty()).then(|| Input { columns, complete: true, ..table.name.into() })
+}

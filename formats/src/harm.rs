@@ -1,0 +1,112 @@
+//! Which fields a change bears on, and whether it breaks their readers or only reaches them.
+
+use std::collections::BTreeSet;
+
+use cadastre_model::FieldPath;
+use serde_json::Value;
+
+use crate::{ChangeKind, Diff, FieldChange};
+
+/// In each list, a type holds every value of those before it.
+const WIDENINGS: &[&[&str]] = &[
+    &["int", "long", "float", "double"],
+    &["int32", "int64"],
+    &["uint32", "uint64"],
+    &["sint32", "sint64"],
+    &["integer", "number"],
+    &["tinyint", "smallint", "mediumint", "int", "integer", "bigint", "numeric"],
+    &["real", "double precision"],
+];
+
+/// Fields are named by their old paths.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Harm {
+    /// Whether the schema as a whole breaks.
+    pub breaks_all: bool,
+    pub broken: BTreeSet<FieldPath>,
+    /// Their values change in a way that a reader may well take, as from `int` to `long`.
+    pub reached: BTreeSet<FieldPath>,
+}
+
+impl Harm {
+    /// All that it bears on. `None` for the whole schema.
+    pub fn fields(&self) -> Option<Vec<FieldPath>> {
+        (!self.breaks_all).then(|| Vec::from_iter(&self.broken | &self.reached))
+    }
+
+    /// The empty path is the whole schema's.
+    pub fn add_broken(&mut self, path: Option<FieldPath>) {
+        self.breaks_all |= path.is_none();
+        self.broken.extend(path);
+    }
+}
+
+impl Diff {
+    pub fn harm(&self) -> Harm {
+        let mut harm = Harm::default();
+        for change in &self.changes {
+            let path = self.old_path(&change.path);
+            match change.kind {
+                ChangeKind::Removed => harm.add_broken(change.path.parse().ok()),
+                ChangeKind::TypeChanged if is_widening(change) && path.is_some() => {
+                    harm.reached.extend(path)
+                }
+                ChangeKind::TypeChanged => harm.add_broken(path),
+                ChangeKind::Renamed if path.is_some() => harm.add_broken(path),
+                ChangeKind::ConstraintChanged if changes_meaning(change) => harm.add_broken(path),
+                _ => {}
+            }
+        }
+        harm
+    }
+
+    /// What a field of the new schema was called in the old. `None` for the whole schema.
+    pub fn old_path(&self, new: &str) -> Option<FieldPath> {
+        let path: FieldPath = new.parse().ok()?;
+        // Each parent comes before its children, so the last rename that fits is the nearest.
+        let renames = self.changes.iter().rev().filter(|change| change.kind == ChangeKind::Renamed);
+        let mut moved = renames.filter_map(|rename| {
+            path.moved(&rename.path.parse().ok()?, &rename.before.as_str()?.parse().ok()?)
+        });
+        moved.next().or(Some(path.clone()))
+    }
+}
+
+fn is_widening(change: &FieldChange) -> bool {
+    let (Some(mut before), Some(mut after)) = (change.before.as_str(), change.after.as_str())
+    else {
+        return false;
+    };
+    for wrapper in ["null | ", "repeated "] {
+        if let Some(inner) = before.strip_prefix(wrapper).zip(after.strip_prefix(wrapper)) {
+            (before, after) = inner;
+        }
+    }
+    let comes_later = |types: &&[&str]| {
+        let place = |name: &str| types.iter().position(|own| own.eq_ignore_ascii_case(name));
+        place(before).zip(place(after)).is_some_and(|(before, after)| before < after)
+    };
+    WIDENINGS.iter().any(comes_later) || is_longer_text(before, after)
+}
+
+/// As from `varchar(20)` to `varchar(40)`, or to `text`.
+fn is_longer_text(before: &str, after: &str) -> bool {
+    fn sized(label: &str) -> Option<(&str, u64)> {
+        let (name, size) = label.strip_suffix(')')?.split_once('(')?;
+        Some((name, size.parse().ok()?)).filter(|(name, _)| name.to_lowercase().contains("char"))
+    }
+    sized(before).is_some_and(|(name, size)| {
+        after == "text" || sized(after).is_some_and(|(same, larger)| same == name && larger > size)
+    })
+}
+
+/// These break readers whatever level of compatibility the subject asks for.
+fn changes_meaning(FieldChange { before, after, .. }: &FieldChange) -> bool {
+    let loses = |list: &str| {
+        let kept = after[list].as_array();
+        let mut had = before[list].as_array().into_iter().flatten();
+        kept.is_some_and(|kept| had.any(|symbol| !kept.contains(symbol)))
+    };
+    let is_renumbered = !before["number"].is_null() && !after["number"].is_null();
+    loses("symbols") || loses("enum") || is_renumbered || after["required"] == Value::Bool(true)
+}

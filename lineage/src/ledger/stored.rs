@@ -1,0 +1,49 @@
+//! Reads a ledger of format 2, which has a time for each flow and no accounts.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cadastre_model::Timestamp;
+use serde::Deserialize;
+
+use super::{Account, Flow, Ledger, RecentRun, Sighting, Span};
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Stored {
+    last_completed: Option<Timestamp>,
+    accounts: Vec<Sighting>,
+    defined: Option<(Timestamp, Account)>,
+    run_count: super::RunCount,
+    sightings: Vec<SeenFlow>,
+    definition: Option<(Timestamp, Vec<Flow>)>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct SeenFlow {
+    flow: Flow,
+    seen_at: Timestamp,
+    #[serde(default)]
+    open_runs: BTreeSet<String>,
+}
+
+impl From<Stored> for Ledger {
+    fn from(stored: Stored) -> Self {
+        let Stored { last_completed, mut accounts, defined, mut run_count, sightings, definition } =
+            stored;
+        let mut by_time = BTreeMap::<Timestamp, Sighting>::new();
+        for SeenFlow { flow, seen_at, open_runs } in sightings {
+            run_count = super::RunCount::Many;
+            let sighting = by_time.entry(seen_at).or_default();
+            sighting.account.flows.insert(flow);
+            sighting.earlier = Some(Span::at(seen_at, true));
+            for id in open_runs {
+                sighting
+                    .add_run(id, RecentRun { at: seen_at, has_ended: false, has_completed: false });
+            }
+        }
+        accounts.extend(by_time.into_values());
+        let defined = defined.or(definition.map(|(time, flows)| (time, Account::of(flows))));
+        Self { last_completed, accounts, defined, run_count }
+    }
+}

@@ -1,0 +1,199 @@
+//! `INSERT`: into one table or several, into partitions, and as an upsert.
+
+use std::ops::ControlFlow;
+
+use cadastre_model::Gap;
+use sqlparser::ast::{
+    Assignment, AssignmentTarget, ConflictTarget, DoUpdate, Expr, Insert,
+    MultiTableInsertIntoClause, MultiTableInsertValue, OnConflictAction, OnInsert, Query,
+    TableObject, visit_expressions,
+};
+
+use super::{
+    change::refuse_output_into,
+    not_understood,
+    origin::{Origin, Origins, Role},
+    relation::{Column, Relation, Unlisted, same_name},
+    scope::{Binding, Scope},
+    statement::{Writes, named},
+    tracer::{Tracer, last_part, parts},
+    words,
+    written::{Mode, OFFERED, Pairing, Written},
+};
+
+impl Tracer<'_> {
+    pub(super) fn insert(&mut self, insert: &Insert) -> Writes {
+        refuse_output_into(insert.output.as_ref())?;
+        if let (Some(_), Some(query)) = (&insert.multi_table_insert_type, &insert.source) {
+            return self.insert_all(insert, query);
+        }
+        let TableObject::TableName(name) = &insert.table else {
+            return Err(not_understood("an insert into a function is not traced"));
+        };
+        let Some(query) = &insert.source else {
+            let assigned = self.assign(&insert.assignments, &Scope::default())?;
+            let written = Written::new(Some(parts(name)), Relation::default(), Pairing::Given);
+            return Ok(vec![Written { assigned, ..written }]);
+        };
+        let rows = self.query(query, None)?;
+        let (fixed, dynamic) = partitions(insert);
+        let listed = insert.after_columns.iter().map(|column| column.value.clone());
+        let mut names = Vec::from_iter(insert.columns.iter().map(last_part).chain(listed));
+        if !names.is_empty() && names.len() < rows.columns.len() {
+            names.extend(dynamic);
+        }
+        let pairing = if insert.by_name { Pairing::ByName } else { self.by_position() };
+        let mut written = Written { fixed, ..named(parts(name), names, rows, pairing)? };
+        if insert.overwrite && insert.partitioned.is_none() {
+            written.mode = Mode::Replace;
+        }
+        match &insert.on {
+            Some(OnInsert::OnConflict(conflict)) => {
+                // The key decides which of the new rows are kept.
+                if let Some(ConflictTarget::Columns { columns, .. }) = &conflict.conflict_target {
+                    let offered =
+                        |name: &str| Origin { role: Role::Join, ..Origin::new(OFFERED, name) };
+                    written
+                        .relation
+                        .conditions
+                        .extend(columns.iter().map(|key| offered(&key.value)));
+                }
+                if let OnConflictAction::DoUpdate(update) = &conflict.action {
+                    let alias =
+                        insert.table_alias.as_ref().map(|own| vec![own.alias.value.clone()]);
+                    let relation = self.relation(&parts(name))?;
+                    let target = Binding { name: alias.unwrap_or_else(|| parts(name)), relation };
+                    self.upsert(update, target, &mut written)?;
+                }
+            }
+            Some(OnInsert::DuplicateKeyUpdate(all)) if all.iter().any(reads_another_column) => {
+                return Err(not_understood(
+                    "ON DUPLICATE KEY UPDATE from another column is not traced",
+                ));
+            }
+            _ => {}
+        }
+        Ok(vec![written])
+    }
+
+    /// Only some dialects let a row be short. In others, a short row skips computed columns.
+    pub(super) fn by_position(&self) -> Pairing {
+        match self.dialect {
+            "postgres" | "redshift" | "" => Pairing::FromTheFirst,
+            _ => Pairing::ByPosition,
+        }
+    }
+
+    fn insert_all(&mut self, insert: &Insert, query: &Query) -> Writes {
+        let mut rows = self.query(query, None)?;
+        let mut conditions = std::mem::take(&mut rows.conditions);
+        let scope = Scope {
+            bindings: vec![Binding { name: Vec::new(), relation: rows }],
+            ..Scope::default()
+        };
+        let mut all = Vec::new();
+        for target in &insert.multi_table_into_clauses {
+            all.push(self.insert_one_of_all(target, &conditions, &scope)?);
+        }
+        // With `FIRST`, and for `ELSE`, the earlier conditions count too.
+        let is_first =
+            insert.multi_table_insert_type == Some(sqlparser::ast::MultiTableInsertType::First);
+        let mut earlier = Origins::new();
+        for when in &insert.multi_table_when_clauses {
+            let own = self.origins(&when.condition, Role::Filter, &scope)?;
+            earlier.extend(own.clone());
+            let conditions = &conditions | if is_first { &earlier } else { &own };
+            for target in &when.into_clauses {
+                all.push(self.insert_one_of_all(target, &conditions, &scope)?);
+            }
+        }
+        conditions.extend(earlier);
+        for target in insert.multi_table_else_clause.iter().flatten() {
+            all.push(self.insert_one_of_all(target, &conditions, &scope)?);
+        }
+        Ok(all)
+    }
+
+    fn insert_one_of_all(
+        &mut self,
+        target: &MultiTableInsertIntoClause,
+        conditions: &Origins,
+        scope: &Scope,
+    ) -> Result<Written, Gap> {
+        let mut rows =
+            if target.values.is_some() { Relation::default() } else { self.everything(scope)? };
+        for value in target.values.iter().flat_map(|listed| &listed.values) {
+            let origins = match value {
+                MultiTableInsertValue::Expr(value) => self.origins(value, Role::Identity, scope)?,
+                MultiTableInsertValue::Default => Origins::new(),
+            };
+            rows.columns.push(Column { name: String::new(), origins });
+        }
+        self.spend(conditions.len())?;
+        rows.conditions = conditions.clone();
+        let names = target.columns.iter().map(|column| column.value.clone()).collect();
+        named(parts(&target.table_name), names, rows, Pairing::ByPosition)
+    }
+
+    fn upsert(
+        &mut self,
+        update: &DoUpdate,
+        target: Binding,
+        written: &mut Written,
+    ) -> Result<(), Gap> {
+        let relation =
+            Relation { unlisted: [Unlisted::Table(OFFERED)].into(), ..Relation::default() };
+        // Further out, since a bare name is the target's.
+        let offered = Binding { name: vec!["excluded".into()], relation };
+        let outer = Scope { bindings: vec![offered], ..Scope::default() };
+        let scope = Scope { bindings: vec![target], ..Scope::inside(Some(&outer)) };
+        let conditions = self.origins(&update.selection, Role::Filter, &scope)?;
+        written.assigned = self.assign(&update.assignments, &scope)?;
+
+        // Placing looks each of these up in the new rows, and copies what it finds.
+        let row = &written.relation;
+        let names = conditions.len()
+            + written.assigned.iter().map(|column| column.origins.len()).sum::<usize>();
+        let widest = row.columns.iter().map(|column| column.origins.len()).max().unwrap_or(0);
+        self.spend(row.cost_of_finding(names) + names * widest)?;
+        written.relation.conditions.extend(conditions);
+        Ok(())
+    }
+}
+
+/// The columns that `PARTITION (day = 1, town)` gives a value, and those that the rows fill.
+fn partitions(insert: &Insert) -> (Vec<String>, Vec<String>) {
+    let (mut fixed, mut dynamic) = (Vec::new(), Vec::new());
+    for key in insert.partitioned.iter().flatten() {
+        match key {
+            Expr::BinaryOp { left, .. } => {
+                fixed.extend(if let Expr::Identifier(name) = &**left {
+                    Some(name.value.clone())
+                } else {
+                    None
+                });
+            }
+            Expr::Identifier(name) => dynamic.push(name.value.clone()),
+            _ => {}
+        }
+    }
+    (fixed, dynamic)
+}
+
+/// One that does not, like `b = b + VALUES(b)`, adds nothing to what is inserted.
+fn reads_another_column(Assignment { target, value }: &Assignment) -> bool {
+    let AssignmentTarget::ColumnName(own) = target else { return true };
+    let own = last_part(own);
+    let search = visit_expressions(value, |part: &Expr| {
+        let column = match part {
+            Expr::Identifier(name) if !words::is_no_column(&name.value) => Some(name),
+            Expr::CompoundIdentifier(names) => names.last(),
+            _ => None,
+        };
+        match column {
+            Some(name) if !same_name(&name.value, &own) => ControlFlow::Break(()),
+            _ => ControlFlow::Continue(()),
+        }
+    });
+    search.is_break()
+}

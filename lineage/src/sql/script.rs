@@ -1,0 +1,286 @@
+//! A script's statements in turn: where each one's result goes, and what the whole amounts to.
+
+use std::mem;
+
+use cadastre_model::{Gap, Input};
+use indexmap::IndexMap;
+
+use super::{
+    DBT_TEMPORARY, Output, Sql, Table, Traced, not_understood, only_fit,
+    origin::{Origins, Role, in_role},
+    relation::{Column, Relation},
+    steps::{self, Step},
+    stored_name,
+    tracer::{Temporary, Tracer, Uses},
+    unknown_columns, without_suffix, words,
+    written::{Mode, Pairing, Written},
+};
+
+#[derive(Default)]
+struct Script {
+    outputs: IndexMap<cadastre_model::AssetName, Output>,
+    last_query: Option<(Written, Uses)>,
+    /// What the conditions so far are made of. They are taken to hold to the script's end.
+    guards: Option<Origins>,
+    /// Those of statements whose results go nowhere. The script breaks without them all the same.
+    other_uses: Uses,
+}
+
+impl Tracer<'_> {
+    pub(super) fn definition(mut self, sql: &Sql, view: &Table) -> Traced {
+        let mut script = Script::default();
+        let steps = steps::of(sql);
+        let count = steps.len();
+        for (place, (line, step)) in steps.into_iter().enumerate() {
+            let is_last = place + 1 == count;
+            let outcome = match step {
+                Step::Statement(statement) if is_last => {
+                    self.statement(&statement).and_then(|all| {
+                        let written = all
+                            .into_iter()
+                            .next()
+                            .ok_or_else(|| not_understood("it is not a query"))?;
+                        let uses = mem::take(&mut self.uses);
+                        self.write_table(&mut script, written.in_mode(Mode::Replace), view, &uses)
+                    })
+                }
+                step => self.step(&mut script, step, &[]),
+            };
+            self.end_step(&mut script, outcome, line);
+        }
+        script.outputs.retain(|name, _| *name == view.name);
+        self.finish(script, std::slice::from_ref(view))
+    }
+
+    pub(super) fn script(mut self, sql: &Sql, outputs: &[Table]) -> Traced {
+        let mut script = Script::default();
+        for (line, step) in steps::of(sql) {
+            let outcome = self.step(&mut script, step, outputs);
+            self.end_step(&mut script, outcome, line);
+        }
+        if let Err(gap) = self.write_unwritten(&mut script, outputs) {
+            self.note_gap(gap);
+        }
+        self.finish(script, outputs)
+    }
+
+    fn step(&mut self, script: &mut Script, step: Step, outputs: &[Table]) -> Result<(), Gap> {
+        match step {
+            Step::Unread(gap) => return Err(gap),
+            Step::Condition(condition) => {
+                let origins = self.lone_value(&condition)?;
+                script.guards.get_or_insert_default().extend(in_role(origins, Role::Filter));
+            }
+            Step::Assign(name, value) => {
+                let origins = value.map(|value| self.lone_value(&value)).transpose()?;
+                let guards = script.guards.iter().flatten().cloned();
+                self.assign_variable(&name, origins.into_iter().flatten().chain(guards).collect());
+            }
+            Step::Statement(statement) => {
+                if script.guards.is_none() {
+                    self.drop_temporaries(&statement, &mut script.other_uses);
+                }
+                let all = self.statement(&statement)?;
+                let uses = if all.is_empty() { Uses::default() } else { mem::take(&mut self.uses) };
+                for written in all {
+                    self.write(script, written, outputs, &uses)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn end_step(&mut self, script: &mut Script, outcome: Result<(), Gap>, line: u64) {
+        let uses = mem::take(&mut self.uses);
+        self.ctes.clear();
+        match outcome {
+            Ok(()) => script.other_uses.extend(uses),
+            Err(gap) => self.note_gap(gap.at_line(line)),
+        }
+    }
+
+    fn write(
+        &mut self,
+        script: &mut Script,
+        mut written: Written,
+        outputs: &[Table],
+        uses: &Uses,
+    ) -> Result<(), Gap> {
+        self.spend(script.guards.as_ref().map_or(0, Origins::len))?;
+        written.relation.conditions.extend(script.guards.iter().flatten().cloned());
+        let Some(name) = written.target.clone() else {
+            let earlier = script.last_query.replace((written, uses.clone()));
+            script.other_uses.extend(earlier.map(|(_, uses)| uses).unwrap_or_default());
+            return Ok(());
+        };
+        let is_of_dbt =
+            name.last().is_some_and(|last| without_suffix(last, DBT_TEMPORARY).is_some());
+        let is_temporary =
+            written.mode == Mode::Temporary || is_of_dbt || self.temporary(&name).is_some();
+        let stored = || only_fit(outputs, &name).cloned().or_else(|| self.stored(&name));
+        match (!is_temporary).then(stored).flatten() {
+            Some(table) => self.write_table(script, written, &self.as_created(table), uses),
+            None => self.write_temporary(script, written, name, uses),
+        }
+    }
+
+    fn write_table(
+        &mut self,
+        script: &mut Script,
+        written: Written,
+        table: &Table,
+        uses: &Uses,
+    ) -> Result<(), Gap> {
+        let (is_replaced, is_by_position) =
+            (written.mode != Mode::Change, written.is_by_position());
+        self.spend(written.relation.cost_of_placing(table.columns.len()))?;
+        let own_names = names_of(&written.relation).filter(|_| is_replaced && !is_by_position);
+        let result = written.placed(&table.columns, table.is_complete)?;
+        let inputs = self.inputs(&result, uses)?;
+        if inputs.iter().all(|input| input.columns.is_empty()) && !result.unknown_rest().is_empty()
+        {
+            return Err(unknown_columns());
+        }
+        self.created.extend(own_names.clone().map(|names| (table.name.clone(), names)));
+        let output = script.outputs.entry(table.name.clone()).or_insert_with(|| unwritten(table));
+        output.columns = own_names.or(output.columns.take());
+        output.is_overwritten |= is_replaced && script.guards.is_none();
+        add_inputs(output, inputs);
+        Ok(())
+    }
+
+    /// Lets later statements read through it. Its writes add up, until it is made again.
+    fn write_temporary(
+        &mut self,
+        script: &mut Script,
+        written: Written,
+        name: Vec<String>,
+        uses: &Uses,
+    ) -> Result<(), Gap> {
+        let is_new = written.mode != Mode::Change && !written.is_by_position();
+        let Some(place) = self.temporary(&name) else {
+            let name = words::without_temporary_schema(&name).to_vec();
+            let relation = written.placed(&[], false)?;
+            self.temporaries.push(Temporary { name, relation, uses: uses.clone(), is_read: false });
+            return Ok(());
+        };
+        let mut held = self.temporaries[place].relation.clone();
+        if is_new && script.guards.is_none() && !written.relation.columns.is_empty() {
+            held = written.placed(&[], false)?;
+            self.forget_uses(place, &mut script.other_uses);
+        } else {
+            let names: Vec<_> = held.columns.iter().map(|column| column.name.clone()).collect();
+            self.spend(held.weight() + written.relation.cost_of_placing(names.len()))?;
+            let rows = written.placed(&names, !held.is_open())?;
+            self.unite(&mut held, rows, true)?;
+        }
+        self.temporaries[place].relation = held;
+        self.temporaries[place].uses.extend(uses.clone());
+        Ok(())
+    }
+
+    pub(super) fn forget_uses(&mut self, place: usize, others: &mut Uses) {
+        let temporary = &mut self.temporaries[place];
+        let uses = mem::take(&mut temporary.uses);
+        if !mem::take(&mut temporary.is_read) {
+            others.extend(uses);
+        }
+    }
+
+    /// An output that no statement has written may be a temporary table, or a bare query's result.
+    fn write_unwritten(&mut self, script: &mut Script, outputs: &[Table]) -> Result<(), Gap> {
+        for place in 0..self.temporaries.len() {
+            let Temporary { name, relation, uses, .. } = &self.temporaries[place];
+            let output = only_fit(outputs, &stored_name(name))
+                .filter(|table| !script.outputs.contains_key(&table.name));
+            if let Some(output) = output {
+                let (written, uses) =
+                    (Written::new(None, relation.clone(), Pairing::ByName), uses.clone());
+                self.write_table(script, written.in_mode(Mode::Replace), output, &uses)?;
+            }
+        }
+        // After a load, a query only checks it.
+        let is_the_load = |_: &mut _| outputs.len() == 1 && script.outputs.is_empty();
+        match script.last_query.take_if(is_the_load) {
+            Some((query, uses)) => self.write_table(script, query, &outputs[0], &uses),
+            None => Ok(()),
+        }
+    }
+
+    fn finish(mut self, mut script: Script, declared: &[Table]) -> Traced {
+        for table in declared {
+            if !script.outputs.contains_key(&table.name) {
+                if self.gap.as_ref().is_none_or(|gap| gap.kind == cadastre_model::GapKind::Function)
+                {
+                    let detail =
+                        format!("no statement in it is seen to write {:.200}", table.name.name);
+                    self.note_gap(not_understood(detail));
+                }
+                script.outputs.insert(table.name.clone(), unwritten(table));
+            }
+        }
+        let mut others = script.other_uses;
+        others.extend(script.last_query.map(|(_, uses)| uses).unwrap_or_default());
+        for place in 0..self.temporaries.len() {
+            self.forget_uses(place, &mut others);
+        }
+        let others = self.inputs(&Relation::default(), &others).unwrap_or_else(|gap| {
+            self.note_gap(gap);
+            Vec::new()
+        });
+        let mut outputs = Vec::from_iter(script.outputs.into_values());
+        for output in &mut outputs {
+            add_references(output, &others);
+            drop_idle_self_links(output);
+            for input in &mut output.inputs {
+                input.set_gap([self.gap.clone(), input.gap.clone()].into_iter().flatten().min());
+            }
+        }
+        Traced { outputs, gap: self.gap }
+    }
+}
+
+fn unwritten(table: &Table) -> Output {
+    Output { name: table.name.clone(), inputs: Vec::new(), columns: None, is_overwritten: false }
+}
+
+fn names_of(relation: &Relation) -> Option<Vec<String>> {
+    let name = |column: &Column| Some(column.name.clone()).filter(|name| !name.is_empty());
+    let names: Vec<_> = relation.columns.iter().map(name).collect::<Option<_>>()?;
+    (relation.is_closed() && !names.is_empty()).then_some(names)
+}
+
+fn add_inputs(output: &mut Output, inputs: Vec<Input>) {
+    for input in inputs {
+        match output.inputs.iter_mut().find(|known| known.asset_name() == input.asset_name()) {
+            Some(known) => {
+                known.columns.extend(input.columns);
+                known.gap = known.gap.take().or(input.gap);
+            }
+            None => output.inputs.push(input),
+        }
+    }
+}
+
+/// Adds those of the columns that the output does not use already.
+fn add_references(output: &mut Output, references: &[Input]) {
+    let mut references = references.to_vec();
+    for reference in &mut references {
+        let name = reference.asset_name();
+        if let Some(known) = output.inputs.iter().find(|known| known.asset_name() == name) {
+            reference.columns.retain(|link| known.columns.iter().all(|own| own.from != link.from));
+        }
+    }
+    add_inputs(output, references);
+}
+
+/// That an update makes a column of itself says nothing.
+fn drop_idle_self_links(output: &mut Output) {
+    output.inputs.retain_mut(|input| {
+        if input.asset_name() != output.name {
+            return true;
+        }
+        input.columns.retain(|link| link.to.as_ref() != Some(&link.from));
+        !input.columns.is_empty()
+    });
+}

@@ -1,0 +1,65 @@
+//! Names in different namespaces that mean one dataset, though neither can be computed from the other.
+//!
+//! Spark and Flink name a topic by one broker of its cluster. Spark on Databricks names no
+//! workspace. Athena names no account, and spells a table otherwise than Glue.
+
+use crate::{AssetName, naming::GLUE};
+
+const KAFKA: &str = "kafka://";
+const ATHENA: &str = "awsathena://athena.";
+const UNITY: &str = "unitycatalog://";
+const ANY_UNITY: &str = "unity-catalog";
+/// What Athena calls the account's own Glue catalog.
+const ATHENA_CATALOG: &str = "awsdatacatalog.";
+const GLUE_TABLE: &str = "table/";
+
+impl AssetName {
+    pub fn may_have_kin(namespace: &str) -> bool {
+        [KAFKA, ATHENA, GLUE, UNITY, ANY_UNITY].iter().any(|start| namespace.starts_with(start))
+    }
+
+    /// Every name, in lower case, that the dataset may have in another namespace. The first is the
+    /// same for all of them.
+    pub fn kin_spellings(&self) -> Vec<String> {
+        let name = Self::folded(&self.name);
+        let table = if self.namespace.starts_with(GLUE) {
+            name.strip_prefix(GLUE_TABLE).map(|table| table.replacen('/', ".", 1))
+        } else if self.namespace.starts_with(ATHENA) {
+            Some(name.strip_prefix(ATHENA_CATALOG).unwrap_or(&name).to_owned())
+        } else {
+            None
+        };
+        let Some(table) = table else { return vec![name] };
+        let in_glue = format!("{GLUE_TABLE}{}", table.replacen('.', "/", 1));
+        vec![format!("{ATHENA_CATALOG}{table}"), in_glue, table]
+    }
+
+    /// Both names must be canonical.
+    pub fn is_kin_of(&self, other: &Self) -> bool {
+        if let (Some(ours), Some(theirs)) = (brokers(self), brokers(other)) {
+            return self.name == other.name && ours.iter().any(|broker| theirs.contains(broker));
+        }
+        let is_vaguer = |one: &Self, other: &Self| {
+            let in_athena =
+                one.namespace.strip_prefix(ATHENA).and_then(|rest| rest.split('.').next());
+            let in_glue =
+                other.namespace.strip_prefix(GLUE).and_then(|rest| rest.split(':').next());
+            (one.namespace == ANY_UNITY && other.namespace.starts_with(UNITY))
+                || (in_athena.is_some() && in_athena == in_glue)
+        };
+        let is_same_place =
+            self.namespace == other.namespace || is_vaguer(self, other) || is_vaguer(other, self);
+        is_same_place && self.kin_spellings()[0] == other.kin_spellings()[0]
+    }
+
+    /// Whether the two are in different workspaces or accounts, which one vaguer name may both fit.
+    pub fn is_rival_of(&self, other: &Self) -> bool {
+        let are_both =
+            |start: &str| self.namespace.starts_with(start) && other.namespace.starts_with(start);
+        self.namespace != other.namespace && (are_both(UNITY) || are_both(GLUE))
+    }
+}
+
+fn brokers(name: &AssetName) -> Option<Vec<&str>> {
+    Some(name.namespace.strip_prefix(KAFKA)?.split(',').collect())
+}
