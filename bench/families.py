@@ -55,7 +55,7 @@ def record(fields: Sequence[str]) -> str:
     return json.dumps({"type": "record", "name": "Event", "fields": listed})
 
 
-def ask(port: int, query: str, **variables: str) -> tuple[Any, float]:
+def ask(port: int, query: str, **variables: object) -> tuple[Any, float]:
     """The one field of the answer, and the seconds that it took."""
     run = send(port, [post("/graphql", {"query": query, "variables": variables})])
     [answer] = run.replies()

@@ -25,13 +25,15 @@ from feed import measure_replicas, measure_webhooks
 from figures import report
 from governance import measure_impact, measure_import
 from load import get, post, send
+from policy import measure_policy
 from processes import durable_postgres, resident_mebibytes, serve
 from schemas import FORMATS, schema
+from staging import measure_staging
 from validation import measure_validation
 
 CLIENTS = 32
 PARTS = ["start", "check", "sqlite", "postgres", "impact", "import", "crawl", "validation"]
-PARTS += ["webhooks", "replicas", "backup", "families", "kafka"]
+PARTS += ["webhooks", "replicas", "backup", "families", "policy", "staging", "kafka"]
 
 
 def measure_start(binary: Path, folder: Path, rounds: int) -> None:
@@ -128,11 +130,15 @@ def main() -> None:
         "--database-url",
         help="a PostgreSQL database that may be filled with junk (default: one started in /tmp)",
     )
+    parser.add_argument(
+        "--tables", type=int, help="how many tables the part `policy` makes (default: 100000)"
+    )
     parser.add_argument("--quick", action="store_true", help="only show that the benchmark works")
     args = parser.parse_args()
     binary, folder, parts = args.binary.resolve(), args.folder.resolve(), args.only or PARTS
     starts, checks, registrations = (1, 5, 128) if args.quick else (7, 200, 4800)
     assets, reviews = (200, 3) if args.quick else (10_000, 21)
+    early_run, late_run = (30, 60) if args.quick else (100, 1000)
 
     print(f"{len(os.sched_getaffinity(0))} processors, shared by the server and its clients")
     if "start" in parts:
@@ -162,6 +168,10 @@ def main() -> None:
         measure_backup(binary, folder, assets // 5)
     if "families" in parts:
         measure_families(binary, folder, assets * 10, reviews)
+    if "policy" in parts:
+        measure_policy(binary, folder, args.tables or assets * 10, reviews)
+    if "staging" in parts:
+        measure_staging(binary, folder, early_run, late_run)
     if "kafka" in parts:
         from relay import measure_kafka  # Only this part needs the tests' packages.
 
