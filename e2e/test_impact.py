@@ -89,11 +89,13 @@ def test_each_output_of_a_job_is_judged_apart(shop):
     assert impact(shop, "orders", "total") == expected
 
 
-def test_a_dashboard_that_only_names_its_chart_is_uncertain(shop):
+def test_a_dashboard_is_as_certain_as_its_chart(shop):
     source = {"namespace": shop.namespace, "name": "orders", "columns": [{"from": "total"}]}
     shop.table("chart", kind="CHART", inputs=[source])
     shop.view("board", "chart", kind="DASHBOARD")
-    assert impact(shop, "orders", "total") == {"chart": (True, []), "board": (False, [])}
+    assert impact(shop, "orders", "total") == {"chart": (True, []), "board": (True, [])}
+    assert impact(shop, "orders", "note") == {"chart": (False, []), "board": (False, [])}
+    shop.table("chart", kind="CHART", inputs=[{**source, "complete": True}])
     assert impact(shop, "orders", "note") == {}
 
 
@@ -118,9 +120,9 @@ def test_no_lineage_differs_from_no_impact(server, shop):
         flags = ("--namespace", shop.namespace, "--fail-on-impact", "--token", VIEWER)
         done = server.run("impact", "orders", "note", *flags)
         found = shop.read("orders", f'impact(fields: ["note"]) {{ lineageKnown {NODES} }}')
-        return done.returncode, "no lineage is known" in done.stdout, found["impact"]
+        return done.returncode, "nothing proves who uses note" in done.stdout, found["impact"]
 
-    assert ask() == (0, True, {"lineageKnown": False, "nodes": []})
+    assert ask() == (1, True, {"lineageKnown": False, "nodes": []})
     shop.derive("sales", total="orders.total")
     assert ask() == (0, False, {"lineageKnown": True, "nodes": []})
 
@@ -138,7 +140,7 @@ def test_the_impact_command_refuses_an_unknown_column_and_escapes_markdown(serve
     assert (refused.returncode, refused.stdout, "nope" in refused.stderr) == (1, "", True)
     done = server.run("impact", "orders", "total", "--markdown", "--fail-on-impact", *flags)
     assert done.returncode == 1
-    assert r"| uncertain | view | a\|b \<i\> |" in done.stdout
+    assert r"| unknown | view | a\|b \<i\> |" in done.stdout
 
 
 @pytest.fixture(scope="module")
@@ -231,11 +233,12 @@ def test_check_prints_the_rule_the_diff_and_the_owners(check):
     plain = check(retyped).stdout
     assert "TYPE_MISMATCH" in plain
     assert "total: string -> int" in plain
-    assert ["certain", "topic", "sales", "amount", "finance"] in [
+    assert ["breaks", "topic", "sales", "amount", "finance"] in [
         line.split()[:5] for line in plain.splitlines()
     ]
-    assert "coupons" not in plain
+    [about_coupons] = [line for line in plain.splitlines() if "coupons" in line]
+    assert about_coupons.strip() == "Cleared by complete lineage: coupons."
     markdown = check(retyped, "--markdown").stdout
     assert markdown.startswith("### ")
-    assert "| certain | topic | sales | amount | finance |" in markdown
+    assert "| breaks | topic | sales | amount | finance |" in markdown
     assert hits(json.loads(check(retyped, "--json").stdout)["impact"])["sales"][0] is True

@@ -131,7 +131,7 @@ def test_rules_narrow_the_list_but_not_the_counts(api, shop):
         "policyViolations"
     ]
     assert page["totalCount"] == 1
-    assert [rule["count"] for rule in page["counts"]] == [1, 1, 0, 0, 0, 0, 0, 0]
+    assert [rule["count"] for rule in page["counts"]] == [1, 1, 0, 0, 0, 0, 0, 0, 0]
     assert "rules" in bad_input(api.graphql(VIOLATIONS, rules=["NO_SUCH_RULE"]))
     assert "after" in bad_input(api.graphql(VIOLATIONS, after="nonsense"))
 

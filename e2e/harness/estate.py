@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.catalog import observe, read, removal, table
 from harness.client import Client, Json, error_codes
-from harness.events import dataset, run_event
+from harness.events import SPARK, dataset, run_event
 from harness.mutations import refusal
 from harness.sharing import new_namespace
 from harness.tokens import token
@@ -79,8 +79,8 @@ class Estate:
         self.api.emit(self.event(job, inputs.split(), outputs.split(), **options))
 
     def derived(self, name: str, /, *rows: str, **columns: str) -> Json:
-        """An output with column lineage. Each source is like `orders.id` or `hash orders.id`;
-        those in `rows` bear on the whole of it."""
+        """An output with complete column lineage, as Spark sends it. Each source is like
+        `orders.id` or `hash orders.id`; those in `rows` bear on the whole of it."""
 
         def source(text: str) -> Json:
             step, _, column = text.rpartition(" ")
@@ -92,7 +92,7 @@ class Estate:
             path: {"inputFields": [source(part) for part in text.split(", ")]}
             for path, text in columns.items()
         }
-        lineage = {"fields": fields, "dataset": [source(text) for text in rows]}
+        lineage = {"_producer": SPARK, "fields": fields, "dataset": [source(text) for text in rows]}
         return dataset(name, list(columns), self.namespace, columnLineage=lineage)
 
     def derive(self, name: str, /, *rows: str, **columns: str) -> None:

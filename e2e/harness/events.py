@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from harness.client import Json
 
 PRODUCER = "https://example.com/cadastre-tests"
+# Spark's integration lists every use of a column, so its column lineage counts as complete.
+SPARK = "https://github.com/OpenLineage/OpenLineage/tree/1.38.0/integration/spark"
 SPEC = "https://openlineage.io/spec/2-0-2/OpenLineage.json"
 WAREHOUSE = "postgres://warehouse:5432"
 SCHEDULER = "scheduler"

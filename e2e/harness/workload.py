@@ -48,6 +48,7 @@ class Workload:
         """Afterwards the server writes no more changes by itself."""
         self._assets()
         self._lineage()
+        self._evidence()
         self._vocabulary()
         self._schemas()
         self._locks()
@@ -131,6 +132,26 @@ class Workload:
         edge = {"from": shop.id("scratch"), "to": shop.id("report")}
         self.api.query(ADD_EDGE, input=edge)
         self.api.query(REMOVE_EDGE, input=edge)
+
+    def _evidence(self) -> None:
+        shop = self.shop
+        shop.table("people", "id mail", fieldIds={"id": "1", "mail": "2"})
+        shop.edit("people", field="mail", sensitivity="CONFIDENTIAL")
+        shop.table("people", "id email", fieldIds={"id": "1", "email": "2"})
+
+        people = {"namespace": NAMESPACE, "name": "people"}
+        definition = {"sql": "SELECT email FROM people", "dialect": "postgres"}
+        shop.table("mailing", source="dbt", inputs=[people], definition=definition)
+
+        # Lineage that names no column is an assessment. The second report withdraws this one.
+        shop.table("census", kind="VIEW", inputs=[{**people, "complete": True}])
+        shop.view("census")
+        gap = {"kind": "NOT_UNDERSTOOD", "detail": "line 4: it calls a macro"}
+        shop.table("survey", kind="VIEW", inputs=[{**people, "gap": gap}])
+
+        # The second of these jobs, each named for its run, retires the first.
+        shop.run("archive_2025-01-01", "people", "archive", time=ago(hours=2))
+        shop.run("archive_2025-01-02", "people", "archive", time=ago(hours=1))
 
     def _vocabulary(self) -> None:
         api = self.api
