@@ -4,9 +4,11 @@ import json
 
 import pytest
 
+from harness.catalog import walk
 from harness.feed import Feed
 from harness.formats import ANSWERS, BACKUP, DATABASE, TOPIC, answers, kept
 from harness.paths import ROOT
+from harness.polling import wait_for
 from harness.stores import NOT_IN_THE_TOPIC, assert_same
 from harness.tokens import ADMIN
 from harness.workload import Workload
@@ -26,9 +28,21 @@ def unpacked(folder, stores):
     return store
 
 
+def expected_answers(folder):
+    """Formats 1 and 2 lack lineage from a subject to those that refer to it. Opening adds it."""
+    expected = json.loads(kept(folder, ANSWERS))
+    if int(folder.name) < 3:
+        assets = {asset["name"]: asset for asset in expected["assets"]}
+        referrer = {"distance": 1, "asset": {"id": assets["shipments-value"]["id"]}}
+        assets["address"]["downstream"]["nodes"].append(referrer)
+    return expected
+
+
 def assert_answers_as_it_did(folder, store, servers):
-    server, expected = store.serve(servers), json.loads(kept(folder, ANSWERS))
-    found = answers(server.gateway.with_token(ADMIN))
+    server, expected = store.serve(servers), expected_answers(folder)
+    api = server.gateway.with_token(ADMIN)
+    wait_for(lambda: walk(api, api.asset("address")["id"], "downstream"), "the subjects' lineage")
+    found = answers(api)
     # The leases of its locks have run out since, which adds changes.
     assert found["changes"][: len(expected["changes"])] == expected["changes"]
     assert found["assets"] == expected["assets"]

@@ -85,13 +85,17 @@ def test_pagila_views_read_their_tables_and_columns(server, films):
     assert server.crawl(films.reader_url)["untraced"] == 0
 
     found = {}
-    for view in server.gateway.assets("""name upstream(depth: 1) { nodes { asset { name } } }
-            columnEdges { from { name } fromField job { id } assertedBy }"""):
+    for view in server.gateway.assets("""name kind upstream(depth: 1) { nodes { asset { name } } }
+            columnEdges { from { name } fromField job { id } assertedBy
+                          transformations { subtype } }"""):
         for node in view["upstream"]["nodes"]:
             found[short(view), short(node["asset"])] = set()
         for edge in view["columnEdges"]:
             assert (edge["job"], edge["assertedBy"]) == (None, "postgres")
-            found[short(view), short(edge["from"])].add(edge["fromField"])
+            if view["kind"] == "TABLE":
+                assert edge["transformations"] == [{"subtype": "FOREIGN_KEY"}]
+            else:
+                found[short(view), short(edge["from"])].add(edge["fromField"])
     assert found == reads
 
 
