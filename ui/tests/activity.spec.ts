@@ -65,6 +65,28 @@ test("home leads to the feed, where a change appears in words, with a link and i
   await expect(page.getByRole("heading", { level: 1 })).toHaveText(name);
 });
 
+test("the feed says how complete lineage is", async ({ page, api }) => {
+  const from = await api.createAsset({ name: "port.ships", fields: [{ path: "flag" }] });
+  const to = await api.createAsset({ name: "port.ship_count" });
+  const ends = "from port.ships to port.ship_count";
+  const told = (sentence: string) => expect(page.getByText(sentence)).toBeVisible();
+  await watch(page, "/activity?kind=lineage");
+
+  await api.mutate("addLineage", { from, to, complete: true }, "LineageEdgeInput");
+  await told(`Lineage ${ends} names no column, and is complete`);
+  await api.mutate("removeLineage", { from, to }, "LineageEdgeInput");
+  await told(`A report of how complete lineage is ${ends} was withdrawn`);
+
+  const namespace = "postgres://test:5432";
+  const gap = { kind: "NOT_UNDERSTOOD", detail: "line 4" };
+  const inputs = [{ namespace, name: "port.ships", columns: [{ from: "flag" }], gap }];
+  await api.post("/api/v1/ingest", {
+    source: "postgres",
+    observations: [{ type: "asset", kind: "TABLE", namespace, name: "port.ship_count", inputs }],
+  });
+  await told(`Column lineage ${ends} was added, and is not complete: not understood (line 4)`);
+});
+
 test("the kind of change is kept in the address, and filters old and new alike", async ({
   page,
   api,

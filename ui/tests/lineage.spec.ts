@@ -36,6 +36,8 @@ test("a steward traces personal data through a job", async ({ page, api }) => {
   await table("crm.cities", "name");
   const report = await table("crm.report");
   await api.mutate("updateAsset", { id: people, field: "email", sensitivity: "RESTRICTED" });
+  const query = `insert into mailing (address) select email from people;
+    insert into cities (name) select city from people`;
   const output = (name: string, to: string, field: string) => ({
     ...dataset(name),
     facets: {
@@ -49,7 +51,7 @@ test("a steward traces personal data through a job", async ({ page, api }) => {
     job: {
       namespace: "lineage",
       name: "split",
-      facets: { sql: { query: "select email from people" } },
+      facets: { sql: { query } },
     },
     inputs: [dataset("crm.people")],
     outputs: [output("crm.mailing", "address", "email"), output("crm.cities", "name", "city")],
@@ -71,7 +73,8 @@ test("a steward traces personal data through a job", async ({ page, api }) => {
   await expect(node(page, "crm.mailing")).toHaveAttribute("data-light", "lit");
   await expect(node(page, "crm.cities")).toHaveAttribute("data-light", "dim");
   await expect(node(page, "crm.report")).toHaveAttribute("data-light", "uncertain");
-  await expect(page.getByText("only table lineage is known")).toBeVisible();
+  await expect(graph(page).getByText("Not proved")).toHaveCount(2);
+  await expect(page.getByText("1 asset through lineage that is not complete")).toBeVisible();
 
   await node(page, "crm.mailing").press("Enter");
   await details(page).getByRole("button", { name: "crm.people" }).press("Enter");
@@ -171,6 +174,40 @@ test("an edge is drawn by hand, and erased", async ({ page, api }) => {
   await page.getByRole("button", { name: "Erase…" }).click();
   await page.getByRole("button", { name: "Erase", exact: true }).click();
   await expect(page.getByText("No lineage is known")).toBeVisible();
+});
+
+test("an edge takes columns, and a value's path leaves out a filter's key", async ({
+  page,
+  api,
+}) => {
+  const table = (name: string, ...paths: string[]) =>
+    api.createAsset({ ...dataset(name), fields: paths.map((path) => ({ path })) });
+  const source = await table("farm.hens", "breed", "age", "weight");
+  await table("farm.layers", "kind");
+  await open(page, api, "farm.layers");
+  await page.getByRole("button", { name: "Draw an edge" }).click();
+  await page.getByLabel("The other asset").fill("hens");
+  await page.getByRole("button", { name: "farm.hens" }).click();
+  await page.getByRole("button", { name: "Add a column" }).click();
+  await page.getByLabel("Source column 1").fill("breed");
+  await page.getByLabel("Target column 1").fill("kind");
+  await page.getByRole("button", { name: "Add a column" }).click();
+  await page.getByLabel("Source column 2").fill("age");
+  await page.getByLabel("Complete").check();
+  await checkScreen(page, "lineage-draw");
+  await page.getByRole("button", { name: "Draw", exact: true }).click();
+  await expect(node(page, "farm.hens")).toBeVisible();
+  expect(await api.asset(source, 'impact(fields: ["weight"]) { verdict }')).toEqual({
+    impact: { verdict: "CLEAR" },
+  });
+
+  await open(page, api, "farm.hens", "field=age");
+  await expect(node(page, "farm.layers")).toHaveAttribute("data-light", "lit");
+  await page.getByLabel("Values only").click();
+  await expect(page).toHaveURL(/values=only/);
+  await expect(node(page, "farm.layers")).toHaveAttribute("data-light", "dim");
+  await page.getByLabel("Trace a column").selectOption("breed");
+  await expect(node(page, "farm.layers")).toHaveAttribute("data-light", "lit");
 });
 
 test("an aborted run counts as failed on every page", async ({ page, api }) => {

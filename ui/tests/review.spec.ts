@@ -29,7 +29,7 @@ test.beforeAll(async ({ api }) => {
     namespace: "postgres://review:5432",
     name,
     attributes: { owner: ["group:finance"] },
-    inputs: [{ ...topic, columns: [{ from: field, to: field }] }],
+    inputs: [{ ...topic, columns: [{ from: field, to: field }], complete: true }],
   });
   await api.post("/api/v1/ingest", {
     source: "postgres",

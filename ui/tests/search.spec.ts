@@ -1,4 +1,5 @@
 import { readFile } from "node:fs/promises";
+import { exportCsv } from "./support/controls";
 import { checkScreen, expect, test } from "./support/fixtures";
 
 test("an analyst finds a table, and Back keeps the words and the filter", async ({ page }) => {
@@ -124,4 +125,64 @@ test("an edit reaches every asset that passes the filter, loaded or not", async 
   await page.getByLabel("Add tags").fill("sharded");
   await page.getByRole("button", { name: "Apply" }).click();
   await expect(page.getByText("Changed 45 assets")).toBeVisible();
+});
+
+test("levels that flow in and fields' tags filter hits, exports and edits", async ({
+  page,
+  api,
+}) => {
+  const namespace = "postgres://levels:5432";
+  const table = (name: string, edit?: object) =>
+    api.createAsset({ namespace, name, fields: [{ path: "iban" }] }, edit);
+  const from = await table("pay.staff", {
+    field: "iban",
+    sensitivity: "RESTRICTED",
+    tags: ["bank"],
+  });
+  const to = await table("pay.slips");
+  await table("pay.board", { sensitivity: "RESTRICTED" });
+  const unclassified = await table("pay.rates");
+  const columns = [{ from: "iban", to: "iban" }];
+  await api.mutate("addLineage", { from, to, columns, complete: true }, "LineageEdgeInput");
+  const results = page.getByRole("list", { name: "Results" }).getByRole("listitem");
+  const exported = async () => [...new Set((await exportCsv(page)).match(/pay\.\w+/g))].sort();
+  await expect(async () => {
+    await page.goto(`/search?namespace=${namespace}`);
+    await expect(page.getByText("4 assets")).toBeVisible({ timeout: 3000 });
+  }).toPass();
+
+  await page.getByRole("checkbox", { name: "Restricted 3" }).click();
+  await expect(results).toHaveCount(3);
+  await expect(results.filter({ hasText: "pay.slips" })).toContainText("Restricted, inherited");
+  expect(await exported()).toEqual(["pay.board", "pay.slips", "pay.staff"]);
+  await checkScreen(page, "browse-levels");
+
+  await page.getByRole("group", { name: "Field tag" }).getByLabel("bank 1").click();
+  await expect(results).toHaveText([/pay\.staff/]);
+  expect(await exported()).toEqual(["pay.staff"]);
+
+  await page.goto(`/search?namespace=${namespace}&sensitivity=RESTRICTED`);
+  await expect(page.getByText("Declared sensitivity: Restricted")).toBeVisible();
+  await expect(results).toHaveText([/pay\.board/]);
+
+  // Only a list that is longer than a page is edited by its filter.
+  const copies = Array.from({ length: 40 }, (_, index) => ({
+    type: "asset",
+    kind: "TABLE",
+    namespace,
+    name: `pay.copy_${index}`,
+    inputs: [{ namespace, name: "pay.board" }],
+  }));
+  await api.post("/api/v1/ingest", { source: "postgres", observations: copies });
+  await expect(async () => {
+    await page.goto(`/search?namespace=${namespace}&effectiveSensitivity=RESTRICTED`);
+    await expect(page.getByText("43 assets")).toBeVisible({ timeout: 3000 });
+  }).toPass();
+  await page.getByRole("checkbox", { name: "Select all shown" }).check();
+  await page.getByRole("button", { name: "Select all 43" }).click();
+  await page.getByRole("button", { name: "Edit 43 assets" }).click();
+  await page.getByLabel("Add tags").fill("audited");
+  await page.getByRole("button", { name: "Apply" }).click();
+  await expect(page.getByText("Changed 43 assets")).toBeVisible();
+  expect(await api.asset(unclassified, "tags")).toEqual({ tags: [] });
 });

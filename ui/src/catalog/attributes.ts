@@ -13,6 +13,8 @@ const labels = new Map([
   ["schema_subject", "Schema subject"],
   ["deprecation", "Deprecation"],
   ["name", "Name"],
+  ["former_name", "Former name"],
+  ["possible_former_name", "Possible former name"],
   ["alias", "Alias"],
   ["removed", "Removed"],
   ["merged_into", "Merged into"],

@@ -1,4 +1,4 @@
-export type AssetTab = "overview" | "fields" | "schema" | "lineage" | "runs" | "history";
+export type AssetTab = "overview" | "fields" | "schema" | "lineage" | "impact" | "runs" | "history";
 
 type Params = Record<string, string | null | undefined>;
 
@@ -17,7 +17,15 @@ export function assetPath(id: string, tab: AssetTab = "overview", params: Params
 export const fieldPath = (id: string, field: string) => assetPath(id, "fields", { field });
 
 type SearchParam =
-  "q" | "kind" | "namespace" | "owner" | "tag" | "sensitivity" | "freshness" | "unowned";
+  | "q"
+  | "kind"
+  | "namespace"
+  | "owner"
+  | "tag"
+  | "fieldTag"
+  | "effectiveSensitivity"
+  | "freshness"
+  | "unowned";
 
 export const searchPath = (params: Partial<Record<SearchParam, string>> = {}) =>
   withParams("/search", params);

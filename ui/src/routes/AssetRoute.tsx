@@ -6,6 +6,7 @@ import { AssetHeader } from "@/features/asset/AssetHeader";
 import { FieldsTab } from "@/features/asset/fields/FieldsTab";
 import { useFields } from "@/features/asset/fields/useFields";
 import { HistoryTab } from "@/features/asset/history/HistoryTab";
+import { ImpactTab } from "@/features/asset/impact/ImpactTab";
 import { MissingAsset } from "@/features/asset/MissingAsset";
 import { OverviewTab } from "@/features/asset/overview/OverviewTab";
 import { RunsTab } from "@/features/asset/runs/RunsTab";
@@ -54,6 +55,8 @@ function TabContent({ asset, tab }: { asset: AssetPageFragment; tab: string }) {
       return <SchemaTab assetId={asset.id} />;
     case "lineage":
       return <LineageTab assetId={asset.id} />;
+    case "impact":
+      return <ImpactTab asset={asset} />;
     case "runs":
       return <RunsTab asset={asset} />;
     case "history":

@@ -11,7 +11,8 @@ type Teller = (data: never, target: string) => ReactNode;
 
 type Of<More = unknown> = { asset: Asset } & More;
 type Attribute = Of<{ field: string | null; key: string; value: unknown }>;
-type Edge = { from: string; to: string; columns?: unknown[] };
+type Coverage = "complete" | "unread" | { partial: { kind: string; detail?: string } };
+type Edge = { from: string; to: string; columns?: unknown[]; coverage?: Coverage };
 type Named = { name: string };
 
 const words = (constant: string) => constant.replaceAll("_", " ").toLowerCase();
@@ -24,14 +25,28 @@ const asset =
     </>
   );
 
-const edge =
-  (happened: string) =>
-  ({ from, to, columns }: Edge) => (
+const ends = ({ from, to }: Edge) => (
+  <>
+    from <AssetById tab="lineage" id={from} /> to <AssetById tab="lineage" id={to} />
+  </>
+);
+
+const lineage = (edge: Edge) => (
+  <>
+    {edge.columns ? "Column lineage" : "Lineage"} {ends(edge)}
+  </>
+);
+
+function coverageInWords(coverage: Coverage) {
+  if (coverage === "complete") return "complete";
+  if (coverage === "unread") return "complete: the job reads that input only for other outputs";
+  const { kind, detail } = coverage.partial;
+  return (
     <>
-      {columns ? "Column lineage" : "Lineage"} from <AssetById tab="lineage" id={from} /> to{" "}
-      <AssetById tab="lineage" id={to} /> {happened}
+      not complete: <Value>{detail ? `${words(kind)} (${detail})` : words(kind)}</Value>
     </>
   );
+}
 
 const lock =
   (did: string) =>
@@ -94,8 +109,20 @@ const tellers: Record<string, Teller> = {
       <bdi>{attributeLabel(key)}</bdi> of <AssetLink asset={asset} field={field} /> got cleared
     </>
   ),
-  "lineage.added": edge("was added"),
-  "lineage.removed": edge("was removed"),
+  "lineage.added": (edge: Edge) => (
+    <>
+      {lineage(edge)} was added{edge.coverage && <>, and is {coverageInWords(edge.coverage)}</>}
+    </>
+  ),
+  "lineage.removed": (edge: Edge) => <>{lineage(edge)} was removed</>,
+  "lineage.assessed": (edge: Edge & { coverage: Coverage }) => (
+    <>
+      Lineage {ends(edge)} names no column, and is {coverageInWords(edge.coverage)}
+    </>
+  ),
+  "lineage.unassessed": (edge: Edge) => (
+    <>A report of how complete lineage is {ends(edge)} was withdrawn</>
+  ),
   "schema.registered": ({ version }: { version: number }, subject) => (
     <>
       Version {version} of <SubjectLink subject={subject} version={version} /> was registered

@@ -58,6 +58,7 @@ export function AssetHeader({ asset }: { asset: AssetPageFragment }) {
         )}
         {hasFields && <Tab to={assetPath(id, "schema")}>Schema</Tab>}
         <Tab to={assetPath(id, "lineage")}>Lineage</Tab>
+        <Tab to={assetPath(id, "impact")}>Impact</Tab>
         <Tab to={assetPath(id, "runs")}>Runs</Tab>
         <Tab to={assetPath(id, "history")}>History</Tab>
       </Tabs>

@@ -3,11 +3,19 @@ import type { AssetSensitivityFragment } from "@/generated/graphql";
 
 /** The way by which an inherited level came here, from its declaration on. */
 export function SensitivityTrail({ sensitivity }: { sensitivity: AssetSensitivityFragment }) {
-  if (!sensitivity.inherited) return null;
+  if (!sensitivity.inherited) {
+    return (
+      !sensitivity.certain && (
+        <p className="mt-1.5 text-xs text-faint">
+          Not declared here. A field of this level has gone, and may only have been renamed.
+        </p>
+      )
+    );
+  }
   return (
     <div className="mt-1.5 text-xs text-faint">
       <p>
-        {sensitivity.certain ? "Flows in from" : "Only table lineage is known. It may flow in from"}
+        {sensitivity.certain ? "Flows in from" : "Lineage is not complete. It may flow in from"}
       </p>
       <ol aria-label="Path from the declaration" className="mt-1 space-y-1 border-l pl-2">
         {sensitivity.path.slice(0, -1).map((step, index) => (

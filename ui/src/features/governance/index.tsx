@@ -6,6 +6,7 @@ import { CoveragePage } from "./coverage/CoveragePage";
 import { GlossaryPage } from "./glossary/GlossaryPage";
 import { HandOver } from "./HandOver";
 import { KeysPage } from "./keys/KeysPage";
+import { LineageCoveragePage } from "./lineage/LineageCoveragePage";
 import { LocksPage } from "./locks/LocksPage";
 import { PolicyPage } from "./policy/PolicyPage";
 import { SheetsPage } from "./sheets/SheetsPage";
@@ -15,6 +16,7 @@ import { TokensPage } from "./tokens/TokensPage";
 
 const PAGES = [
   { path: "", label: "Coverage", Page: CoveragePage },
+  { path: "/lineage", label: "Lineage", Page: LineageCoveragePage },
   { path: "/sla", label: "SLA breaches", Page: SlaPage },
   { path: "/policy", label: "Policy", Page: PolicyPage },
   { path: "/suggestions", label: "Suggestions", Page: SuggestionsPage },

@@ -1,5 +1,6 @@
 import { Route, X } from "lucide-react";
 import { Button, IconButton } from "@/components/Button";
+import { Checkbox } from "@/components/Form";
 import { Link } from "@/components/Link";
 import { Notice } from "@/components/Notice";
 import { formatCount, plural } from "@/lib/format";
@@ -13,7 +14,7 @@ type Props = { graph: Graph<Asset>; field: string } & ReturnType<typeof useColum
 
 /** Says which column is lit, and what the picture leaves out of its path. */
 export function PathBar({ graph, field, path, failure, retry }: Props) {
-  const [, update] = useView();
+  const [{ valuesOnly }, update] = useView();
   return (
     <Notice
       tone={failure ? "bad" : "accent"}
@@ -30,32 +31,49 @@ export function PathBar({ graph, field, path, failure, retry }: Props) {
           <IconButton
             icon={X}
             label="Stop tracing"
-            onClick={() => update({ field: null, of: null })}
+            onClick={() => update({ field: null, of: null, values: null })}
           />
         </>
       }
     >
-      <bdi className="font-mono text-xs font-semibold">{field}</bdi>{" "}
-      {failure
-        ? `cannot be traced: ${failure.message}`
-        : path && <Summary graph={graph} path={path} />}
+      <div className="flex flex-wrap items-center justify-between gap-x-4 gap-y-1">
+        <p className="min-w-0 flex-1 basis-64">
+          <bdi className="font-mono text-xs font-semibold">{field}</bdi>{" "}
+          {failure
+            ? `cannot be traced: ${failure.message}`
+            : path && <Summary graph={graph} path={path} />}
+        </p>
+        <Checkbox
+          title="Leaves out where it is only the key of a join or a filter"
+          checked={valuesOnly}
+          onChange={({ target }) => update({ values: target.checked ? "only" : null })}
+        >
+          Values only
+        </Checkbox>
+      </div>
     </Notice>
   );
 }
 
 function Summary({ graph, path }: { graph: Graph<Asset>; path: ColumnPath }) {
-  const { start, field, fields, uncertain } = path;
+  const [{ valuesOnly }] = useView();
+  const { start, field, fields, uncertain, truncated } = path;
   const columns = [...fields.values()].flat().length - 1;
   const unseen = [...fields.keys(), ...uncertain].filter((id) => !graph.vertices.has(id)).length;
+  const whole = { field, depth: "all", values: valuesOnly ? "only" : null };
   return (
     <>
-      {fields.size === 1
-        ? "has no column lineage. "
+      {columns === 0
+        ? "has no known link to another column. "
         : `is linked to ${plural(columns, "other column")}. `}
       {uncertain.size > 0 &&
-        `It may also reach ${plural(uncertain.size, "asset")} for which only table lineage is known. `}
+        `It may also reach ${plural(uncertain.size, "asset")} through lineage that is not complete. `}
+      {truncated && "The path is cut at the server's limit. "}
+      <Link className="mr-2 link" to={assetPath(start, "impact", { field })}>
+        See its impact
+      </Link>{" "}
       {unseen > 0 && (
-        <Link className="link" to={assetPath(start, "lineage", { field, depth: "all" })}>
+        <Link className="link" to={assetPath(start, "lineage", whole)}>
           Show {formatCount(unseen)} more outside this view
         </Link>
       )}

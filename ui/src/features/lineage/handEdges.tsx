@@ -5,6 +5,7 @@ import { useRead, useWrite } from "@/api/hooks";
 import { AssetPicker } from "@/catalog/AssetPicker";
 import { IconButton } from "@/components/Button";
 import { ConfirmButton } from "@/components/ConfirmButton";
+import { Checkbox } from "@/components/Form";
 import { FormDialog } from "@/components/FormDialog";
 import { Segmented } from "@/components/Segmented";
 import {
@@ -14,6 +15,7 @@ import {
   type AssetRefFragment,
 } from "@/generated/graphql";
 import { useAsOf } from "@/lib/address";
+import { ColumnPairs, type ColumnPair } from "./ColumnPairs";
 import type { Heading, Link } from "./graph/model";
 
 const SIDES = [
@@ -53,12 +55,25 @@ export function DrawEdge({ assetId }: { assetId: string }) {
 function DrawDialog({ assetId, onClose }: { assetId: string; onClose: () => void }) {
   const [side, setSide] = useState<Heading>("upstream");
   const [other, setOther] = useState<AssetRefFragment | null>(null);
+  const [pairs, setPairs] = useState<ColumnPair[]>([]);
+  const [complete, setComplete] = useState(false);
   const write = useWrite(LineageDrawDocument);
+  const ends =
+    other &&
+    (side === "upstream" ? { from: other.id, to: assetId } : { from: assetId, to: other.id });
+
+  function turn(heading: Heading) {
+    if (heading === side) return;
+    setSide(heading);
+    // The columns were those of the other end.
+    setPairs([]);
+    setComplete(false);
+  }
 
   function draw() {
-    if (!other) return;
-    const [from, to] = side === "upstream" ? [other.id, assetId] : [assetId, other.id];
-    write.mutate({ input: { from, to } }, { onSuccess: onClose });
+    if (!ends) return;
+    const columns = pairs.map(({ from, to }) => ({ from, to: to || null }));
+    write.mutate({ input: { ...ends, columns, complete } }, { onSuccess: onClose });
   }
 
   return (
@@ -72,9 +87,22 @@ function DrawDialog({ assetId, onClose }: { assetId: string; onClose: () => void
       onClose={onClose}
     >
       <div className="flex items-center gap-2">
-        This asset <Segmented label="This asset" value={side} options={SIDES} onChange={setSide} />
+        This asset <Segmented label="This asset" value={side} options={SIDES} onChange={turn} />
       </div>
       <AssetPicker label="The other asset" except={assetId} value={other} onChange={setOther} />
+      {ends && (
+        <>
+          <ColumnPairs {...ends} value={pairs} onChange={setPairs} />
+          <div>
+            <Checkbox checked={complete} onChange={({ target }) => setComplete(target.checked)}>
+              Complete: no other column is used
+            </Checkbox>
+            <p className="mt-1 text-xs text-faint">
+              Only then is a change to any other column clear. Columns drawn before count too.
+            </p>
+          </div>
+        </>
+      )}
     </FormDialog>
   );
 }

@@ -9,27 +9,30 @@ import type { View } from "./useView";
 export interface ColumnPath {
   start: string;
   field: string;
-  /** The assets on it, each with its columns that are. */
+  /** The assets that are proved to be on it, each with its columns that are. */
   fields: ReadonlyMap<string, readonly string[]>;
   links: ReadonlySet<string>;
-  /** Assets that it may reach: on the way there, only table lineage is known. */
+  /** Assets that it may reach: on the way there, lineage is not complete. */
   uncertain: ReadonlySet<string>;
+  truncated: boolean;
 }
 
 function pathOf(asset: NonNullable<LineageColumnPathQuery["asset"]>, field: string): ColumnPath {
   const walks = [asset.upstream, asset.downstream].filter((walk) => walk !== null);
   const fields = new Map([[asset.id, [field]]]);
-  for (const node of walks.flatMap((walk) => walk.nodes)) {
+  const nodes = walks.flatMap((walk) => walk.nodes);
+  for (const node of nodes.filter((node) => node.certain)) {
     fields.set(node.asset.id, [...new Set([...(fields.get(node.asset.id) ?? []), ...node.fields])]);
   }
   const edges = walks.flatMap((walk) => walk.edges);
-  const unproven = asset.impact?.nodes.filter((node) => !node.certain) ?? [];
+  const proven = edges.filter(({ from, to }) => fields.has(from.id) && fields.has(to.id));
   return {
     start: asset.id,
     field,
     fields,
-    links: new Set(edges.map(({ from, to }) => linkId(from.id, to.id))),
-    uncertain: new Set(unproven.map((node) => node.asset.id).filter((id) => !fields.has(id))),
+    links: new Set(proven.map(({ from, to }) => linkId(from.id, to.id))),
+    uncertain: new Set(nodes.map((node) => node.asset.id).filter((id) => !fields.has(id))),
+    truncated: walks.some((walk) => walk.truncated),
   };
 }
 
@@ -39,10 +42,10 @@ export function isOnPath(path: ColumnPath, { id, from, to, jobs }: Link) {
   return path.links.has(id) || jobs.some(passes);
 }
 
-export function useColumnPath(focus: string, { field, fieldOf }: View) {
+export function useColumnPath(focus: string, { field, fieldOf, valuesOnly }: View) {
   const read = useRead(
     LineageColumnPathDocument,
-    { id: fieldOf ?? focus, field: field ?? "", asOf: useAsOf() },
+    { id: fieldOf ?? focus, field: field ?? "", valuesOnly, asOf: useAsOf() },
     { enabled: Boolean(field) },
   );
   const asset = read.data?.asset;

@@ -24,6 +24,8 @@ function parse(params: URLSearchParams) {
     field: params.get("field"),
     /** The asset that has `field`, unless it is the focus. */
     fieldOf: params.get("of"),
+    /** Whether the column is traced without the keys of joins and filters. */
+    valuesOnly: params.get("values") === "only",
     /** Assets walked on from, as `HEADING:ID`. */
     expanded: params.getAll("expand"),
     /** Fans that are open, and assets taken out of one. */

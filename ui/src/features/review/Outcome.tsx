@@ -1,11 +1,12 @@
 import { GitPullRequestArrow, LoaderCircle } from "lucide-react";
 import { hasCode } from "@/api/errors";
+import { ImpactReport } from "@/catalog/impact/ImpactReport";
 import { compatibilityRules } from "@/catalog/schema/vocabulary";
 import { Notice } from "@/components/Notice";
+import { Section } from "@/components/Page";
 import { Await, Empty, Failed } from "@/components/States";
 import type { ReviewFragment } from "@/generated/graphql";
 import { plural, sentenceCase } from "@/lib/format";
-import { Affected } from "./Affected";
 import { FamilyAdvice, isFamilyAdvice } from "./FamilyAdvice";
 import { Problems } from "./Problems";
 import type { Proposal } from "./useProposal";
@@ -48,7 +49,16 @@ export function Outcome({ proposal }: { proposal: Proposal }) {
                   problems={result.warnings.filter((warning) => !isFamilyAdvice(warning))}
                 />
                 <FamilyAdvice advice={result.warnings.find(isFamilyAdvice)} />
-                {result.diff && <Affected impact={result.impact} />}
+                {result.diff && (
+                  <Section title="Who is affected" className="space-y-2">
+                    <ImpactReport impact={result.impact} />
+                    {result.impact?.truncated && (
+                      <p className="text-muted">
+                        <code>cadastre check</code> lists more.
+                      </p>
+                    )}
+                  </Section>
+                )}
               </>
             )
           }

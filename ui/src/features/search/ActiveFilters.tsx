@@ -1,16 +1,15 @@
 import { X } from "lucide-react";
 import { Button } from "@/components/Button";
 import { useAddress } from "@/lib/address";
-import { sentenceCase } from "@/lib/format";
-import { valueLabel } from "./facetLabels";
-import { facets, noFilters, toggled } from "./filter";
+import { paramLabels, valueLabel } from "./facetLabels";
+import { listParams, noFilters, toggled } from "./filter";
 
 export function ActiveFilters() {
   const [params, update] = useAddress();
-  const chips = facets.flatMap((facet) =>
-    params.getAll(facet).map((value) => ({
-      label: `${sentenceCase(facet)}: ${valueLabel(facet, value)}`,
-      lift: () => update({ [facet]: toggled(params.getAll(facet), [value]) }),
+  const chips = listParams.flatMap((param) =>
+    params.getAll(param).map((value) => ({
+      label: `${paramLabels[param]}: ${valueLabel(param, value)}`,
+      lift: () => update({ [param]: toggled(params.getAll(param), [value]) }),
     })),
   );
   if (params.has("unowned"))

@@ -1,12 +1,12 @@
 import { useState } from "react";
 import { useAddress } from "@/lib/address";
-import { sentenceCase } from "@/lib/format";
-import { valueLabel } from "./facetLabels";
+import { paramLabels, valueLabel } from "./facetLabels";
 import { FacetGroup, FacetOption } from "./FacetOption";
 import type { Facet } from "./filter";
 import { NamespaceTree } from "./NamespaceTree";
 import { useFacet } from "./useFacet";
 
+const LISTED: Facet[] = ["kind", "owner", "freshness", "effectiveSensitivity", "tag", "fieldTag"];
 const SHOWN_AT_FIRST = 5;
 
 export function Facets() {
@@ -18,7 +18,7 @@ export function Facets() {
   return (
     <div className="space-y-4 px-3 py-5">
       <NamespaceTree />
-      {(["kind", "owner", "freshness", "sensitivity", "tag"] as const).map((facet) => (
+      {LISTED.map((facet) => (
         <FacetList key={facet} facet={facet} />
       ))}
       <FacetGroup title="More">
@@ -37,7 +37,7 @@ function FacetList({ facet }: { facet: Facet }) {
     ({ value }, index) => expanded || index < SHOWN_AT_FIRST || chosen.includes(value),
   );
   return (
-    <FacetGroup title={sentenceCase(facet)}>
+    <FacetGroup title={paramLabels[facet]}>
       {shown.map(({ value, count }) => (
         <FacetOption
           key={value}

@@ -48,7 +48,11 @@ export function LabelRows({ target, labels, sensitivityNote }: Props) {
         {tags.length > 0 && (
           <span className="flex flex-wrap gap-1">
             {tags.map((tag) => (
-              <Link key={tag} to={searchPath({ tag })} className="flex max-w-full">
+              <Link
+                key={tag}
+                to={searchPath(target.field ? { fieldTag: tag } : { tag })}
+                className="flex max-w-full"
+              >
                 <Badge>{tag}</Badge>
               </Link>
             ))}

@@ -1,7 +1,8 @@
-import { Link as LinkIcon, Waypoints, X } from "lucide-react";
+import { Link as LinkIcon, Waypoints, X, Zap } from "lucide-react";
 import { useEffect, useRef } from "react";
 import { useRead } from "@/api/hooks";
 import { AssetLink } from "@/catalog/AssetLink";
+import { attributeLabel, formatAttribute } from "@/catalog/attributes";
 import { ButtonLink, IconButton } from "@/components/Button";
 import { copyText } from "@/components/CopyButton";
 import { Await, Empty } from "@/components/States";
@@ -14,6 +15,7 @@ import { assetPath } from "@/lib/paths";
 import { Description } from "../edit/Description";
 import { LabelRows } from "../edit/LabelRows";
 import { Fact } from "../edit/PropertyRow";
+import { valuesOf, type Target } from "../edit/target";
 import { keysOf, type Keys } from "./keys";
 
 interface Props {
@@ -69,6 +71,7 @@ export function FieldPanel({ asset, path, table, onClose }: Props) {
               <Description target={target} text={field.description} />
               <dl className="border-t pt-1">
                 <Structure column={column} keys={table} />
+                <FormerNames target={target} />
                 <LabelRows
                   target={target}
                   labels={field}
@@ -81,19 +84,34 @@ export function FieldPanel({ asset, path, table, onClose }: Props) {
                   }
                 />
               </dl>
-              <ButtonLink
-                icon={Waypoints}
-                to={assetPath(asset.id, "lineage", { field: path })}
-                className="w-full"
-              >
-                Trace its lineage
-              </ButtonLink>
+              <div className="grid grid-cols-2 gap-2">
+                <ButtonLink icon={Waypoints} to={assetPath(asset.id, "lineage", { field: path })}>
+                  Trace its lineage
+                </ButtonLink>
+                <ButtonLink icon={Zap} to={assetPath(asset.id, "impact", { field: path })}>
+                  See its impact
+                </ButtonLink>
+              </div>
             </>
           );
         }}
       </Await>
     </section>
   );
+}
+
+/** A source proves the one kind. The other is a classified field that went when this one came. */
+function FormerNames({ target }: { target: Target }) {
+  return ["former_name", "possible_former_name"].map((key) => {
+    const { shown } = valuesOf(target, key);
+    return (
+      shown && (
+        <Fact key={key} label={attributeLabel(key)}>
+          <bdi className="font-mono text-xs">{formatAttribute(key, shown.value)}</bdi>
+        </Fact>
+      )
+    );
+  });
 }
 
 function Structure({

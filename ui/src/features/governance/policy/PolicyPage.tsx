@@ -3,11 +3,12 @@ import { usePages } from "@/api/hooks";
 import { AssetLink } from "@/catalog/AssetLink";
 import { Owners } from "@/catalog/Owners";
 import { Await, Empty, LoadMore } from "@/components/States";
-import { GovViolationsDocument } from "@/generated/graphql";
+import { GovViolationsDocument, type GovViolationFragment } from "@/generated/graphql";
 import { useAddress } from "@/lib/address";
 import { formatCount, sentenceCase } from "@/lib/format";
 import { Intro } from "../Intro";
 import { ScopeSelects, useScope } from "../Scope";
+import { SettleGoneField } from "./SettleGoneField";
 
 const ruleLabel = (rule: string) => (rule === "STALE_SLA" ? "Past its SLA" : sentenceCase(rule));
 
@@ -34,25 +35,8 @@ export function PolicyPage() {
                 <Empty icon={ShieldCheck} title="No violations" className="rounded-lg border" />
               ) : (
                 <ul aria-label="Violations" className="divide-y rounded-lg border">
-                  {pages.nodes.map(({ asset, field, rule, message, relatedAsset }, index) => (
-                    <li
-                      key={index}
-                      className="flex flex-wrap justify-between gap-x-6 gap-y-1 px-4 py-3"
-                    >
-                      <div className="min-w-0 flex-1 basis-72 space-y-0.5">
-                        <AssetLink asset={asset} field={field} />
-                        <p className="wrap-anywhere text-muted">{message}</p>
-                        {relatedAsset && (
-                          <p className="text-muted">
-                            See <AssetLink asset={relatedAsset} className="font-normal" />
-                          </p>
-                        )}
-                      </div>
-                      <div className="flex flex-col gap-0.5 md:items-end">
-                        <span className="text-xs/5 font-medium text-warn">{ruleLabel(rule)}</span>
-                        <Owners owners={asset.owners} />
-                      </div>
-                    </li>
+                  {pages.nodes.map((violation, index) => (
+                    <Violation key={index} {...violation} />
                   ))}
                 </ul>
               )}
@@ -62,6 +46,37 @@ export function PolicyPage() {
         )}
       </Await>
     </>
+  );
+}
+
+function Violation({ asset, field, rule, message, relatedAsset }: GovViolationFragment) {
+  const goneField = rule === "SENSITIVE_FIELD_GONE" ? field : null;
+  return (
+    <li className="flex flex-wrap justify-between gap-x-6 gap-y-1 px-4 py-3">
+      <div className="min-w-0 flex-1 basis-72 space-y-0.5">
+        {goneField ? (
+          <AssetLink asset={asset} tab="fields" />
+        ) : (
+          <AssetLink asset={asset} field={field} />
+        )}
+        <p className="wrap-anywhere text-muted">{message}</p>
+        {relatedAsset && (
+          <p className="text-muted">
+            See <AssetLink asset={relatedAsset} className="font-normal" />
+          </p>
+        )}
+        {goneField && (
+          <div className="py-1">
+            {/* Keyed, or an open dialog would pass to the violation that takes this row's place. */}
+            <SettleGoneField key={asset.id + goneField} asset={asset} field={goneField} />
+          </div>
+        )}
+      </div>
+      <div className="flex flex-col gap-0.5 md:items-end">
+        <span className="text-xs/5 font-medium text-warn">{ruleLabel(rule)}</span>
+        <Owners owners={asset.owners} />
+      </div>
+    </li>
   );
 }
 

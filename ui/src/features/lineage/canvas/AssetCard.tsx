@@ -87,6 +87,11 @@ function Card({ id, data }: NodeProps<AssetNode>) {
           {fields.join(", ")}
         </bdi>
       )}
+      {light === "uncertain" && (
+        <span className="absolute top-full left-2.5 rounded-b-md bg-warn-soft px-2 py-px text-xs font-medium text-warn">
+          Not proved
+        </span>
+      )}
       {HEADINGS.filter((heading) => vertex.beyond[heading] > 0).map((heading) => (
         <Expander key={heading} asset={asset} heading={heading} count={vertex.beyond[heading]} />
       ))}

@@ -32,7 +32,7 @@ export function Legend({ edges }: { edges: FlowEdge[] }) {
       )}
       {edges.some(({ data }) => data?.light === "uncertain") && (
         <li>
-          <Sample dashes={DASHES.uncertain} /> Table lineage only
+          <Sample dashes={DASHES.uncertain} /> Not proved
         </li>
       )}
     </ul>

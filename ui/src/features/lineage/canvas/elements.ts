@@ -93,6 +93,8 @@ function assetLight(id: string, path: ColumnPath | null): Light {
 function linkLight(link: Link, path: ColumnPath | null): Light {
   if (!path) return "plain";
   if (isOnPath(path, link)) return "lit";
-  const mayCarry = path.uncertain.has(link.to) && assetLight(link.from, path) !== "dim";
+  const ends = [link.from, link.to];
+  const isInDoubt = [...ends, ...link.jobs].some((id) => path.uncertain.has(id));
+  const mayCarry = isInDoubt && ends.every((id) => assetLight(id, path) !== "dim");
   return mayCarry ? "uncertain" : "dim";
 }

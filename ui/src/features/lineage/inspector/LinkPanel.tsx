@@ -55,7 +55,7 @@ function Columns({ link }: { link: Link }) {
     <Await read={read}>
       {({ asset }) => {
         const edges = asset?.columnEdges?.filter((edge) => edge.from.id === link.from) ?? [];
-        if (edges.length === 0) return <p className="text-muted">Only table lineage is known.</p>;
+        if (edges.length === 0) return <p className="text-muted">No column is known to be used.</p>;
         return (
           <ul className="space-y-1.5 text-xs">
             {edges.map((edge, index) => (

@@ -1,5 +1,6 @@
 import { AssetLink } from "@/catalog/AssetLink";
 import { Owners } from "@/catalog/Owners";
+import { Badge } from "@/components/Badge";
 import { LongTable } from "@/components/LongTable";
 import { PageBody } from "@/components/Page";
 import { Cell, Row } from "@/components/Table";
@@ -38,7 +39,9 @@ export function WalkTable({ graph, path }: { graph: Graph<Asset>; path: ColumnPa
             {path && (
               <Cell className="text-xs">
                 {uncertain ? (
-                  <span className="text-faint">Table lineage only</span>
+                  <Badge tone="warn" title="Lineage on the way to it is not complete">
+                    Not proved
+                  </Badge>
                 ) : (
                   <bdi className="font-mono">{fields.join(", ")}</bdi>
                 )}

@@ -44,7 +44,7 @@ const COLUMNS: Record<string, (row: WalkRow) => string> = {
   sensitivity: (row) => row.asset.effectiveSensitivity?.level ?? "",
   freshness: (row) => row.asset.freshness?.status ?? "",
   removed_at: (row) => row.asset.removedAt ?? "",
-  fields: (row) => (row.uncertain ? "(table lineage only)" : row.fields.join("; ")),
+  fields: (row) => (row.uncertain ? "(not proved)" : row.fields.join("; ")),
 };
 
 export const walkCsv = (rows: WalkRow[]) =>
