@@ -274,6 +274,7 @@ QUERIES = {
     "coverage": (READERS, bare),
     "glossary": (READERS, bare),
     "likelyRenames": (READERS, bare),
+    "lineageCoverage": (READERS, bare),
     "locks": (READERS, bare),
     "policyViolations": (READERS, bare),
     "registries": (READERS, bare),

@@ -119,6 +119,42 @@ def expected(file, gateway):
     }
 
 
+def only_in_food_deliverys_sql():
+    """What the events' SQL uses and their facets leave out, read from the SQL by hand."""
+
+    def table(name):
+        return ("food_delivery", f"public.{name}")
+
+    def column(text):
+        name, field = text.split(".")
+        return (table(name), field)
+
+    deliveries, top_times = table("delivery_7_days"), table("top_delivery_times")
+    copied = [
+        (column(f"orders_7_days.{field}"), (deliveries, field), ["DIRECT/IDENTITY"])
+        for field in ("category_id", "menu_item_id")
+    ]
+    in_subqueries = [
+        (column(source), (deliveries, field), ["INDIRECT/FILTER"])
+        for source in ("order_status.order_id", "order_status.status", "orders_7_days.order_id")
+        for field in ("order_delivered_on", "order_dispatched_on")
+    ]
+    join_keys = """customers.id drivers.id restaurants.id orders_7_days.order_id
+        order_status.customer_id order_status.driver_id order_status.order_id
+        order_status.restaurant_id"""
+    return {
+        "input_edges": [(top_times, ("food_delivery", "delivery_times_7_days"))],
+        "column_edges": copied + in_subqueries,
+        "dataset_wide_column_edges": [
+            *((column(key), deliveries, ["INDIRECT/JOIN"]) for key in join_keys.split()),
+            (column("order_status.transitioned_at"), deliveries, ["INDIRECT/FILTER"]),
+            (column("delivery_7_days.order_delivered_on"), top_times, ["INDIRECT/SORT"]),
+            (column("delivery_7_days.order_placed_on"), top_times, ["INDIRECT/SORT"]),
+            (column("delivery_7_days.restaurant_id"), top_times, ["INDIRECT/GROUP_BY"]),
+        ],
+    }
+
+
 def test_every_file_of_the_corpus_is_tested():
     assert sorted(read("expected.json")) == FILES
 
@@ -139,8 +175,9 @@ def test_a_file_gives_what_is_expected_and_a_second_crawl_changes_nothing(server
             ((DBT_HOST, "postgres.public.orders"), "customer_id"),
             ["DIRECT/IDENTITY"],
         ) in traced
+    from_sql = only_in_food_deliverys_sql() if file == "food-delivery.json" else {}
     for part, rows in expected(file, server.gateway).items():
-        assert sorted(found[part]) == sorted(rows), part
+        assert sorted(found[part]) == sorted(rows + from_sql.get(part, [])), part
 
     changes = server.gateway.changes()
     again = server.crawl(corpus(file))
