@@ -73,7 +73,7 @@ impl Catalog {
     async fn maintain_traces(&self) {
         loop {
             let head = self.store.head();
-            match self.trace_queued().await {
+            match self.trace_queued(sea_orm::Condition::all()).await {
                 Ok(()) => {
                     drop(tokio::time::timeout(TRACE_PATIENCE, self.store.changed_since(head)).await)
                 }

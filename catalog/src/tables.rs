@@ -175,6 +175,8 @@ table! {
         pub folded_name: String,
         #[sea_orm(primary_key, auto_increment = false)]
         pub asset_id: AssetId,
+        /// Whether the name has changed its meaning since the SQL was traced.
+        pub has_changed: bool,
     }
 }
 

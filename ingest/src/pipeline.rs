@@ -5,7 +5,7 @@ use cadastre_catalog::{Catalog, CatalogError, Outcome, Report};
 use cadastre_lineage::openlineage::Event;
 use cadastre_model::{
     AssetId, AssetObservation, Counts, Failure, GapKind, IngestBatch, Invalid, Observation, Source,
-    json, redact,
+    Timestamp, json, redact,
 };
 use cadastre_registry_client::RegistryClient;
 use serde_json::value::RawValue;
@@ -92,8 +92,9 @@ impl Ingest {
     ) -> Result<AssetId, IngestError> {
         let report = Report::observation(&Source::api(), Observation::Asset(Box::new(asset)));
         let reports = vec![report.map_err(CatalogError::invalid("input"))?];
+        let since = Timestamp::now();
         let outcome = self.committer.commit(actor, reports, false).await?;
-        self.catalog.trace_queued().await?;
+        self.catalog.trace_after(since, &outcome).await?;
         let asset = outcome.assets().next();
         asset.ok_or_else(|| CatalogError::Internal("a declaration named no asset".into()).into())
     }
@@ -112,7 +113,7 @@ impl Ingest {
         }
         let ingest = self.clone();
         let work = tokio::spawn(async move {
-            let _ticket = ticket;
+            let (_ticket, since) = (ticket, Timestamp::now());
             let (indexes, reports, mut taken) =
                 tokio::task::spawn_blocking(move || check_each(&items, read)).await?;
             let of_report = |(index, report)| Some((index, ingest.catalog.sql_of(report)?));
@@ -123,8 +124,8 @@ impl Ingest {
                 let reports = reports.by_ref().take(REPORTS_PER_SUBMISSION).collect();
                 outcome.extend(ingest.committer.commit(&actor, reports, dry_run).await?);
             }
-            if !dry_run && outcome.may_need_tracing() {
-                ingest.catalog.trace_queued().await?;
+            if !dry_run {
+                ingest.catalog.trace_after(since, &outcome).await?;
             }
             if !scripts.is_empty() {
                 let gaps =

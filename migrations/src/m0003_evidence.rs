@@ -11,7 +11,7 @@ use serde_json::Value as JsonValue;
 use crate::{
     ddl::{
         TableSpec,
-        Type::{BigInt, Int, Json, Text, Uuid},
+        Type::{BigInt, Bool, Int, Json, Text, Uuid},
     },
     statistics,
 };
@@ -55,7 +55,7 @@ const LINEAGE: &[TableSpec] = &[
     TableSpec {
         name: "lineage_mentions",
         key: &["folded_name", "asset_id"],
-        required: &[("folded_name", Text), ("asset_id", Uuid)],
+        required: &[("folded_name", Text), ("asset_id", Uuid), ("has_changed", Bool)],
         indexes: &[&["asset_id"]],
         ..TableSpec::EMPTY
     },

@@ -39,6 +39,8 @@ pub enum GapKind {
     TableOnly,
     /// The column is known to bear on how many rows there are, and only the data can tell if it does.
     RowCount,
+    /// Without the column, an `INSERT ... SELECT *` would go on, and fill its target one place off.
+    Position,
 }
 
 impl Gap {

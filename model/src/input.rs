@@ -128,6 +128,8 @@ impl Transformation {
     pub const DISTINCT: &str = "DISTINCT";
     /// Each item of the column's list makes a row.
     pub const UNNEST: &str = "UNNEST";
+    /// Without the column, a `*` would put another one's values into this target.
+    pub const POSITION: &str = "POSITION";
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

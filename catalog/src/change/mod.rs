@@ -200,7 +200,7 @@ impl Change for CatalogChange {
         batch.apply(db).await?;
         let names = changes.iter().flat_map(Self::changed_names);
         match stamps.last() {
-            Some(stamp) => traces::queue_readers(db, names, &stamp.actor).await,
+            Some(stamp) => traces::queue_readers(db, names, None, &stamp.actor).await.map(drop),
             None => Ok(()),
         }
     }

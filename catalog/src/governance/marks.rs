@@ -61,9 +61,9 @@ fn declared(values: &Attributes, outline: &Outline) -> (Vec<Declared<Sensitivity
     let present: HashSet<_> =
         outline.fields.iter().map(|field| field.path.to_lowercase()).collect();
     let is_gone = |path: &FieldPath| !present.is_empty() && !present.contains(&path.to_lowercase());
-    let is_open = |path: &FieldPath| {
-        !is_gone(path) && values.values(Some(path), &AttributeKey::SensitivityClass).is_empty()
-    };
+    let has_level =
+        |path: &FieldPath| !values.values(Some(path), &AttributeKey::SensitivityClass).is_empty();
+    let is_open = |path: &FieldPath| !is_gone(path) && !has_level(path);
     let renames = former_fields::pairs(values, FORMER_NAME);
     let candidates = former_fields::pairs(values, POSSIBLE_FORMER_NAME);
     let (mut marks, mut lost) = (Vec::new(), Vec::new());
@@ -87,6 +87,10 @@ fn declared(values: &Attributes, outline: &Outline) -> (Vec<Declared<Sensitivity
                 .map(mark),
         );
         if !is_gone(field) {
+            // Once a steward has settled a rename, the copies' lineage may still name the old path.
+            let possible = former_fields::former_paths(&candidates, field);
+            let settled = possible.iter().filter(|old| is_gone(old) && !has_level(old));
+            marks.extend(settled.map(|old| Declared { certain: false, ..mark(old) }));
             continue;
         }
         // A source that has not caught up with a rename still declares the level under the old path.

@@ -72,6 +72,7 @@ impl Intake<'_> {
         let deleted =
             sql_definition::Entity::delete_by_id((asset, source.clone())).exec(self.db()).await?;
         if deleted.rows_affected > 0 {
+            self.offer_inferred_outline(asset, &[]).await?;
             self.queue_trace(asset).await?;
             self.queue_readers_of(asset).await?;
         }
@@ -97,7 +98,7 @@ impl Intake<'_> {
 
     /// One that is queued already keeps its place.
     pub(super) async fn queue_trace(&mut self, asset_id: AssetId) -> Result<()> {
-        self.outcome.has_queued_sql = true;
+        self.outcome.queued.insert(asset_id);
         let row = trace_queue::Model {
             asset_id,
             queued_at: Timestamp::now(),

@@ -122,7 +122,6 @@ impl Intake<'_> {
             .filter(single_run_job::Column::JobId.is_in([gone, kept]))
             .exec(self.db())
             .await?;
-        self.queue_trace(kept).await?;
         self.settle_ledger(kept, ledger).await
     }
 

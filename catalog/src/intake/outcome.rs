@@ -30,7 +30,8 @@ pub struct Outcome {
     pub(super) held: usize,
     /// Of those, the names that a partial listing lacks.
     pub unseen: Vec<String>,
-    pub(super) has_queued_sql: bool,
+    /// The jobs and defined assets whose own SQL is to be traced.
+    pub(crate) queued: HashSet<AssetId>,
 }
 
 impl Outcome {
@@ -46,14 +47,14 @@ impl Outcome {
     pub fn extend(&mut self, later: Self) {
         self.reported.extend(later.reported);
         self.held += later.held;
-        self.has_queued_sql |= later.has_queued_sql;
+        self.queued.extend(later.queued);
         self.unseen.extend(later.unseen);
         later.touched.into_iter().for_each(|(asset, touch)| self.touch(asset, touch));
     }
 
     /// False if no SQL can have been queued for tracing, as for most runs of a known job.
-    pub fn may_need_tracing(&self) -> bool {
-        self.has_queued_sql || !self.touched.is_empty()
+    pub(crate) fn may_need_tracing(&self) -> bool {
+        !self.queued.is_empty() || !self.touched.is_empty()
     }
 
     /// The assets that the reports were about.

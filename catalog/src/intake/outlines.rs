@@ -1,7 +1,8 @@
 //! An asset has one outline: that of the highest-ranking source to have given one.
 
 use cadastre_auth::{Actor, Right};
-use cadastre_model::{AssetId, Outline, SchemaPin, Source};
+use cadastre_model::{AssetId, Field, FieldPath, Outline, SchemaPin, Source};
+use indexmap::IndexSet;
 
 use super::Intake;
 use crate::{
@@ -64,6 +65,28 @@ impl Intake<'_> {
                 Ok(())
             }
         }
+    }
+
+    /// The columns that an asset's SQL gives are its outline while no source has one. They have no
+    /// types, so they are not registered as a schema.
+    pub(super) async fn offer_inferred_outline(
+        &mut self,
+        id: AssetId,
+        columns: &[String],
+    ) -> Result<()> {
+        let stored = self.outline(id).await?;
+        if stored.as_ref().is_some_and(|stored| stored.source > Source::lineage()) {
+            return Ok(());
+        }
+        let paths = columns.iter().filter_map(|name| FieldPath::under(None, name).ok());
+        let untyped = |path| Field { path, data_type: None, nullable: None, description: None };
+        let outline =
+            Outline::of(IndexSet::<_>::from_iter(paths).into_iter().map(untyped).collect());
+        let asset = Asset::load(self.db(), id).await?;
+        if let Some(stored) = &stored {
+            self.note_possible_renames(&asset, &stored.outline, &outline).await?;
+        }
+        self.set_outline(&asset, &Source::lineage(), None, outline).await
     }
 
     /// Records the outline unless the asset has it already.

@@ -103,7 +103,8 @@ impl Report {
             Kind::Event(event) => event,
             _ => return None,
         };
-        let job = event.job.as_ref().filter(|job| job.exhaustive.is_empty())?;
+        let job =
+            event.job.as_ref().filter(|job| job.flows.iter().all(|flow| flow.column.is_none()))?;
         let query = job.query.as_ref()?;
         let names = |is_output: bool| {
             let datasets = event.datasets.iter().filter(|dataset| dataset.is_output == is_output);

@@ -3,11 +3,13 @@
 use std::collections::{BTreeSet, HashMap};
 
 use cadastre_lineage::{
-    Asserter, Coverage, Edge, Level, Trace,
+    Account, Asserter, Coverage, Edge, Level, Trace,
     sql::{Output, Traced},
 };
-use cadastre_model::{AssetId, AssetKind, AssetName, GapKind, Input, Origin, Revision, Source};
-use cadastre_store::{JsonColumn, insert_rows, put_row, select_in};
+use cadastre_model::{
+    AssetId, AssetKind, AssetName, ColumnLink, GapKind, Input, Origin, Revision, Source,
+};
+use cadastre_store::{JsonColumn, SQL_BATCH, put_row, put_rows, select_in};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 
 use super::Intake;
@@ -15,7 +17,7 @@ use crate::{
     Asset,
     error::Result,
     tables::{mention, sql_definition, trace_queue},
-    traces::{self, Evidence, Finished},
+    traces::{self, Evidence, Finished, TracedScript},
 };
 
 const CHANGES_OF_TABLES: &[&str] = &["cadastre.asset.", "cadastre.outline."];
@@ -31,84 +33,117 @@ impl Intake<'_> {
         let queued =
             select_in(self.db(), trace_queue::Entity::find(), trace_queue::Column::AssetId, &ids)
                 .await?;
-        let mut mentions = HashMap::<_, BTreeSet<_>>::new();
+        let mut mentions = HashMap::<_, Vec<_>>::new();
         for row in
             select_in(self.db(), mention::Entity::find(), mention::Column::AssetId, &ids).await?
         {
-            mentions.entry(row.asset_id).or_default().insert(row.folded_name);
+            mentions.entry(row.asset_id).or_default().push(row);
         }
         let have_tables_changed =
             !self.write.targets_since(read_at, CHANGES_OF_TABLES).await?.is_empty();
 
-        let (mut has_more, mut taken) = (false, Vec::new());
-        for finished in all {
-            let asset = finished.queued.asset_id;
-            // A later change has queued it anew, or another replica has done the work.
-            if !queued.contains(&finished.queued) {
-                has_more = true;
-                continue;
+        // The rest have been queued anew by a later change, or another replica has done the work.
+        let (current, outdated): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|own| queued.contains(&own.queued));
+        let done =
+            trace_queue::Column::AssetId.is_in(current.iter().map(|own| own.queued.asset_id));
+        trace_queue::Entity::delete_many().filter(done).exec(self.db()).await?;
+        let mut definitions = Vec::new();
+        for Finished { queued, scripts } in current {
+            self.act_for(&queued);
+            let (asset, mut names) = (queued.asset_id, BTreeSet::new());
+            let mut traces = Vec::new();
+            for TracedScript { evidence, traced, mentions } in scripts {
+                match evidence {
+                    Evidence::Account(account) => {
+                        traces.push((account, self.trace_of(traced, mentions).await?))
+                    }
+                    Evidence::Definition(row) => {
+                        names.extend(mentions);
+                        definitions.push((queued.clone(), row, traced));
+                    }
+                }
             }
-            let has_new_mentions = mentions.remove(&asset).unwrap_or_default() != finished.mentions;
-            if has_new_mentions {
-                self.set_mentions(asset, &finished.mentions).await?;
+            if names.is_empty() {
+                names = self.take_accounts(asset, &traces).await?;
             }
-            // A table that changed before it was known to be mentioned has queued nothing.
-            let must_repeat = has_new_mentions && have_tables_changed;
-            has_more |= must_repeat;
-            taken.push((finished, must_repeat));
-        }
-        let done = taken
-            .iter()
-            .filter(|(_, must_repeat)| !must_repeat)
-            .map(|(finished, _)| finished.queued.asset_id);
-        trace_queue::Entity::delete_many()
-            .filter(trace_queue::Column::AssetId.is_in(done))
-            .exec(self.db())
+            self.set_mentions(
+                asset,
+                mentions.remove(&asset).unwrap_or_default(),
+                names,
+                have_tables_changed,
+            )
             .await?;
-
-        for (Finished { queued, scripts, .. }, _) in taken {
-            self.actor.name.clone_from(&queued.actor);
-            self.write.act_as(&queued.actor);
-            self.take_traces_of(queued.asset_id, scripts).await?;
         }
-        Ok(has_more
-            || self.outcome.has_queued_sql
-            || self.write.entries().iter().any(|entry| entry.is_of(CHANGES_OF_TABLES)))
+        // These come last, since their inferred columns may mark the mentions of others as changed.
+        for (queued, row, traced) in definitions {
+            self.act_for(&queued);
+            self.take_definition(row, traced).await?;
+        }
+        let has_made_tables =
+            self.write.entries().iter().any(|entry| entry.is_of(CHANGES_OF_TABLES));
+        Ok(!outdated.is_empty() || !self.outcome.queued.is_empty() || has_made_tables)
     }
 
-    async fn set_mentions(&mut self, asset_id: AssetId, names: &BTreeSet<String>) -> Result<()> {
-        mention::Entity::delete_many()
-            .filter(mention::Column::AssetId.eq(asset_id))
-            .exec(self.db())
-            .await?;
-        let rows = names.iter().map(|name| mention::Model { folded_name: name.clone(), asset_id });
-        Ok(insert_rows(self.db(), Vec::from_iter(rows)).await?)
+    fn act_for(&mut self, queued: &trace_queue::Model) {
+        self.actor.name.clone_from(&queued.actor);
+        self.write.act_as(&queued.actor);
     }
 
-    async fn take_traces_of(
+    /// Gives all that the job's SQL mentions.
+    async fn take_accounts(
         &mut self,
-        asset: AssetId,
-        scripts: Vec<(Evidence, Traced)>,
-    ) -> Result<()> {
-        let mut traces = Vec::new();
-        for (evidence, traced) in scripts {
-            match evidence {
-                Evidence::Definition(row) => self.take_definition(row, traced).await?,
-                Evidence::Account(account) => traces.push((account, self.trace_of(traced).await?)),
-            }
-        }
-        if traces.is_empty() {
-            return Ok(());
-        }
-        let mut ledger = self.ledger(asset, Some(self.write.at())).await?;
-        for (account, trace) in &traces {
+        job: AssetId,
+        traces: &[(Box<Account>, Trace)],
+    ) -> Result<BTreeSet<String>> {
+        let mut ledger = self.ledger(job, None).await?;
+        for (account, trace) in traces {
             ledger.set_trace(account, trace);
         }
-        self.settle_ledger(asset, ledger).await
+        let mentions = ledger.mentions().cloned().collect();
+        if !traces.is_empty() || ledger.awaits_trace() {
+            self.settle_ledger(job, ledger).await?;
+        }
+        Ok(mentions)
     }
 
-    async fn trace_of(&mut self, traced: Traced) -> Result<Trace> {
-        let mut trace = Trace { gap: traced.gap, ..Trace::default() };
+    /// A table that changed before it was known to be mentioned has queued nothing. So if any
+    /// `may_have_changed`, the new names count as changed.
+    async fn set_mentions(
+        &mut self,
+        asset_id: AssetId,
+        held: Vec<mention::Model>,
+        mut names: BTreeSet<String>,
+        may_have_changed: bool,
+    ) -> Result<()> {
+        let (kept, gone): (Vec<_>, Vec<_>) =
+            held.into_iter().partition(|row| names.remove(&row.folded_name));
+        for gone in gone.chunks(SQL_BATCH) {
+            let is_gone =
+                mention::Column::FoldedName.is_in(gone.iter().map(|row| &row.folded_name));
+            mention::Entity::delete_many()
+                .filter(mention::Column::AssetId.eq(asset_id))
+                .filter(is_gone)
+                .exec(self.db())
+                .await?;
+        }
+        if may_have_changed && !names.is_empty() {
+            self.queue_trace(asset_id).await?;
+        }
+        let settled = kept
+            .into_iter()
+            .filter(|row| row.has_changed)
+            .map(|row| mention::Model { has_changed: false, ..row });
+        let new = names.into_iter().map(|folded_name| mention::Model {
+            folded_name,
+            asset_id,
+            has_changed: may_have_changed,
+        });
+        Ok(put_rows(self.db(), Vec::from_iter(settled.chain(new))).await?)
+    }
+
+    async fn trace_of(&mut self, traced: Traced, mentions: BTreeSet<String>) -> Result<Trace> {
+        let mut trace = Trace { gap: traced.gap, mentions, ..Trace::default() };
         for Output { name, inputs, is_overwritten, .. } in traced.outputs {
             let to = self.dataset_named(&name).await?;
             trace.overwritten.extend(is_overwritten.then_some(to));
@@ -128,10 +163,20 @@ impl Intake<'_> {
         if stored.definition != row.definition {
             return self.queue_trace(to).await;
         }
-        let Some(output) = traced.outputs.into_iter().next() else { return Ok(()) };
+        let (mut inputs, columns) = traced
+            .outputs
+            .into_iter()
+            .next()
+            .map(|own| (own.inputs, own.columns))
+            .unwrap_or_default();
         let mut edges = Vec::new();
-        for input in &output.inputs {
-            edges.extend(Edge::of_input(self.dataset_named(&input.asset_name()).await?, to, input));
+        for input in &mut inputs {
+            let from = self.dataset_named(&input.asset_name()).await?;
+            // An incremental model reads itself to tell which rows are new. Only values count there.
+            if from == to {
+                input.columns.retain(ColumnLink::carries_value);
+            }
+            edges.extend(Edge::of_input(from, to, input));
         }
         let in_sql = BTreeSet::from_iter(edges.iter().map(|edge| edge.from));
         let unexplained = traced.gap.unwrap_or(GapKind::NotInSql.into());
@@ -145,12 +190,12 @@ impl Intake<'_> {
                 Coverage::Partial(unexplained.clone()),
             ));
         }
-        // An incremental model reads itself, only to tell which rows are new.
-        edges.retain(|edge| edge.from != to);
+        edges.retain(|edge| edge.from != to || !edge.columns.is_empty());
         let asserter = Asserter::Origin(Origin::Source(row.source.clone()));
         self.replace_edges(asserter, Some(to), &edges.into_iter().collect()).await?;
 
-        let inferred_columns = output.columns.map(JsonColumn);
+        self.offer_inferred_outline(to, columns.as_deref().unwrap_or_default()).await?;
+        let inferred_columns = columns.map(JsonColumn);
         if inferred_columns != stored.inferred_columns {
             put_row(self.db(), sql_definition::Model { inferred_columns, ..stored }).await?;
             self.queue_readers_of(to).await?;
@@ -160,15 +205,12 @@ impl Intake<'_> {
 
     /// Queues the SQL of others that mentions the asset.
     pub(super) async fn queue_readers_of(&mut self, asset: AssetId) -> Result<()> {
-        let name = AssetName::folded(&Asset::load(self.db(), asset).await?.name.name);
-        let readers = mention::Entity::find()
-            .filter(mention::Column::FoldedName.eq(name))
-            .filter(mention::Column::AssetId.ne(asset))
-            .all(self.db())
-            .await?;
-        self.outcome.has_queued_sql |= !readers.is_empty();
-        let readers = readers.into_iter().map(|row| row.asset_id);
-        Ok(traces::queue_again(self.db(), readers.collect(), &self.actor.name).await?)
+        let name = Asset::load(self.db(), asset).await?.name;
+        let readers =
+            traces::queue_readers(self.db(), [&name].into_iter(), Some(asset), &self.actor.name)
+                .await?;
+        self.outcome.queued.extend(readers);
+        Ok(())
     }
 
     async fn dataset_named(&mut self, name: &AssetName) -> Result<AssetId> {

@@ -7,26 +7,36 @@
 mod script;
 mod tables;
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeSet, HashMap},
+    time::{Duration, Instant},
+};
 
 use cadastre_auth::{Actor, Right, Role};
 use cadastre_lineage::{Account, sql::Traced};
 use cadastre_model::{AssetId, AssetName, Definition, Gap, Input, Source, Timestamp};
 use cadastre_store::{put_rows, select_in};
-use sea_orm::{ConnectionTrait, DatabaseConnection, DbErr, EntityTrait, QueryOrder, QuerySelect};
+use sea_orm::{
+    ColumnTrait, Condition, ConnectionTrait, DatabaseConnection, DbErr, EntityTrait, QueryFilter,
+    QueryOrder, QuerySelect, Select,
+};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::script::Script;
 use self::tables::KnownTables;
 use crate::{
-    Asset, Catalog, Report,
+    Asset, Catalog, Outcome, Report,
     catalog::CLOCK,
     error::Result,
     intake::Intake,
     tables::{ledger, mention, sql_definition, trace_queue},
 };
 
-const TRACES_PER_COMMIT: u64 = 100;
+const TRACES_PER_COMMIT: usize = 100;
+/// Databases bound a statement's parameters. Any more are found by their time.
+const MAX_AWAITED: usize = 10_000;
+/// A round starts no further script after this.
+const ROUND_TIME: Duration = Duration::from_millis(250);
 
 /// What a source says makes an asset.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,84 +52,107 @@ pub(crate) enum Evidence {
     Definition(sql_definition::Model),
 }
 
-/// All the SQL of one job or defined asset, traced.
+/// What has been traced of one job or defined asset.
 pub(crate) struct Finished {
     pub queued: trace_queue::Model,
-    pub scripts: Vec<(Evidence, Traced)>,
+    pub scripts: Vec<TracedScript>,
+}
+
+pub(crate) struct TracedScript {
+    pub evidence: Evidence,
+    pub traced: Traced,
     /// The folded table names that the result depends on.
     pub mentions: BTreeSet<String>,
 }
 
-/// Queues the SQL that mentions one of these names.
+/// Queues the SQL that mentions one of these names, and gives its jobs and assets. A trace of those
+/// that is under way will be thrown away.
 pub(crate) async fn queue_readers<'a>(
     db: &impl ConnectionTrait,
     names: impl Iterator<Item = &'a AssetName>,
+    except: Option<AssetId>,
     actor: &str,
-) -> Result<(), DbErr> {
-    let names =
-        Vec::from_iter(BTreeSet::from_iter(names.map(|name| AssetName::folded(&name.name))));
-    if names.is_empty() {
-        return Ok(());
-    }
-    let rows = select_in(db, mention::Entity::find(), mention::Column::FoldedName, &names).await?;
-    queue_again(db, rows.into_iter().map(|row| row.asset_id).collect(), actor).await
-}
-
-/// A trace of these that is under way will be thrown away.
-pub(crate) async fn queue_again(
-    db: &impl ConnectionTrait,
-    assets: BTreeSet<AssetId>,
-    actor: &str,
-) -> Result<(), DbErr> {
+) -> Result<BTreeSet<AssetId>, DbErr> {
+    let names = BTreeSet::from_iter(names.map(|name| AssetName::folded(&name.name)));
+    let mut rows =
+        select_in(db, mention::Entity::find(), mention::Column::FoldedName, &Vec::from_iter(names))
+            .await?;
+    rows.retain(|row| Some(row.asset_id) != except);
+    let readers = BTreeSet::from_iter(rows.iter().map(|row| row.asset_id));
+    put_rows(
+        db,
+        Vec::from_iter(rows.into_iter().map(|row| mention::Model { has_changed: true, ..row })),
+    )
+    .await?;
     let queued_at = Timestamp::now();
-    let queued = |asset_id| trace_queue::Model { asset_id, queued_at, actor: actor.to_owned() };
-    put_rows(db, assets.into_iter().map(queued).collect()).await
+    let queued = |asset_id: &AssetId| trace_queue::Model {
+        asset_id: *asset_id,
+        queued_at,
+        actor: actor.to_owned(),
+    };
+    put_rows(db, Vec::from_iter(readers.iter().map(queued))).await?;
+    Ok(readers)
 }
 
 impl Catalog {
-    /// Returns once all that was queued before the call, and all that follows from it, is traced.
-    pub async fn trace_queued(&self) -> Result<()> {
-        // Callers take turns by the round, and each round serves all who wait.
-        loop {
+    /// Returns once all is traced that these reports, sent at `since`, have queued or led to.
+    pub async fn trace_after(&self, since: Timestamp, outcome: &Outcome) -> Result<()> {
+        if !outcome.may_need_tracing() {
+            return Ok(());
+        }
+        let own =
+            trace_queue::Column::AssetId.is_in(outcome.queued.iter().copied().take(MAX_AWAITED));
+        self.trace_queued(Condition::any().add(own).add(trace_queue::Column::QueuedAt.gte(since)))
+            .await
+    }
+
+    pub(crate) async fn trace_queued(&self, wanted: Condition) -> Result<()> {
+        let queue = || {
+            trace_queue::Entity::find()
+                .filter(wanted.clone())
+                .order_by_asc(trace_queue::Column::QueuedAt)
+        };
+        // Callers take turns by the round, so nobody waits for the whole of another's backlog.
+        while queue().one(self.store.reader()).await?.is_some() {
             let _turn = self.tracing.lock().await;
-            if !self.trace_round().await? {
-                return Ok(());
+            if !self.trace_round(queue()).await? {
+                break;
             }
         }
+        Ok(())
     }
 
     /// Whether it has left or made more to do.
-    async fn trace_round(&self) -> Result<bool> {
+    async fn trace_round(&self, queue: Select<trace_queue::Entity>) -> Result<bool> {
         let (db, read_at) = (self.store.reader(), self.store.head());
-        let queued = trace_queue::Entity::find().order_by_asc(trace_queue::Column::QueuedAt);
-        let queued = queued.limit(TRACES_PER_COMMIT).all(db).await?;
+        let queued = queue.limit(TRACES_PER_COMMIT as u64).all(db).await?;
         if queued.is_empty() {
             return Ok(false);
         }
-        let is_full = queued.len() as u64 == TRACES_PER_COMMIT;
+        let count = queued.len();
         let mut scripts =
             load_scripts(db, &Vec::from_iter(queued.iter().map(|row| row.asset_id))).await?;
         let all = scripts.values().flatten().map(|(_, script)| script.clone());
         let known = KnownTables::load(db, self.naming(), all.collect()).await?;
         let trace_each = move || {
-            let finished = queued.into_iter().map(|queued| {
-                let mut finished =
-                    Finished { queued, scripts: Vec::new(), mentions: BTreeSet::new() };
-                for (evidence, script) in
-                    scripts.remove(&finished.queued.asset_id).unwrap_or_default()
-                {
-                    finished.mentions.extend(known.mentions(&script));
-                    finished.scripts.push((evidence, script.trace(&known)));
-                }
-                finished
-            });
-            finished.collect()
+            let (start, mut all) = (Instant::now(), Vec::new());
+            for queued in queued.into_iter().take_while(|_| start.elapsed() < ROUND_TIME) {
+                let own = scripts.remove(&queued.asset_id).unwrap_or_default();
+                let traced = own.into_iter().map(|(evidence, script)| TracedScript {
+                    evidence,
+                    traced: script.trace(&known),
+                    mentions: known.mentions(&script),
+                });
+                all.push(Finished { queued, scripts: traced.collect() });
+            }
+            all
         };
         let finished = tokio::task::spawn_blocking(trace_each).await?;
+        let has_left_some = count == TRACES_PER_COMMIT || finished.len() < count;
         let mut intake = Intake::begin(self, &Actor::new(CLOCK, Role::Producer)).await?;
         let has_more = intake.take_traces(finished, read_at).await?;
         intake.commit().await?;
-        Ok(is_full || has_more)
+        Ok(has_left_some || has_more)
     }
 
     /// For each script, why a statement of it gives no columns, with the schemas as they are now.
@@ -144,6 +177,7 @@ impl Catalog {
 
 pub struct SqlOfReport(Script);
 
+/// Of a job, only the accounts that need it are loaded.
 async fn load_scripts(
     db: &DatabaseConnection,
     ids: &[AssetId],
@@ -151,11 +185,24 @@ async fn load_scripts(
     let ledgers = select_in(db, ledger::Entity::find(), ledger::Column::JobId, ids).await?;
     let definitions =
         select_in(db, sql_definition::Entity::find(), sql_definition::Column::AssetId, ids).await?;
-    let mut named = BTreeSet::from_iter(ids.iter().copied());
-    for row in &ledgers {
-        let flows = row.ledger.0.scripted().flat_map(|account| &account.flows);
-        named.extend(flows.flat_map(|flow| [flow.from, flow.to]));
+    let mut changed = HashMap::<_, BTreeSet<_>>::new();
+    let of_changed = mention::Entity::find().filter(mention::Column::HasChanged.eq(true));
+    for row in select_in(db, of_changed, mention::Column::AssetId, ids).await? {
+        changed.entry(row.asset_id).or_default().insert(row.folded_name);
     }
+    let mut accounts = Vec::new();
+    for row in &ledgers {
+        let changed = changed.remove(&row.job_id).unwrap_or_default();
+        let due = row.ledger.0.scripted().filter(|account| account.needs_trace(&changed));
+        accounts.extend(due.map(|account| (row.job_id, account)));
+    }
+    let mut named = BTreeSet::from_iter(ids.iter().copied());
+    named.extend(
+        accounts
+            .iter()
+            .flat_map(|(_, account)| &account.flows)
+            .flat_map(|flow| [flow.from, flow.to]),
+    );
     let assets = Asset::load_many(db, &Vec::from_iter(named)).await?;
     let names = |ids: BTreeSet<AssetId>| {
         let datasets =
@@ -164,17 +211,14 @@ async fn load_scripts(
     };
 
     let mut scripts = HashMap::<_, Vec<_>>::new();
-    for row in ledgers {
-        for account in row.ledger.0.scripted() {
-            let Some((text, dialect)) = account.script() else { continue };
-            let (inputs, outputs) =
-                (names(account.inputs(row.job_id)), names(account.outputs(row.job_id)));
-            let script = Script::of_job(text, dialect, inputs, outputs);
-            scripts
-                .entry(row.job_id)
-                .or_default()
-                .push((Evidence::Account(Box::new(account.clone())), script));
-        }
+    for (job, account) in accounts {
+        let Some((text, dialect)) = account.script() else { continue };
+        let script =
+            Script::of_job(text, dialect, names(account.inputs(job)), names(account.outputs(job)));
+        scripts
+            .entry(job)
+            .or_default()
+            .push((Evidence::Account(Box::new(account.clone())), script));
     }
     for row in definitions {
         let Some(asset) = assets.get(&row.asset_id) else { continue };

@@ -1,9 +1,12 @@
 //! Some SQL with the tables that are declared beside it, and what its table names mean.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::BTreeSet,
+    panic::{self, AssertUnwindSafe},
+};
 
-use cadastre_lineage::sql::{Sql, Table, Traced, only_fit};
-use cadastre_model::{AssetName, Input};
+use cadastre_lineage::sql::{Resolve, Sql, Table, Traced, only_fit};
+use cadastre_model::{AssetName, Gap, GapKind, Input};
 
 use super::{StoredDefinition, tables::KnownTables};
 
@@ -83,7 +86,15 @@ impl Script {
         paths.iter().map(name).collect()
     }
 
+    /// A script stays in the queue until it is traced, so a panic on one would stop all others for good.
     pub(super) fn trace(&self, known: &KnownTables) -> Traced {
+        panic::catch_unwind(AssertUnwindSafe(|| self.trace_unguarded(known))).unwrap_or_else(|_| {
+            let gap = Gap::new(GapKind::NotUnderstood, "the tracer failed on it, which is a bug");
+            Traced { outputs: Vec::new(), gap: Some(gap) }
+        })
+    }
+
+    fn trace_unguarded(&self, known: &KnownTables) -> Traced {
         // A definition's own columns are what is being worked out.
         let own = self.outputs.first().filter(|_| self.is_definition);
         let table = |name: &AssetName| known.table(name, own);
@@ -97,9 +108,27 @@ impl Script {
         let resolve =
             |written: &[String]| self.meant_by(written, &declared, known).map(|name| table(&name));
         match (own, &outputs[..]) {
-            (Some(_), [view]) => self.sql().define(view, &resolve),
+            (Some(_), [view]) => self.define(view, &resolve),
             _ => self.sql().writes(&outputs, &resolve),
         }
+    }
+
+    /// A model that reads itself is traced again, with the columns that it is seen to have.
+    fn define(&self, view: &Table, resolve: Resolve) -> Traced {
+        let traced = self.sql().define(view, resolve);
+        let Some(output) = traced.outputs.first().filter(|_| !view.is_complete) else {
+            return traced;
+        };
+        let is_certain = output.inputs.iter().all(|input| input.complete);
+        let Some(columns) = output.columns.clone().filter(|_| !is_certain) else { return traced };
+        let itself = Table::with_columns(view.name.clone(), columns);
+        let with_itself = |written: &[String]| {
+            resolve(written)
+                .map(|table| if table.name == view.name { itself.clone() } else { table })
+        };
+        let again = self.sql().define(view, &with_itself);
+        // The stored table may still have a column that its SQL no longer gives.
+        if again.untraced().is_some() { traced } else { again }
     }
 
     /// A declared table comes before one that the catalog merely has.

@@ -123,7 +123,7 @@ impl KnownTables {
             }
             (None, None) => table.is_complete = false,
         }
-        table
+        Table { is_view: asset.kind == AssetKind::View, ..table }
     }
 
     /// The folded names whose meaning bears on the script: as written, and as their assets are called.

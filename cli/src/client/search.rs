@@ -58,7 +58,9 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
         let line = format!("{kind:kinds$}  {name:names$}  {namespace:namespaces$}  {notes}");
         writeln!(out, "{}", printable(line.trim_end()))?;
     }
-    for term in items(&found["terms"]).filter_map(|term| term["name"].as_str()) {
+    // Without words, every term would match.
+    let terms = items(&found["terms"]).filter(|_| !options.text.is_empty());
+    for term in terms.filter_map(|term| term["name"].as_str()) {
         writeln!(out, "{}", printable(&format!("The glossary has the term {term}.")))?;
     }
     match found["totalCount"].as_u64().unwrap_or(0) {

@@ -59,7 +59,17 @@ loose! {
         r#type: String,
         url: String,
     }
-    Config { materialized: String, enabled: Option<bool>, group: String, meta: Map<String, Value>, tags: Value }
+    Config {
+        materialized: String,
+        enabled: Option<bool>,
+        group: String,
+        meta: Map<String, Value>,
+        tags: Value,
+        #[serde(rename = "pre-hook")]
+        pre_hooks: Value,
+        #[serde(rename = "post-hook")]
+        post_hooks: Value,
+    }
     Column { description: String, tags: Vec<String>, config: Config }
     Dependencies { nodes: Vec<String> }
     Test { name: String, kwargs: Map<String, Value> }

@@ -1,6 +1,7 @@
 //! dbt: each model as the table that it builds, from `manifest.json` and `catalog.json`.
 
 mod artifacts;
+mod hooks;
 mod project;
 
 use std::path::{Path, PathBuf};

@@ -11,7 +11,10 @@ use indexmap::{IndexMap, IndexSet};
 use md5::{Digest, Md5};
 use serde_json::Value;
 
-use super::artifacts::{Built, Catalog, Config, Manifest, Node, texts};
+use super::{
+    artifacts::{Built, Catalog, Config, Manifest, Node, texts},
+    hooks::with_hooks,
+};
 use crate::{Crawl, crawl, tables::sql_name};
 
 const ID_KEY: &str = "dbt_id";
@@ -77,6 +80,7 @@ impl<'a> Project<'a> {
         });
         for (mut asset, node) in tables {
             if let Some(text) = node.sql() {
+                let text = &with_hooks(text, &node.config, &asset.name);
                 crawl::define(
                     &mut asset,
                     &Sql { text, dialect: &self.manifest.metadata.adapter_type },

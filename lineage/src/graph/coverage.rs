@@ -44,7 +44,8 @@ impl Graph {
             if !assertion.is_table() {
                 let is_constraint = !assertion.columns.is_empty()
                     && assertion.columns.iter().all(ColumnLink::is_foreign_key);
-                if other != asset && !is_constraint {
+                let is_default = asserter.job() == Some(heading.along(asset, other).0);
+                if other != asset && !is_constraint && !is_default {
                     add(other);
                 }
             } else if asserter.job() == Some(other) {
@@ -65,7 +66,16 @@ impl Graph {
     pub(super) fn coverage(&self, reading: Reading) -> Coverage {
         let is_of_source =
             |asserter: &Asserter| matches!(asserter, Asserter::Origin(Origin::Source(_)));
-        let mut own = Coverage::Partial(GapKind::TableOnly.into());
+        let table_only = Coverage::Partial(GapKind::TableOnly.into());
+        if reading.asserter.job() == Some(reading.input) {
+            return table_only;
+        }
+        // A job's own edge to an output stands for the inputs that have none.
+        let from_job =
+            reading.job().into_iter().flat_map(|job| self.assertions(job, reading.output));
+        let mut defaults = from_job.filter(|one| one.asserter == *reading.asserter);
+        let mut own =
+            defaults.find_map(|one| one.coverage.as_deref().cloned()).unwrap_or(table_only);
         for assertion in
             self.assertions(reading.input, reading.output).iter().filter(|one| !one.is_table())
         {

@@ -16,6 +16,7 @@ const NEEDS: &[&str] = &[Transformation::REFERENCE, Transformation::FOREIGN_KEY]
 const COUNTS_ROWS: &[&str] = &[
     Transformation::DISTINCT,
     Transformation::UNNEST,
+    Transformation::POSITION,
     Transformation::REFERENCE,
     Transformation::FOREIGN_KEY,
 ];
@@ -93,6 +94,13 @@ impl Graph {
                     hops.extend(
                         (heading == Heading::Downstream).then_some(Hop { part: Part::End, ..hop }),
                     );
+                    continue;
+                }
+                if link.is_only(&[Transformation::POSITION]) {
+                    let gap = Gap::new(GapKind::Position, link.from.as_str());
+                    let doubt =
+                        Some(Doubt::of(Reading { input: near, output: far, asserter }, gap));
+                    hops.extend((heading == Heading::Downstream).then_some(Hop { doubt, ..hop }));
                     continue;
                 }
                 let gap = match hop.part {

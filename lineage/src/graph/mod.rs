@@ -9,7 +9,7 @@ mod walk;
 
 use std::collections::{HashMap, HashSet};
 
-use cadastre_model::{AssetId, ColumnLink};
+use cadastre_model::{AssetId, ColumnLink, Transformation};
 pub use coverage::Making;
 pub use hops::Doubt;
 pub use impact::Impact;
@@ -110,7 +110,8 @@ impl Graph {
         let mut edges = Vec::new();
         for (from, Assertion { asserter, columns, .. }) in self.neighbours(asset, Heading::Upstream)
         {
-            let links = columns.iter().cloned();
+            let links =
+                columns.iter().filter(|link| !link.is_only(&[Transformation::POSITION])).cloned();
             edges.extend(links.map(|link| ColumnEdge { from, link, asserter: asserter.clone() }));
         }
         edges.sort();

@@ -174,8 +174,8 @@ impl<'a> Trail<'a> {
             nodes.push(Reached { asset, distance, fields: BTreeSet::new(), doubt });
             nodes.len() - 1
         });
-        nodes[position].fields.extend(field.cloned());
         if doubt.is_none() {
+            nodes[position].fields.extend(field.cloned());
             nodes[position].doubt = None;
         }
         true

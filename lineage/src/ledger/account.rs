@@ -56,6 +56,8 @@ pub struct Trace {
     pub overwritten: BTreeSet<AssetId>,
     /// Why no part of it is complete.
     pub gap: Option<Gap>,
+    /// The folded table names that it depends on.
+    pub mentions: BTreeSet<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -96,6 +98,12 @@ impl Account {
         let dialect = queries.first()?.dialect.as_deref();
         let texts = Vec::from_iter(queries.iter().map(|query| query.text.as_str()));
         Some((texts.join("\n;\n"), dialect))
+    }
+
+    /// Whether its SQL is new, or mentions one of these names.
+    pub fn needs_trace(&self, changed: &BTreeSet<String>) -> bool {
+        self.awaits_trace()
+            || self.trace.as_ref().is_some_and(|own| !own.mentions.is_disjoint(changed))
     }
 
     pub(super) fn awaits_trace(&self) -> bool {

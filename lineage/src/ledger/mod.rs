@@ -131,7 +131,9 @@ impl Ledger {
     }
 
     /// Takes over what was reported of a job that has turned out to be this one.
-    pub fn absorb(&mut self, other: Self) {
+    pub fn absorb(&mut self, mut other: Self) {
+        // Its mentions were noted under the other job.
+        other.accounts_mut().for_each(|account| account.trace = None);
         self.last_completed = self.last_completed.max(other.last_completed);
         self.run_count = RunCount::Many;
         if let Some((time, account)) = other.defined {
@@ -171,6 +173,10 @@ impl Ledger {
 
     pub fn awaits_trace(&self) -> bool {
         self.scripted().any(Account::awaits_trace)
+    }
+
+    pub fn mentions(&self) -> impl Iterator<Item = &String> {
+        self.scripted().flat_map(|account| &account.trace).flat_map(|trace| &trace.mentions)
     }
 
     /// Does nothing if the account has gone meanwhile.

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use cadastre_model::{AssetId, ColumnLink, FieldPath, Gap, GapKind};
 
 use super::{Account, Span};
-use crate::{Coverage, Edge, EdgeSet};
+use crate::{Coverage, Edge, EdgeSet, Level};
 
 /// Beyond so many pairs of an input and an output, those without columns stay table lineage.
-const MAX_PAIRS: usize = 10_000;
+const MAX_PAIRS: usize = 100_000;
 
 type Pair = (AssetId, AssetId);
 
@@ -97,9 +97,14 @@ impl<'a> Statements<'a> {
         let mut by_sql = Vec::from_iter(&edge.columns);
         if edge.coverage == Some(Coverage::Complete) {
             let traced = sources(&by_sql);
-            by_facet.retain(|link| {
-                !link.transformations.is_empty() || !traced.contains(&link.from.to_lowercase())
-            });
+            let copied = by_sql.iter().filter(|link| link.carries_value());
+            let copied = BTreeSet::from_iter(copied.map(|link| folded_ends(link)));
+            let is_corrected = |link: &ColumnLink| {
+                link.transformations.is_empty()
+                    && traced.contains(&link.from.to_lowercase())
+                    && !copied.contains(&folded_ends(link))
+            };
+            by_facet.retain(|link| !is_corrected(link));
         }
         if self.account.exhaustive.contains(&pair.1) {
             let listed = sources(&by_facet);
@@ -159,7 +164,7 @@ pub(super) fn standing(all: &[Statements]) -> Vec<Option<BTreeSet<AssetId>>> {
 
 pub(super) fn edges(job: AssetId, mut all: Vec<Statements>) -> EdgeSet {
     all.sort_by_key(|own| own.span.last);
-    let live = Vec::from_iter(
+    let mut live = Vec::from_iter(
         all.iter().zip(standing(&all)).filter_map(|(own, outputs)| Some((own, outputs?))),
     );
     let mut edges = Vec::new();
@@ -177,33 +182,45 @@ pub(super) fn edges(job: AssetId, mut all: Vec<Statements>) -> EdgeSet {
         }
     }
 
-    let inputs = BTreeSet::from_iter(live.iter().flat_map(|(own, _)| &own.inputs));
+    // One that awaits its trace is passed over for that moment, or each new text of a query would be
+    // recorded as a gap.
+    live.retain(|(own, _)| !own.account.awaits_trace());
+    let inputs = BTreeSet::from_iter(live.iter().flat_map(|(own, _)| own.inputs.iter().copied()));
     let described = live.iter().filter(|(own, _)| own.knows_columns());
-    let outputs = BTreeSet::from_iter(described.flat_map(|(_, outputs)| outputs));
-    if inputs.len() * outputs.len() <= MAX_PAIRS {
-        for (input, output) in
-            inputs.iter().flat_map(|input| outputs.iter().map(move |output| (input, output)))
-        {
-            links.entry((**input, **output)).or_default();
-        }
+    let mut outputs =
+        BTreeSet::from_iter(described.flat_map(|(_, outputs)| outputs.iter().copied()));
+    if inputs.len() * outputs.len() > MAX_PAIRS {
+        outputs.clear();
+    }
+    let mut defaults = BTreeMap::new();
+    for to in outputs {
+        let default = coverage(&live, (job, to));
+        let (alike, others): (Vec<&AssetId>, _) = inputs
+            .iter()
+            .filter(|from| !links.contains_key(&(**from, to)))
+            .partition(|from| coverage(&live, (**from, to)) == default);
+        links.extend(others.into_iter().map(|from| ((*from, to), BTreeMap::new())));
+        defaults.extend(default.filter(|_| !alike.is_empty()).map(|default| (to, default)));
     }
     for ((from, to), by_ends) in links {
-        // A run that has named no output yet may write any. One that awaits its trace is passed over
-        // for that moment, or each new text of a query would be recorded as a gap.
-        let speakers = live.iter().filter(|(own, outputs)| {
-            let may_write =
-                outputs.contains(&to) || (outputs.is_empty() && own.inputs.contains(&from));
-            may_write && !own.account.awaits_trace()
-        });
-        let each =
-            speakers.map(|(own, outputs)| own.coverage((from, to)).filter(|_| !outputs.is_empty()));
-        let coverage = each.reduce(Coverage::of_both).flatten();
         let columns = Vec::from_iter(by_ends.into_values().flatten().cloned());
-        if coverage.is_some() || !columns.is_empty() {
-            edges.push(Edge { from, to, columns, coverage });
-        }
+        let has_to_differ = columns.is_empty() && defaults.contains_key(&to);
+        let table_only = has_to_differ.then(|| Coverage::Partial(GapKind::TableOnly.into()));
+        let edge = Edge { from, to, columns, coverage: coverage(&live, (from, to)).or(table_only) };
+        edges.extend((edge.level() == Level::Column).then_some(edge));
     }
-    edges.into_iter().collect()
+    // An edge from the job itself gives the coverage of every input that has no edge of its own.
+    let default_edge = |(to, default)| Edge { coverage: Some(default), ..Edge::table(job, to) };
+    edges.into_iter().chain(defaults.into_iter().map(default_edge)).collect()
+}
+
+/// That of all the accounts which speak of the pair. A run that has named no output yet may write any.
+fn coverage(live: &[(&Statements, BTreeSet<AssetId>)], (from, to): Pair) -> Option<Coverage> {
+    let each = live.iter().filter_map(|(own, outputs)| match outputs.contains(&to) {
+        true => Some(own.coverage((from, to))),
+        false => (outputs.is_empty() && own.inputs.contains(&from)).then_some(None),
+    });
+    each.reduce(Coverage::of_both).flatten()
 }
 
 fn table_edges(job: AssetId, own: &Statements, outputs: &BTreeSet<AssetId>) -> Vec<Edge> {

@@ -12,7 +12,7 @@ use sqlparser::ast::{
 use super::{
     change::refuse_output_into,
     not_understood,
-    origin::{Origin, Origins, Role},
+    origin::{Origin, Origins, Role, in_role},
     relation::{Column, Relation, Unlisted, same_name},
     scope::{Binding, Scope},
     statement::{Writes, named},
@@ -51,12 +51,12 @@ impl Tracer<'_> {
             Some(OnInsert::OnConflict(conflict)) => {
                 // The key decides which of the new rows are kept.
                 if let Some(ConflictTarget::Columns { columns, .. }) = &conflict.conflict_target {
-                    let offered =
-                        |name: &str| Origin { role: Role::Join, ..Origin::new(OFFERED, name) };
-                    written
-                        .relation
-                        .conditions
-                        .extend(columns.iter().map(|key| offered(&key.value)));
+                    let held = self.relation(&parts(name))?;
+                    for key in columns {
+                        let mut both = held.column(&key.value).unwrap_or_default();
+                        both.insert(Origin::new(OFFERED, &key.value));
+                        written.relation.conditions.extend(in_role(both, Role::Join));
+                    }
                 }
                 if let OnConflictAction::DoUpdate(update) = &conflict.action {
                     let alias =

@@ -43,6 +43,7 @@ pub struct Table {
     pub members: Vec<FieldPath>,
     /// Columns that it has lost. SQL that has not caught up may name them, but `*` leaves them out.
     pub former_columns: Vec<String>,
+    pub is_view: bool,
 }
 
 impl Table {
@@ -60,7 +61,14 @@ impl Table {
     /// Without any columns, they are not known.
     pub fn with_columns(name: AssetName, columns: Vec<String>) -> Self {
         let is_complete = !columns.is_empty();
-        Self { name, columns, is_complete, members: Vec::new(), former_columns: Vec::new() }
+        Self {
+            name,
+            columns,
+            is_complete,
+            members: Vec::new(),
+            former_columns: Vec::new(),
+            is_view: false,
+        }
     }
 }
 

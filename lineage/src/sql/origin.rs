@@ -24,6 +24,7 @@ pub(super) enum Role {
     Sort,
     Distinct,
     Unnest,
+    Position,
     Reference,
 }
 

@@ -295,6 +295,10 @@ impl Tracer<'_> {
         if options.opt_ilike.is_some() {
             return Err(not_understood("* ILIKE is not traced"));
         }
+        // PostgreSQL stores a view with its stars written out, and refuses to drop their columns.
+        if self.is_in_view && self.dialect == "postgres" {
+            self.mention(&all.whole_row())?;
+        }
         self.exclude(&mut all, options.opt_exclude.as_ref())?;
         if let Some(except) = &options.opt_except {
             self.spend(all.cost_of_finding(1 + except.additional_elements.len()))?;

@@ -4,6 +4,7 @@ use std::mem;
 
 use cadastre_model::{Gap, Input};
 use indexmap::IndexMap;
+use sqlparser::ast::Statement;
 
 use super::{
     DBT_TEMPORARY, Output, Sql, Table, Traced, not_understood, only_fit,
@@ -15,6 +16,9 @@ use super::{
     unknown_columns, without_suffix, words,
     written::{Mode, Pairing, Written},
 };
+
+/// A wider table would get too many links, so there a shift bears on the whole.
+const MAX_SHIFTED_COLUMNS: usize = 40;
 
 #[derive(Default)]
 struct Script {
@@ -30,11 +34,13 @@ impl Tracer<'_> {
     pub(super) fn definition(mut self, sql: &Sql, view: &Table) -> Traced {
         let mut script = Script::default();
         let steps = steps::of(sql);
-        let count = steps.len();
+        // Statements that change the result may follow the query, as dbt's hooks do.
+        let query = steps.iter().rposition(|(_, step)| is_query(step));
+        let query = query.unwrap_or(steps.len().saturating_sub(1));
         for (place, (line, step)) in steps.into_iter().enumerate() {
-            let is_last = place + 1 == count;
+            self.is_in_view = place == query && view.is_view;
             let outcome = match step {
-                Step::Statement(statement) if is_last => {
+                Step::Statement(statement) if place == query => {
                     self.statement(&statement).and_then(|all| {
                         let written = all
                             .into_iter()
@@ -93,6 +99,7 @@ impl Tracer<'_> {
     fn end_step(&mut self, script: &mut Script, outcome: Result<(), Gap>, line: u64) {
         let uses = mem::take(&mut self.uses);
         self.ctes.clear();
+        self.is_in_view = false;
         match outcome {
             Ok(()) => script.other_uses.extend(uses),
             Err(gap) => self.note_gap(gap.at_line(line)),
@@ -135,7 +142,10 @@ impl Tracer<'_> {
             (written.mode != Mode::Change, written.is_by_position());
         self.spend(written.relation.cost_of_placing(table.columns.len()))?;
         let own_names = names_of(&written.relation).filter(|_| is_replaced && !is_by_position);
-        let result = written.placed(&table.columns, table.is_complete)?;
+        let may_shift = written.pairing == Pairing::FromTheFirst && !self.dialect.is_empty();
+        let placed = if may_shift { written.relation.columns.len() } else { 0 };
+        let mut result = written.placed(&table.columns, table.is_complete)?;
+        add_shifts(&mut result, placed, uses);
         let inputs = self.inputs(&result, uses)?;
         if inputs.iter().all(|input| input.columns.is_empty()) && !result.unknown_rest().is_empty()
         {
@@ -237,6 +247,31 @@ impl Tracer<'_> {
             }
         }
         Traced { outputs, gap: self.gap }
+    }
+}
+
+fn is_query(step: &Step) -> bool {
+    let Step::Statement(statement) = step else { return false };
+    matches!(
+        **statement,
+        Statement::Query(_) | Statement::CreateView(_) | Statement::CreateTable(_)
+    )
+}
+
+/// Where a row may be short, a column that only a `*` names can go without any error. Each later one
+/// of the first `placed` columns then gets its neighbour's values.
+fn add_shifts(result: &mut Relation, placed: usize, uses: &Uses) {
+    let mut earlier = Origins::new();
+    for place in 1..placed {
+        let starred = result.columns[place - 1].origins.iter();
+        let starred = starred.filter(|origin| origin.role == Role::Identity && !uses.names(origin));
+        earlier.extend(in_role(starred.cloned().collect(), Role::Position));
+        if placed <= MAX_SHIFTED_COLUMNS {
+            result.columns[place].origins.extend(earlier.clone());
+        }
+    }
+    if placed > MAX_SHIFTED_COLUMNS {
+        result.conditions.extend(earlier);
     }
 }
 

@@ -31,6 +31,7 @@ impl Tracer<'_> {
             Statement::Delete(delete) => self.delete(delete),
             Statement::Merge(merge) => self.merge(merge),
             Statement::CreateView(view) => {
+                self.is_in_view = true;
                 let names = view.columns.iter().map(|column| column.name.value.clone()).collect();
                 let written =
                     self.filled(parts(&view.name), names, &view.query, Pairing::ByName)?;

@@ -7,7 +7,7 @@ use sqlparser::ast::{ObjectName, ObjectNamePart};
 
 use super::{
     Resolve, Sql, Table, not_understood,
-    origin::{Origin, Origins, Role, in_role},
+    origin::{Origin, Origins, Role, Shape, in_role},
     parse,
     relation::{Column, Relation, Unlisted, same_name},
     scope::Scope,
@@ -33,6 +33,8 @@ pub(super) struct Tracer<'a> {
     pub uses: Uses,
     /// Why nothing that the text does is known in full.
     pub gap: Option<Gap>,
+    /// Whether the statement at hand defines a view.
+    pub is_in_view: bool,
     work: usize,
 }
 
@@ -52,6 +54,14 @@ pub(super) struct Uses {
 }
 
 impl Uses {
+    pub fn names(&self, origin: &Origin) -> bool {
+        self.mentioned.contains(&Origin {
+            role: Role::Reference,
+            shape: Shape::Mixed,
+            ..origin.clone()
+        })
+    }
+
     pub fn extend(&mut self, other: Self) {
         self.mentioned.extend(other.mentioned);
         self.tables.extend(other.tables);
@@ -70,6 +80,7 @@ impl<'a> Tracer<'a> {
             variables: HashMap::new(),
             uses: Uses::default(),
             gap: None,
+            is_in_view: false,
             work: 0,
         }
     }

@@ -13,7 +13,7 @@ use crate::error::Result;
 /// Something that lineage does not show.
 #[derive(Clone, SimpleObject)]
 pub struct Doubt {
-    /// TABLE_ONLY, PARTIAL_COLUMNS, NOT_UNDERSTOOD, UNKNOWN_COLUMNS, SCHEMA_MISMATCH, FUNCTION, NOT_IN_SQL or ROW_COUNT; or for a whole answer NO_LINEAGE, TRUNCATED or INCOMPATIBLE. More may come.
+    /// TABLE_ONLY, PARTIAL_COLUMNS, NOT_UNDERSTOOD, UNKNOWN_COLUMNS, SCHEMA_MISMATCH, FUNCTION, NOT_IN_SQL, ROW_COUNT or POSITION; or for a whole answer NO_LINEAGE, TRUNCATED or INCOMPATIBLE. More may come.
     kind: String,
     /// Why it is not known, in a sentence.
     reason: String,
@@ -112,6 +112,12 @@ impl Doubt {
                     "{from} is declared as an input of {to}, but the SQL of {maker} is not seen to read it."
                 ),
                 "Send all of the SQL, or stop declaring the input.".into(),
+            ),
+            GapKind::Position => (
+                format!(
+                    "Without the column {detail} of {from}, the SELECT * of {maker} would fill the later columns of {to} one place off."
+                ),
+                "List the columns in that INSERT.".into(),
             ),
             GapKind::RowCount => (
                 format!("The column {detail} of {from} may change how many rows {to} has."),
