@@ -1,0 +1,1 @@
+"""What lineage proves, what it leaves unknown, and where levels of sensitivity go."""

@@ -1,0 +1,152 @@
+"""A dbt project without `catalog.json`: its models' columns come from their SQL."""
+
+import pytest
+
+from harness.dbt import Project
+
+
+@pytest.fixture
+def project(house, tmp_path):
+    return Project(house.server, tmp_path, house.namespace, "shop")
+
+
+def model(project, name, sql, *parents, **keys):
+    """Each parent is written like `source.customers` or `model.staged`."""
+    ids = [parent.replace(".", f".{project.name}.") for parent in parents]
+    project.add("model", name, parents=ids, compiled_code=sql, language="sql", **keys)
+
+
+def crawl(project):
+    project.write(project.folder)
+    (project.folder / "catalog.json").unlink()
+    return project.server.crawl(project.folder, "--namespace", project.namespace)
+
+
+@pytest.mark.parametrize("crawled_first", [True, False], ids=["table first", "table last"])
+@pytest.mark.parametrize("names", ["abc", "cba", "bca"])
+def test_columns_are_inferred_in_the_order_of_dependency(house, project, names, crawled_first):
+    first, second, third = names
+    project.add("source", "customers")
+    staging = 'select *, lower(email) as folded from "shop"."public"."customers"'
+    model(project, first, staging, "source.customers")
+    copying = f"with source as (select * from shop.public.{first}) select * from source"
+    model(project, second, copying, f"model.{first}")
+    model(project, third, f"select folded as address from public.{second}", f"model.{second}")
+    steps = [lambda: house.crawl("customers", "id email phone"), lambda: crawl(project)]
+    for step in steps if crawled_first else reversed(steps):
+        step()
+
+    assert house.impact("customers:phone").readers == {first: "BREAKS", second: "BREAKS"}
+    assert house.impact("customers:email").hits == {first, second, third}
+    house.restrict("customers:email")
+    assert house.restricted(second) == {"email": True, "folded": True}
+    assert house.restricted(third) == {"address": True}
+
+
+def test_documented_columns_are_not_taken_for_all_of_them(house, project):
+    project.add("source", "customers")
+    project.nodes[f"source.{project.name}.customers"]["columns"] = {"id": {"name": "id"}}
+    model(project, "staged", "select *, 1 as one from shop.public.customers", "source.customers")
+    project.nodes[f"model.{project.name}.staged"]["columns"] = {"id": {"name": "id"}}
+    model(project, "final", "select * from shop.public.staged", "model.staged")
+    crawl(project)
+    assert house.impact("customers:email").readers.keys() == {"staged", "final"}
+
+    house.crawl("customers", "id email")
+    assert house.impact("customers:email").hits == {"staged", "final"}
+
+
+def test_a_column_that_is_added_to_a_source_reaches_the_models_without_a_new_crawl(house, project):
+    house.crawl("customers", "id")
+    project.add("source", "customers")
+    model(project, "staged", "select * from shop.public.customers", "source.customers")
+    model(project, "final", "select * from shop.public.staged", "model.staged")
+    crawl(project)
+    house.crawl("customers", "id ssn")
+    house.restrict("customers:ssn")
+    assert house.restricted("final") == {"ssn": True}
+
+
+@pytest.mark.parametrize("crawled_first", [True, False], ids=["table first", "table last"])
+@pytest.mark.parametrize("spelling", ["public.refunds", '"shop"."public"."refunds"', "REFUNDS"])
+def test_a_table_that_is_named_without_ref_is_upstream(house, project, spelling, crawled_first):
+    sql = f"select id from shop.public.orders o where exists (select from {spelling} r"
+    project.add("source", "orders", ["id"])
+    model(project, "refunded", f"{sql} where r.purchase = o.id)", "source.orders")
+    steps = [lambda: house.crawl("refunds", "purchase reason"), project.crawl]
+    for step in steps if crawled_first else reversed(steps):
+        step()
+    assert house.impact("refunds:purchase").readers == {"refunded": "BREAKS"}
+    assert house.impact("refunds:reason").verdict == "CLEAR"
+
+
+def test_a_model_without_any_ref_is_downstream_of_its_table(house, project):
+    house.crawl("customers", "id email")
+    model(project, "contacts", "select email from public.customers")
+    crawl(project)
+    assert house.sources("contacts") == {"email": {"customers:email"}}
+
+
+def test_a_model_that_stops_reading_a_column_is_cleared_at_once(house, project):
+    house.crawl("customers", "id email")
+    project.add("source", "customers")
+    model(project, "staged", "select id, email from public.customers", "source.customers")
+    model(project, "final", "select * from public.staged", "model.staged")
+    crawl(project)
+    house.restrict("customers:email")
+    assert house.level("final") == "RESTRICTED"
+
+    model(project, "staged", "select id from public.customers", "source.customers")
+    crawl(project)
+    found = house.impact("customers:email")
+    assert (found.verdict, found.cleared) == ("CLEAR", {"staged"})
+    assert house.level("final") is None
+
+
+def test_lineage_passes_through_an_ephemeral_model_which_is_no_asset(house, project):
+    house.crawl("customers", "id email phone")
+    project.add("source", "customers")
+    inner = "select id, email as address from shop.public.customers"
+    model(project, "staged", inner, "source.customers", config={"materialized": "ephemeral"})
+    outer = f"with __dbt__cte__staged as ({inner}) select address from __dbt__cte__staged"
+    model(project, "contacts", outer, "model.staged")
+    crawl(project)
+    assert house.names() == {"customers", "contacts"}
+    assert house.sources("contacts") == {"address": {"customers:email"}}
+    assert house.impact("customers:phone").verdict == "CLEAR"
+
+
+def test_an_incremental_model_that_reads_itself_is_complete(house, project):
+    house.crawl("orders", "id at note")
+    project.add("source", "orders")
+    sql = "select id, at from public.orders where at > (select max(at) from shop.public.recent)"
+    model(project, "recent", sql, "source.orders", config={"materialized": "incremental"})
+    crawl(project)
+    assert house.impact("orders:at").hits == {"recent"}
+    assert house.impact("orders:note").verdict == "CLEAR"
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"language": "python", "compiled_code": "def model(dbt, session): ..."},
+        {"language": "sql", "raw_code": "select {{ columns() }} from {{ ref('orders') }}"},
+        {"language": "sql", "compiled_code": "select id from public.orders qualify ??"},
+    ],
+    ids=["python", "not compiled", "not understood"],
+)
+def test_a_model_whose_sql_cannot_be_read_is_unknown(house, project, keys):
+    source = project.add("source", "orders", ["id", "note"])
+    project.add("model", "scores", ["id"], [source], **keys)
+    project.crawl()
+    assert house.impact("orders:note").readers == {"scores": "UNKNOWN"}
+
+
+def test_a_hook_that_writes_the_model_is_not_passed_over(house, project):
+    source = project.add("source", "orders", ["id", "note"])
+    hook = "update {{ this }} k set remark = o.note from shop.public.orders o where o.id = k.id"
+    config = {"materialized": "table", "post-hook": [{"sql": hook, "transaction": True}]}
+    sql = "select id, null as remark from shop.public.orders"
+    project.add("model", "keys", ["id", "remark"], [source], compiled_code=sql, config=config)
+    project.crawl()
+    assert "keys" in house.impact("orders:note").readers
