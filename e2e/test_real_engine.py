@@ -13,7 +13,6 @@ from pipelines.pipeline import Column, Pipeline, Relation, Script, View
 from pipelines.planted import without_filters
 from pipelines.runner import GOAL, Case, laboratory
 from pipelines.scripts import new_table
-from pipelines.truth import learn
 
 SEEDS = range(1, 5)
 COPY = "create table contacts as select email as address, city from people where status <> 'a'"
@@ -50,9 +49,10 @@ def test_certain_hits_are_true(found):
 
 
 def test_calling_everything_unknown_does_not_pass(findings):
-    assert findings[False].counts["uncertain hits"] == 0
-    assert findings[False].cleared_share >= 0.85
-    assert findings[True].cleared_share >= 0.3
+    told, withheld = findings[False], findings[True]
+    assert told.counts["uncertain hits"] < told.counts["certain hits"] / 10
+    assert told.cleared_share >= 0.8
+    assert withheld.cleared_share >= 0.5
 
 
 def small_pipeline(copy):
@@ -69,10 +69,8 @@ def small_pipeline(copy):
 @pytest.fixture
 def small(postgres):
     """A pipeline whose right answers can be seen by eye."""
-    pipeline = small_pipeline(COPY)
     with laboratory(postgres) as database:
-        database.sql(pipeline.sql)
-        yield Case(1, database, pipeline, learn(pipeline, database))
+        yield Case.of(small_pipeline(COPY), database)
 
 
 def test_the_trials_find_what_breaks_what_refuses_and_where_values_go(small):

@@ -8,6 +8,7 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.lineage import lineage
 from sqlglot.optimizer.qualify import qualify
+from sqlglot.optimizer.scope import build_scope
 
 from harness import tpcds
 from harness.catalog import table
@@ -42,9 +43,10 @@ def api(request, tables):
 def sources_by_sqlglot(sql, tables):
     """For each output column in turn, its sources as `table.column`."""
     query = qualify(sqlglot.parse_one(sql), schema=tables)
+    scope = build_scope(query)
     sources = []
     for name in query.named_selects:
-        nodes = lineage(name, query, tables).walk()
+        nodes = lineage(name, query, tables, scope=scope, trim_selects=False, copy=False).walk()
         leaves = [node for node in nodes if isinstance(node.source, exp.Table)]
         sources.append({f"{leaf.source.name}.{exp.to_column(leaf.name).name}" for leaf in leaves})
     return sources

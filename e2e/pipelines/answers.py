@@ -23,15 +23,21 @@ Impact = dict[str, Hit]
 
 
 class Answers:
-    def __init__(self, api: Client) -> None:
+    def __init__(self, api: Client, columns: Iterable[Column]) -> None:
         self.api = api
         assets = [each for each in api.assets("id kind name fields { path }") if _is_data(each)]
         self.ids = {_relation(asset): asset["id"] for asset in assets}
         self.paths = {_relation(each): [f["path"] for f in each["fields"]] for each in assets}
+        # Nobody can ask about a relation of which the server has not heard.
+        self.impacts = {each: self._impact(each) for each in columns if each.relation in self.ids}
 
-    def impacts(self, columns: Iterable[Column]) -> dict[Column, Impact]:
-        """Of the columns whose relation the server has heard of."""
-        return {column: self._impact(column) for column in columns if column.relation in self.ids}
+    def certain_hits(self) -> set[tuple[Column, str]]:
+        return {
+            (column, name)
+            for column, impact in self.impacts.items()
+            for name, hit in impact.items()
+            if hit.certain and name != column.relation
+        }
 
     def _impact(self, column: Column) -> Impact:
         answer = self.api.query(IMPACT, id=self.ids[column.relation], fields=[column.name])

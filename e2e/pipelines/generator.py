@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from random import Random
 
 from harness.postgres import Database
 from pipelines import scripts
 from pipelines.models import new_model
-from pipelines.pipeline import Pipeline, Relation, Script, Step, View, literal
-from pipelines.queries import NAMES, Queries
+from pipelines.pipeline import Pipeline, Relation, Script, Setup, Step, View, literal
+from pipelines.queries import NAMES, VALUES, Queries
 
 BASE_TABLES = 3
 BASE_ROWS = 14
@@ -21,6 +22,22 @@ CHANGES = (scripts.update_from, scripts.update_by_subquery, scripts.delete_using
 def generate(seed: int, database: Database) -> Pipeline:
     """Builds the pipeline in `database`, which `truth.prepare` has prepared."""
     return Generator(Random(seed), database).pipeline()
+
+
+def with_other_rows(pipeline: Pipeline, random: Random) -> Pipeline:
+    """Fewer rows, which hide each other less, and often fewer letters, which join more."""
+    letters = random.sample(VALUES, random.randint(3, len(VALUES)))
+    relations = []
+    for relation in pipeline.relations:
+        first, *rest = relation.steps
+        if isinstance(first, Setup) and first.rows:
+            rows = random.randint(first.rows // 4, first.rows * 2 // 3)
+            name, columns = relation.name, relation.columns
+            first = scripts.new_table(
+                random, name, columns, rows, keyed=first.keyed, letters=letters
+            )
+        relations.append(replace(relation, steps=(first, *rest)))
+    return Pipeline(tuple(relations))
 
 
 class Generator:
@@ -84,7 +101,7 @@ class Generator:
 
     def loaded_table(self, name: str) -> list[Step]:
         """One job fills it, and a second may add to it or change it."""
-        columns = self.column_names(3, 5)
+        columns = self.column_names(3, 4)
         writers = [self.random.choice(INSERTS)]
         if self.random.random() < 0.5:
             writers.append(self.random.choice([*INSERTS, *CHANGES]))
@@ -92,11 +109,11 @@ class Generator:
         return [scripts.new_table(self.random, name, columns, rows=0), *jobs]
 
     def changed_table(self, name: str) -> list[Step]:
-        columns = self.column_names(3, 5)
+        columns = self.column_names(3, 4)
         job = self.script_into(self.random.choice(CHANGES), name, columns)
         return [scripts.new_table(self.random, name, columns, BASE_ROWS), job]
 
     def keyed_table(self, name: str) -> list[Step]:
-        columns = self.column_names(3, 5)
+        columns = self.column_names(3, 4)
         job = self.script_into(scripts.upsert, name, columns)
         return [scripts.new_table(self.random, name, columns, rows=6, keyed=True), job]

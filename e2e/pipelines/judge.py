@@ -44,10 +44,9 @@ def judge(pipeline: Pipeline, truth: Truth, answers: Answers, reordered: Answers
     """`reordered` comes from a server that was sent the same reports in another order."""
     findings = Findings()
     _judge_assets(findings, pipeline, answers)
-    impacts = answers.impacts(pipeline.columns)
-    for column, impact in impacts.items():
+    for column, impact in answers.impacts.items():
         _judge_impact(findings, column, impact, truth[column].affected, pipeline)
-    _judge_order(findings, impacts, reordered.impacts(pipeline.columns))
+    _judge_order(findings, answers.impacts, reordered.impacts)
     _judge_levels(findings, truth, answers)
     return findings
 

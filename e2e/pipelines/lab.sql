@@ -39,7 +39,7 @@ begin
 end $$;
 
 -- Runs the SQL and gives the relation's columns, or takes it back and gives null. A relation
--- with few rows, or with a column of one value, would hide what a change does to it.
+-- with few rows, or with a column of few values, would hide what a change does to it.
 create function lab.keep_if_lively(relation text, sql text) returns json language plpgsql as $$
 declare
     row_count int;
@@ -52,7 +52,7 @@ begin
              select count(distinct value) as variety from %I r, jsonb_each_text(to_jsonb(r))
              group by key) as counted', relation)
     into least_variety;
-    if row_count not between 5 and 50 or least_variety < 2 then
+    if row_count not between 4 and 50 or least_variety < 3 then
         raise 'not lively';
     end if;
     return to_json(lab.columns(relation));
@@ -67,6 +67,21 @@ from pg_depend
 join pg_rewrite on classid = 'pg_rewrite'::regclass and objid = pg_rewrite.oid
 join pg_attribute on attrelid = refobjid and attnum = refobjsubid
 join pg_class on pg_class.oid = refobjid and relnamespace = 'public'::regnamespace;
+
+create procedure lab.clear() language plpgsql as $$
+declare
+    relation text;
+begin
+    for relation in
+        select relname from pg_class
+        where relnamespace = 'public'::regnamespace and relkind in ('r', 'v', 'm')
+    loop
+        execute format('alter table %I set schema replaced', relation);
+    end loop;
+    drop schema replaced cascade;
+    create schema replaced;
+    delete from lab.relations;
+end $$;
 
 -- Makes a relation again. Views go on reading the former one until they are made again too.
 create procedure lab.rebuild(relation text, steps text[]) language plpgsql as $$

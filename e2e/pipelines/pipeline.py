@@ -19,6 +19,8 @@ class Setup:
     """Makes a table and its first rows. No job reports it."""
 
     sql: str
+    rows: int
+    keyed: bool
 
 
 @dataclass(frozen=True)

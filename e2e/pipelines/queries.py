@@ -1,6 +1,8 @@
 """Random queries over given relations.
 
 Every column is text, so that it can carry a marker, and no result depends on the order of rows.
+Expressions keep to the letters of VALUES: a join of a number with a letter would never match, and
+so would make a column harmless for a reason that only the data shows.
 A query may be invalid or empty: the generator tries it on PostgreSQL, and asks for another.
 """
 
@@ -35,6 +37,10 @@ def listed(columns: Sequence[str]) -> str:
     return ", ".join(map(quoted, columns))
 
 
+def as_letter(number: str) -> str:
+    return f"chr(97 + ({number})::int % 5)"
+
+
 def spelled_by_hand(random: Random, table: str) -> str:
     return random.choice([table, table, f"public.{table}", f"{DATABASE}.public.{table}"])
 
@@ -55,11 +61,11 @@ class Queries:
             *[self.star] * 2,
             *[self.join] * 2,
             *[self.import_cte] * 2,
+            *[self.set_operation] * 3,
+            *[self.group] * 2,
             self.join_using,
             self.lateral_join,
-            self.group,
             self.window,
-            self.set_operation,
             self.distinct,
             self.top,
             self.chained_ctes,
@@ -123,14 +129,14 @@ class Queries:
         first, second, third = (self.column(*scope) for _ in range(3))
         return self.random.choice(
             [
-                f"{first} || {second}",
+                f"coalesce(nullif({first}, 'a'), '' || {second})",
                 f"coalesce({first}, {second})",
                 f"lower({first})",
                 f"nullif({first}, {self.value()})",
                 f"greatest({first}, {second})",
                 f"cast({first} as varchar(200))",
                 f"case when {first} > {self.value()} then {second} else {third} end",
-                f"case {first} when {self.value()} then 'a' else 'b' end",
+                f"case {first} when 'a' then 'e' when 'b' then 'c' when 'c' then 'a' else 'd' end",
             ]
         )
 
@@ -170,7 +176,7 @@ class Queries:
         items = []
         for expression in expressions:
             own = expression.rpartition(".")[2].strip('"')
-            if own in NAMES and own not in names and "|" not in expression and self.chance(0.7):
+            if own in NAMES and own not in names and self.chance(0.7):
                 names.append(own)
                 items.append(expression)
             else:
@@ -249,9 +255,9 @@ class Queries:
         aggregates = [
             f"max({first})",
             f"min({second})",
-            "count(*)::text",
-            f"count(distinct {first})::text",
-            f"string_agg({second}, '' order by {first}, {second})",
+            as_letter("count(*)"),
+            as_letter(f"count(distinct {first})"),
+            f"(array_agg({second} order by {first}, {second}))[1]",
             f"max({first}) filter (where {second} <> {self.value()})",
         ]
         rest = f"from {source.sql}{self.where(source)} group by {self.random.choice([key, '1'])}"
@@ -266,7 +272,7 @@ class Queries:
             [
                 f"max({value}) over (partition by {partition})",
                 f"min({value}) over (partition by {partition} order by {order})",
-                f"(rank() over (partition by {partition} order by {order}))::text",
+                as_letter(f"rank() over (partition by {partition} order by {order})"),
                 f"max({value}) over w",
             ]
         )
@@ -276,8 +282,9 @@ class Queries:
         return self.select([self.column(source), self.expression(source), call], rest)
 
     def set_operation(self, depth: int) -> Query:
-        first = self.projection(depth)
-        second = self.select_from(self.table(), len(first.columns))
+        width = self.random.randint(2, 3)
+        first = self.select_from(self.source(depth), width)
+        second = self.select_from(self.table(), width)
         operator = self.random.choice(["union all", "union all", "union", "except", "intersect"])
         return Query(f"{first.sql} {operator} {second.sql}", first.columns)
 

@@ -18,6 +18,7 @@ from pipelines.truth import Truth
 
 AIRFLOW = "https://github.com/apache/airflow/tree/providers-openlineage/2.0.0"
 PREFIX = f"{DATABASE}.public."
+CHANGES_IN_PLACE = re.compile(r"^(update|delete|merge) | on conflict ")
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,9 @@ class Manifest:
             project = Project(server, folder, self.namespace, DATABASE, name="shop")
             self._add_nodes(project)
             project.write(folder)
-            if not self.with_catalog:
+            if self.with_catalog:
+                _mark_views(folder / "catalog.json", project)
+            else:
                 (folder / "catalog.json").unlink()
             server.crawl(folder, "--namespace", self.namespace)
 
@@ -137,6 +140,9 @@ class Reporter:
             routes.append({"facet"})
         route = self.random.choice(routes)
         read = [each for each in self.pipeline.relations if each.name in script.reads]
+        # Without its SQL, only the inputs can tell that a job reads the table that it writes.
+        if "sql" not in route and CHANGES_IN_PLACE.search(script.sql):
+            read.append(output)
         inputs = [self._dataset(relation) for relation in read]
         lineage = {"columnLineage": self._airflow_facet(script, output)} if "facet" in route else {}
         job_facets = {"sql": {"query": script.sql}} if "sql" in route else {}
@@ -163,6 +169,15 @@ class Reporter:
                     fields.setdefault(receiver.name, {"inputFields": []})
                     fields[receiver.name]["inputFields"].append(origin)
         return {"_producer": AIRFLOW, "fields": fields}
+
+
+def _mark_views(path: Path, project: Project) -> None:
+    """`Project` calls everything in the catalog a table."""
+    catalog = json.loads(path.read_text())
+    for node_id, built in catalog["nodes"].items():
+        if project.nodes[node_id]["config"]["materialized"] == "view":
+            built["metadata"]["type"] = "VIEW"
+    path.write_text(json.dumps(catalog))
 
 
 def _is_spelled_out(column: Column, script: Script) -> bool:

@@ -8,21 +8,29 @@ from pipelines.queries import VALUES, Queries, Query, listed
 
 
 def new_table(
-    random: Random, name: str, columns: Sequence[str], rows: int, *, keyed: bool = False
+    random: Random,
+    name: str,
+    columns: Sequence[str],
+    rows: int,
+    *,
+    keyed: bool = False,
+    letters: Sequence[str] = VALUES,
 ) -> Setup:
     """If it is `keyed`, its first column is the primary key."""
     parts = [f"{quoted(column)} text collate unmarked" for column in columns]
     if keyed:
         parts.append(f"primary key ({quoted(columns[0])})")
     sql = f"create table {name} ({', '.join(parts)})"
-    cells = [*map(literal, VALUES * 2), "null"]
+    cells = [*map(literal, letters), *map(literal, letters), "null"]
     values = []
     for number in range(rows):
         row = [random.choice(cells) for _ in columns]
         if keyed:
             row[0] = literal("bcdxyz"[number])
         values.append(f"({', '.join(row)})")
-    return Setup(f"{sql}; insert into {name} values {', '.join(values)}" if rows else sql)
+    if rows:
+        sql += f"; insert into {name} values {', '.join(values)}"
+    return Setup(sql, rows, keyed)
 
 
 def create_as(queries: Queries, table: str) -> str:

@@ -1,8 +1,9 @@
 """What each column really affects, learned from PostgreSQL by dropping it and changing it."""
 
+import itertools
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -46,16 +47,18 @@ def prepare(database: Database) -> None:
     database.sql(Path(__file__).with_name("lab.sql").read_text())
 
 
-def learn(pipeline: Pipeline, database: Database) -> Truth:
-    """The pipeline must be built in `database`, and is left as it was."""
-    _record_baseline(pipeline, database)
+def learn(pipeline: Pipeline, database: Database, columns: Collection[Column]) -> Truth:
+    """Builds the pipeline in `database`, in place of what was there, and tries these columns."""
+    _build(pipeline, database)
     refusals = _refusals(database)
     columns_of = {relation.name: relation.columns for relation in pipeline.relations}
-    truth = {column: Effects() for column in pipeline.columns}
-    for relation in pipeline.relations:
-        trials = list(_trials(relation))
-        calls = "".join(_call(relation, trial.steps) for trial in trials)
-        for trial, line in zip(trials, database.sql(calls).splitlines(), strict=True):
+    every_trial = (trial for relation in pipeline.relations for trial in _trials(relation))
+    trials = [trial for trial in every_trial if trial.column in columns]
+    truth = {column: Effects() for column in columns}
+    for name, group in itertools.groupby(trials, lambda trial: trial.column.relation):
+        batch = list(group)
+        lines = database.sql("".join(_call(name, trial.steps) for trial in batch)).splitlines()
+        for trial, line in zip(batch, lines, strict=True):
             _note(truth[trial.column], trial, json.loads(line), columns_of, refusals)
     return truth
 
@@ -81,18 +84,18 @@ def _note(
         effects.receivers |= {Column(name, each) for each in outcome["marked"]} - {trial.column}
 
 
-def _record_baseline(pipeline: Pipeline, database: Database) -> None:
+def _build(pipeline: Pipeline, database: Database) -> None:
     rows = []
+    controls = []
     for place, relation in enumerate(pipeline.relations):
-        steps = _array([step.sql for step in relation.steps])
-        rows.append(f"({place}, '{relation.name}', {steps}, lab.digest('{relation.name}'))")
-    database.sql(f"insert into lab.relations values {', '.join(rows)}")
+        steps = [step.sql for step in relation.steps]
+        rows.append(f"({place}, '{relation.name}', {_array(steps)}, lab.digest('{relation.name}'))")
+        controls.append(_call(relation.name, steps))
+    record = f"insert into lab.relations values {', '.join(rows)};"
+    printed = database.sql(f"call lab.clear(); {pipeline.sql} {record} {''.join(controls)}")
 
     # A result that varied by itself would be blamed on whichever column was being changed.
-    controls = "".join(
-        _call(each, [step.sql for step in each.steps]) for each in pipeline.relations
-    )
-    for line in database.sql(controls).splitlines():
+    for line in printed.splitlines():
         assert len(json.loads(line)) == 1, f"a run without a change differs: {line}"
 
 
@@ -120,8 +123,8 @@ def _trials(relation: Relation) -> Iterator[Trial]:
                 yield Trial(column, change, [*steps[:done], update, *steps[done:]])
 
 
-def _call(relation: Relation, steps: list[str]) -> str:
-    return f"select lab.trial('{relation.name}', {_array(steps)});\n"
+def _call(relation: str, steps: list[str]) -> str:
+    return f"select lab.trial('{relation}', {_array(steps)});\n"
 
 
 def _array(texts: list[str]) -> str:
