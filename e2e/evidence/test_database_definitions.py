@@ -1,5 +1,6 @@
 """Lineage that real databases hold: views, functions, generated columns and foreign keys."""
 
+import sqlite3
 from contextlib import closing
 
 import pytest
@@ -143,3 +144,15 @@ def test_mariadbs_stored_casts_and_generated_columns_are_traced(server, tmp_path
     assert house.sources("labels") == {"label": {"people:tags"}}
     assert house.impact("people:note").verdict == "CLEAR"
     assert "addresses" in house.impact("people:email").readers
+
+
+def test_sqlites_generated_columns_are_traced(server, tmp_path):
+    file = tmp_path / "shop.db"
+    with closing(sqlite3.connect(file)) as database:
+        database.executescript("""
+            create table members (id int, email text, folded text as (lower(email)));
+            create view addresses as select folded from members;""")
+    server.crawl(file)
+    [table] = [one for one in server.gateway.assets("name namespace") if "members" in one["name"]]
+    house = Warehouse(server, table["namespace"], table["name"].removesuffix("members"))
+    assert "addresses" in house.impact("members:email").readers

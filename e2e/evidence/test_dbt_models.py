@@ -150,3 +150,13 @@ def test_a_hook_that_writes_the_model_is_not_passed_over(house, project):
     project.add("model", "keys", ["id", "remark"], [source], compiled_code=sql, config=config)
     project.crawl()
     assert "keys" in house.impact("orders:note").readers
+
+
+def test_a_snapshot_has_the_columns_that_dbt_adds(house, project):
+    house.crawl("customers", "id email")
+    source = project.add("source", "customers")
+    project.add("snapshot", "history", [], [source], compiled_code="select * from public.customers")
+    sql = "select email from public.history where dbt_valid_to is null"
+    model(project, "current", sql, "snapshot.history")
+    crawl(project)
+    assert house.impact("customers:email").hits == {"history", "current"}

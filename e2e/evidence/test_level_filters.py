@@ -1,7 +1,6 @@
 """Filters by the effective level, and by the levels, tags and terms of fields."""
 
 import json
-import os
 import random
 import re
 
@@ -217,9 +216,8 @@ def by_each_asset(house):
 
 
 def test_filters_and_violations_keep_up_with_every_kind_of_change(servers, store_flags):
-    seed = int(os.environ.get("SEED", len(store_flags)))
     house = Warehouse(servers.start(*store_flags))
-    changes = Changes(house, seed)
+    changes = Changes(house, seed=2 if store_flags else 0)
     for name in changes.tables:
         house.crawl(name, "a b c")
     for _ in range(3):

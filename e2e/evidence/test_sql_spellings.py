@@ -141,6 +141,10 @@ HARD = {
         "snowflake",
         "insert into contacts select id, identifier('email') from people",
     ),
+    "snowflake identifier of a table": (
+        "snowflake",
+        f"{KEYS}; insert into contacts select id, email from identifier('people')",
+    ),
     "snowflake result scan": (
         "snowflake",
         f"""{KEYS}; select id, email from people;
