@@ -31,10 +31,7 @@ pub(crate) fn former_paths(
     renames: &[(FieldPath, FieldPath)],
     field: &FieldPath,
 ) -> Vec<FieldPath> {
-    let moved = |(new, old): &(FieldPath, FieldPath)| {
-        field.moved(new, old).or_else(|| field.to_lowercase().moved(&new.to_lowercase(), old))
-    };
-    renames.iter().filter_map(moved).collect()
+    renames.iter().filter_map(|(new, old)| field.moved_in_any_case(new, old)).collect()
 }
 
 /// The classified or renamed fields that the outline does not have any more.

@@ -39,6 +39,9 @@ struct ColumnRow {
     name: String,
     r#type: String,
     comment: Option<String>,
+    /// That of a `DEFAULT`, `MATERIALIZED` or `ALIAS` column. Empty for any other.
+    #[serde(default)]
+    default_expression: String,
 }
 
 #[derive(Deserialize)]
@@ -204,10 +207,13 @@ impl<'a> Server<'a> {
             listing.add(&relation.asset.name, has_id.then_some(row.uuid));
             relations.insert(row.name, relation);
         }
-        for ColumnRow { table, name, r#type, comment } in columns {
+        for ColumnRow { table, name, r#type, comment, default_expression } in columns {
+            let Some(relation) = relations.get_mut(&table) else { continue };
+            if !default_expression.is_empty() {
+                relation.generated.push((name.clone(), default_expression));
+            }
             let nullable = r#type.trim_start_matches("LowCardinality(").starts_with("Nullable(");
-            let column = Column { name, data_type: r#type, nullable, comment };
-            relations.entry(table).and_modify(|own| own.add_column(column));
+            relation.add_column(Column { name, data_type: r#type, nullable, comment });
         }
         match self.sight_of(&quoted(database, '`'), crawl).await {
             Sight::Whole => crawl.listings.push(listing),

@@ -8,6 +8,9 @@ use cadastre_model::{
 
 use crate::{relational::Relation, tables::Tables};
 
+/// What the table is called in a generated column's expression. Alone, it means every column.
+pub(crate) const WHOLE_ROW: &str = "whole_row";
+
 /// A key to a table that the crawl has not seen makes no asset of it.
 pub(crate) fn foreign_keys(table: &AssetObservation, known: &Tables) -> Vec<Input> {
     let keys = table.schema.iter().flat_map(|outline| &outline.foreign_keys);
@@ -37,7 +40,7 @@ pub(crate) fn generated(relation: &Relation, dialect: &str) -> Option<Input> {
     let mut columns = Vec::new();
     for (name, expression) in &relation.generated {
         let Ok(to) = FieldPath::under(None, name) else { continue };
-        let sql = Sql { text: &format!("SELECT {expression} AS result FROM own"), dialect };
+        let sql = Sql { text: &format!("SELECT {expression} AS result FROM {WHOLE_ROW}"), dialect };
         let traced =
             sql.define(&Table::new(AssetName::new("", ""), None), &|_| Some(table.clone()));
         if traced.untraced().is_some() {
@@ -54,5 +57,6 @@ pub(crate) fn generated(relation: &Relation, dialect: &str) -> Option<Input> {
             .flat_map(|input| input.columns);
         columns.extend(links.map(|link| ColumnLink { to: Some(to.clone()), ..link }));
     }
+    columns.retain(|link| link.to.as_ref() != Some(&link.from));
     (!columns.is_empty()).then(|| Input { columns, complete: true, ..table.name.into() })
 }

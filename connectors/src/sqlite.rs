@@ -1,7 +1,8 @@
 //! A SQLite file, opened read-only.
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
+use cadastre_lineage::sql::Sql;
 use cadastre_model::{AssetKind, Listing};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use sqlx::{
@@ -10,6 +11,7 @@ use sqlx::{
 
 use crate::{
     Crawl, CrawlError, Target,
+    dependencies::WHOLE_ROW,
     relational::{Column, Reference, Relation},
     tables::sql_name,
 };
@@ -24,7 +26,7 @@ const RELATIONS: &str = r"
       AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name";
 /// `hidden` is 1 for a virtual table's own workings, and more for a generated column.
 const COLUMNS: &str =
-    r#"SELECT name, type, "notnull", pk FROM pragma_table_xinfo(?) WHERE hidden <> 1"#;
+    r#"SELECT name, type, "notnull", pk, hidden > 1 FROM pragma_table_xinfo(?) WHERE hidden <> 1"#;
 /// A key may spell its table in another case.
 const REFERENCES: &str = r#"
     SELECT id, coalesce(name, "table"), "from", "to" FROM pragma_foreign_key_list(?)
@@ -48,9 +50,10 @@ pub(crate) async fn crawl(target: &Target, path: &Path) -> Result<Crawl, CrawlEr
         let is_view = kind == "view";
         let kind = if is_view { AssetKind::View } else { AssetKind::Table };
         let mut relation = Relation::new(kind, &namespace, &[&name]);
+        let computed = Sql { text: &sql, dialect: "sqlite" }.generated_columns();
         relation.definition = is_view.then_some(sql);
         listing.add(&relation.asset.name, None);
-        match describe(&mut db, &name, &mut relation).await {
+        match describe(&mut db, &name, &computed, &mut relation).await {
             Ok(()) => relations.push(relation),
             Err(error) => crawl.unreadable(relation.asset.name, CrawlError::from(error)),
         }
@@ -63,12 +66,18 @@ pub(crate) async fn crawl(target: &Target, path: &Path) -> Result<Crawl, CrawlEr
 async fn describe(
     db: &mut SqliteConnection,
     table: &str,
+    computed: &BTreeMap<String, String>,
     relation: &mut Relation,
 ) -> sqlx::Result<()> {
     relation.primary_key = query_scalar(PRIMARY_KEY).bind(table).fetch_all(&mut *db).await?;
-    let columns: Vec<(String, String, bool, i64)> =
+    let columns: Vec<(String, String, bool, i64, bool)> =
         query_as(COLUMNS).bind(table).fetch_all(&mut *db).await?;
-    for (name, data_type, not_null, key_place) in columns {
+    for (name, data_type, not_null, key_place, is_generated) in columns {
+        if is_generated {
+            // Where the table's SQL was not understood, the whole row stands for the expression.
+            let expression = computed.get(&name).map_or(WHOLE_ROW, String::as_str);
+            relation.generated.push((name.clone(), expression.to_owned()));
+        }
         // Any other primary key may hold nulls.
         let is_row_id = key_place > 0
             && relation.primary_key.len() == 1

@@ -18,6 +18,10 @@ const WIDENINGS: &[&[&str]] = &[
     &["real", "double precision"],
 ];
 
+/// What stands before and after a type that is optional, or that of a collection's items.
+const WRAPPERS: &[(&str, &str)] =
+    &[("null | ", ""), ("repeated ", ""), ("array<", ">"), ("map<", ">"), ("", "[]")];
+
 /// Fields are named by their old paths.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Harm {
@@ -77,16 +81,20 @@ fn is_widening(change: &FieldChange) -> bool {
     else {
         return false;
     };
-    for wrapper in ["null | ", "repeated "] {
-        if let Some(inner) = before.strip_prefix(wrapper).zip(after.strip_prefix(wrapper)) {
-            (before, after) = inner;
-        }
+    while let Some(inner) =
+        WRAPPERS.iter().find_map(|ends| inside(before, ends).zip(inside(after, ends)))
+    {
+        (before, after) = inner;
     }
     let comes_later = |types: &&[&str]| {
         let place = |name: &str| types.iter().position(|own| own.eq_ignore_ascii_case(name));
         place(before).zip(place(after)).is_some_and(|(before, after)| before < after)
     };
     WIDENINGS.iter().any(comes_later) || is_longer_text(before, after)
+}
+
+fn inside<'a>(label: &'a str, (start, end): &(&str, &str)) -> Option<&'a str> {
+    label.strip_prefix(start)?.strip_suffix(end)
 }
 
 /// As from `varchar(20)` to `varchar(40)`, or to `text`.

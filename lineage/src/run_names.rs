@@ -4,12 +4,12 @@ use std::{borrow::Cow, sync::LazyLock};
 
 use regex::Regex;
 
-/// A UUID, a date with any time after it, a Unix time, or a long hexadecimal id.
+/// A UUID, a date with any time after it, a Unix time with any counter after it, or a long hexadecimal id.
 static STAMP: LazyLock<Regex> = LazyLock::new(|| {
     compile(concat!(
         r"[0-9a-f]{8}(?:[-_]?[0-9a-f]{4}){3}[-_]?[0-9a-f]{12}",
         r"|20[0-9]{2}[-_/]?[01][0-9][-_/]?[0-3][0-9](?:[-_t :./+]?[0-9]{1,6})*",
-        r"|1[0-9]{9,}",
+        r"|1[0-9]{9,}(?:[-_][0-9]+)*",
         r"|[0-9a-f]{12,}",
     ))
 });

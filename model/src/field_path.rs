@@ -45,6 +45,11 @@ impl FieldPath {
         format!("{to}{rest}").parse().ok()
     }
 
+    /// The same, where the two may be spelled in different cases.
+    pub fn moved_in_any_case(&self, from: &Self, to: &Self) -> Option<Self> {
+        self.moved(from, to).or_else(|| self.to_lowercase().moved(&from.to_lowercase(), to))
+    }
+
     /// The same path in lower case, for sources that ignore the case of column names.
     #[must_use]
     pub fn to_lowercase(&self) -> Self {

@@ -9,6 +9,7 @@ use std::{
 use cadastre_auth::Actor;
 use cadastre_lineage::{Declared, Heading, Marks, Spread};
 use cadastre_model::{AssetId, AttributeKey, FieldPath, ListEdit, Sensitivity};
+use sea_orm::DatabaseConnection;
 
 use super::{
     marks::{self, Declarations, Lost},
@@ -23,11 +24,12 @@ pub(super) struct Evidence {
     /// Those that are judged, and those that their findings may name.
     pub assets: HashMap<AssetId, Asset>,
     pub attributes: HashMap<AssetId, Attributes>,
-    pub sensitivity: Spread<Sensitivity>,
+    pub sensitivity: Arc<Spread<Sensitivity>>,
     /// The days for which restricted data may be kept, the fewest winning.
     pub retention: Spread<Reverse<i64>>,
     pub removed_inputs: HashMap<AssetId, BTreeSet<AssetId>>,
     pub lost: HashMap<AssetId, Vec<Lost>>,
+    field_levels: HashMap<AssetId, BTreeSet<Sensitivity>>,
     /// The tags and terms of the fields that each asset has.
     field_lists: HashMap<AssetId, [BTreeSet<String>; 2]>,
 }
@@ -97,6 +99,8 @@ impl Evidence {
                 .chain(lost.keys());
             marked.chain(noted.copied()).collect()
         });
+        let sensitivity = Arc::new(sensitivity);
+        let field_levels = field_levels(db, &sensitivity, &judged).await?;
         named.extend(&judged);
         let assets = Asset::load_many(db, &Vec::from_iter(named)).await?;
         Ok(Self {
@@ -107,12 +111,14 @@ impl Evidence {
             retention,
             removed_inputs,
             lost,
+            field_levels,
             field_lists,
         })
     }
 
     pub fn standings(mut self) -> Vec<(Asset, Standing)> {
         let mut field_lists = std::mem::take(&mut self.field_lists);
+        let mut field_levels = std::mem::take(&mut self.field_levels);
         let is_live = |id: &AssetId| {
             self.assets.get(id).filter(|asset| asset.id == *id && asset.removed_at.is_none())
         };
@@ -121,7 +127,7 @@ impl Evidence {
             let standing = Standing {
                 kind: asset.kind,
                 level: self.sensitivity.at(asset.id, None).next().map(|step| step.weight),
-                field_levels: self.field_levels(asset.id),
+                field_levels: field_levels.remove(&asset.id).unwrap_or_default(),
                 field_tags,
                 field_terms,
                 sla_minutes: self
@@ -134,20 +140,33 @@ impl Evidence {
         });
         standings.filter(|(_, standing)| !standing.is_blank()).collect()
     }
+}
 
-    /// The marks come heaviest first. One that is inherited without a field holds for every field.
-    fn field_levels(&self, asset: AssetId) -> BTreeSet<Sensitivity> {
-        let (mut levels, mut settled) = (BTreeSet::new(), HashSet::new());
-        for step in self.sensitivity.at(asset, None) {
-            if settled.insert(step.field.as_ref().map(FieldPath::to_lowercase)) {
-                levels.insert(step.weight);
+/// The effective levels that each asset's fields have. Without an outline, its fields are those
+/// that marks name.
+async fn field_levels(
+    db: &DatabaseConnection,
+    spread: &Arc<Spread<Sensitivity>>,
+    ids: &HashSet<AssetId>,
+) -> Result<HashMap<AssetId, BTreeSet<Sensitivity>>> {
+    let marked = ids.iter().copied().filter(|id| spread.at(*id, None).next().is_some());
+    let mut levels = HashMap::new();
+    for ids in Vec::from_iter(marked).chunks(cadastre_store::SQL_BATCH) {
+        let outlines = AssetOutline::load_many(db, ids).await?;
+        let (ids, spread) = (ids.to_vec(), Arc::clone(spread));
+        let of_asset = move |id: AssetId| {
+            let listed = outlines.get(&id).into_iter().flat_map(|known| &known.outline.fields);
+            let mut fields = Vec::from_iter(listed.map(|field| &field.path));
+            if fields.is_empty() {
+                fields.extend(spread.at(id, None).filter_map(|step| step.field.as_ref()));
             }
-            if step.field.is_none() && step.is_inherited() {
-                break;
-            }
-        }
-        levels
+            let level = |field| Some(spread.at(id, Some(field)).next()?.weight);
+            (id, BTreeSet::from_iter(fields.into_iter().filter_map(level)))
+        };
+        let of_all = move || Vec::from_iter(ids.into_iter().map(of_asset));
+        levels.extend(tokio::task::spawn_blocking(of_all).await?);
     }
+    Ok(levels)
 }
 
 async fn field_lists(
@@ -192,7 +211,11 @@ fn retention_limits(
         });
         (*asset, limits.collect())
     });
-    Marks { declared: declared.collect(), stops: marks.stops.clone() }
+    Marks {
+        declared: declared.collect(),
+        stops: marks.stops.clone(),
+        renames: marks.renames.clone(),
+    }
 }
 
 pub(super) fn retention(values: Option<&Attributes>, field: Option<&FieldPath>) -> Option<i64> {

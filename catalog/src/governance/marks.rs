@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use cadastre_lineage::{Declared, Marks, Spread};
+use cadastre_lineage::{Declared, Marks, Rename, Spread};
 use cadastre_model::{AssetId, AttributeKey, FieldPath, Origin, Outline, Sensitivity};
 use sea_orm::DatabaseConnection;
 use serde::Deserialize;
@@ -38,12 +38,17 @@ pub(super) async fn load(
     let outlines =
         AssetOutline::load_as_of(db, &Vec::from_iter(with_fields.map(|(id, _)| *id)), as_of)
             .await?;
-    let (mut marks, mut lost) =
-        (Marks { declared: HashMap::new(), stops: HashMap::new() }, HashMap::new());
+    let mut marks =
+        Marks { declared: HashMap::new(), stops: HashMap::new(), renames: HashMap::new() };
+    let mut lost = HashMap::new();
     for (id, values) in &stored {
         let unknown = Outline::default();
-        let (declared, own_lost) =
-            declared(values, outlines.get(id).map_or(&unknown, |known| &known.outline));
+        let outline = outlines.get(id).map_or(&unknown, |known| &known.outline);
+        let (declared, own_lost) = declared(values, outline);
+        for (new, old) in former_fields::pairs(values, FORMER_NAME) {
+            let is_reused = !outline.lacks(&old);
+            marks.renames.entry(*id).or_default().push(Rename { old, new, is_reused });
+        }
         marks.declared.extend((!declared.is_empty()).then_some((*id, declared)));
         lost.extend((!own_lost.is_empty()).then_some((*id, own_lost)));
         for stop in values
@@ -56,7 +61,7 @@ pub(super) async fn load(
     Ok(Declarations { marks, lost })
 }
 
-/// A level also stands on the paths that its field had before, since lineage may still name them.
+/// The levels of one asset, and those of its classified fields that are lost.
 fn declared(values: &Attributes, outline: &Outline) -> (Vec<Declared<Sensitivity>>, Vec<Lost>) {
     let present: HashSet<_> =
         outline.fields.iter().map(|field| field.path.to_lowercase()).collect();
@@ -80,12 +85,6 @@ fn declared(values: &Attributes, outline: &Outline) -> (Vec<Declared<Sensitivity
             continue;
         };
         marks.push(mark(field));
-        marks.extend(
-            former_fields::former_paths(&renames, field)
-                .iter()
-                .filter(|old| is_gone(old))
-                .map(mark),
-        );
         if !is_gone(field) {
             // Once a steward has settled a rename, the copies' lineage may still name the old path.
             let possible = former_fields::former_paths(&candidates, field);

@@ -49,15 +49,25 @@ impl Intake<'_> {
         source: &Source,
         ids: &FieldIds,
     ) -> Result<()> {
+        let renames = self.take_field_ids(asset, source, ids).await?;
+        self.follow_renames(asset, &renames).await
+    }
+
+    /// Stores them, and gives the renames that they prove.
+    pub(super) async fn take_field_ids(
+        &mut self,
+        asset: &Asset,
+        source: &Source,
+        ids: &FieldIds,
+    ) -> Result<Renames> {
         if ids.is_empty() {
-            return Ok(());
+            return Ok(Renames::new());
         }
         let stored = stored_ids(self.db(), &[asset.id]).await?.remove(&(asset.id, source.clone()));
-        if stored.as_ref() == Some(ids) {
-            return Ok(());
+        if stored.as_ref() != Some(ids) {
+            put_row(self.db(), ids_row(asset.id, source, ids)).await?;
         }
-        put_row(self.db(), ids_row(asset.id, source, ids)).await?;
-        self.follow_renames(asset, &renames_between(&stored.unwrap_or_default(), ids)).await
+        Ok(renames_between(&stored.unwrap_or_default(), ids))
     }
 
     /// All move at once, so two fields may swap their names.

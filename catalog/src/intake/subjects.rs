@@ -305,6 +305,9 @@ impl Intake<'_> {
         self.replace_edges(asserter, Some(topic.id), &edges.into_iter().collect()).await?;
 
         if let Some((subject, known)) = value {
+            let mut ids = field_renames::stored_ids(self.db(), &[subject.id]).await?;
+            let ids = ids.remove(&(subject.id, source.clone())).unwrap_or_default();
+            let mut renames = self.take_field_ids(topic, &source, &ids).await?;
             if let Some(old) = AssetOutline::load(self.db(), topic.id)
                 .await?
                 .filter(|old| old.outline != known.outline)
@@ -313,11 +316,8 @@ impl Intake<'_> {
                 let former = former_fields::pairs(&noted, FORMER_NAME)
                     .into_iter()
                     .map(|(new, old)| (old, new));
-                self.follow_renames(
-                    topic,
-                    &taken_up(former.collect(), &old.outline, &known.outline),
-                )
-                .await?;
+                renames.extend(taken_up(former.collect(), &old.outline, &known.outline));
+                self.follow_renames(topic, &renames).await?;
                 self.note_possible_renames(topic, &old.outline, &known.outline).await?;
             }
             self.pending.remove(&topic.id);

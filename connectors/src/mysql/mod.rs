@@ -26,7 +26,7 @@ const TABLES: &str = "
     FROM information_schema.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_TYPE <> 'SEQUENCE' ORDER BY 1";
 const COLUMNS: &str = "
     SELECT CAST(TABLE_NAME AS CHAR), CAST(COLUMN_NAME AS CHAR), CAST(COLUMN_TYPE AS CHAR),
-           CAST(IS_NULLABLE AS CHAR), CAST(COLUMN_COMMENT AS CHAR)
+           CAST(IS_NULLABLE AS CHAR), CAST(COLUMN_COMMENT AS CHAR), CAST(GENERATION_EXPRESSION AS CHAR)
     FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = ? ORDER BY ORDINAL_POSITION";
 const KEYS: &str = "
     SELECT CAST(TABLE_NAME AS CHAR) AS owner, CAST(CONSTRAINT_NAME AS CHAR) AS name,
@@ -36,6 +36,8 @@ const KEYS: &str = "
 const VIEWS: &str = "
     SELECT CAST(TABLE_NAME AS CHAR), CAST(VIEW_DEFINITION AS CHAR)
     FROM information_schema.VIEWS WHERE TABLE_SCHEMA = ?";
+
+type ColumnRow = (String, String, String, String, Option<String>, Option<String>);
 
 #[derive(FromRow)]
 struct KeyPart {
@@ -107,11 +109,14 @@ impl Server<'_> {
             relation.asset.set("description", comment.filter(|_| kind == AssetKind::Table));
             relations.insert(name, relation);
         }
-        let columns =
-            self.rows::<(String, String, String, String, Option<String>)>(COLUMNS, database);
-        for (table, name, data_type, nullable, comment) in columns.await? {
-            let column = Column { name, data_type, nullable: nullable == "YES", comment };
-            relations.entry(table).and_modify(|own| own.add_column(column));
+        let columns = self.rows::<ColumnRow>(COLUMNS, database);
+        for (table, name, data_type, nullable, comment, expression) in columns.await? {
+            let Some(relation) = relations.get_mut(&table) else { continue };
+            if let Some(expression) = expression.filter(|text| !text.is_empty()) {
+                // MySQL puts a backslash before each quote.
+                relation.generated.push((name.clone(), expression.replace("\\'", "'")));
+            }
+            relation.add_column(Column { name, data_type, nullable: nullable == "YES", comment });
         }
         let mut references = IndexMap::new();
         for KeyPart { owner, name, part, target_database, target, target_part } in

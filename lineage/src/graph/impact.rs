@@ -9,7 +9,7 @@ use crate::Asserter;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Impact {
-    /// Nearest first, without the start.
+    /// Nearest first. The start is among them only for its own generated columns.
     pub nodes: Vec<Reached>,
     pub truncated: bool,
     /// Whether anything at all is known to read the start, or the topics that it describes.
@@ -28,7 +28,8 @@ impl Graph {
             .map_or(vec![Part::Whole], |fields| fields.iter().cloned().map(Part::Field).collect());
         let mut trail = Trail::new(&walk);
         self.walk_parts(parts, &mut trail);
-        let walked = trail.finish();
+        let mut walked = trail.finish();
+        walked.nodes.splice(0..0, self.generated_from(start, fields.unwrap_or_default()));
 
         let mut carriers = self.carriers(start);
         let readings = carriers.iter().flat_map(|asset| self.readings(*asset, Heading::Downstream));
@@ -46,6 +47,17 @@ impl Graph {
             cleared: readers,
             carriers,
         }
+    }
+
+    /// The table itself, if it computes other columns from these.
+    fn generated_from(&self, table: AssetId, changed: &[FieldPath]) -> Option<Reached> {
+        let hops = changed
+            .iter()
+            .flat_map(|field| self.column_hops(table, Some(field), Heading::Downstream));
+        let own = hops.filter(|hop| hop.to == table && hop.job.is_none());
+        let mut fields = BTreeSet::from_iter(own.filter_map(|hop| hop.part.field().cloned()));
+        fields.retain(|field| !changed.contains(field));
+        (!fields.is_empty()).then_some(Reached { asset: table, distance: 0, fields, doubt: None })
     }
 
     /// With the start itself.

@@ -17,7 +17,7 @@ use petgraph::{
     stable_graph::{EdgeIndex, NodeIndex, StableDiGraph},
     visit::EdgeRef,
 };
-pub use spread::{Declared, Marks, Spread, Step};
+pub use spread::{Declared, Marks, Rename, Spread, Step};
 pub use walk::{Heading, Reached, Walk, Walked, WalkedEdge};
 
 use crate::{Asserter, Coverage, Edge, Level};

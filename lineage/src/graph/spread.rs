@@ -7,7 +7,11 @@ use std::{
 
 use cadastre_model::{AssetId, FieldPath};
 
-use super::{Graph, Heading, columns::lies_in, hops::Part};
+use super::{
+    Graph, Heading,
+    columns::lies_in,
+    hops::{Hop, Part},
+};
 
 /// What people have said, by asset. Of two weights the greater wins.
 #[derive(Debug, Clone)]
@@ -15,6 +19,16 @@ pub struct Marks<W> {
     pub declared: HashMap<AssetId, Vec<Declared<W>>>,
     /// Where nothing flows in. No field means the whole asset.
     pub stops: HashMap<AssetId, Vec<Option<FieldPath>>>,
+    pub renames: HashMap<AssetId, Vec<Rename>>,
+}
+
+/// Lineage that has not caught up still names the field by its old path.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Rename {
+    pub old: FieldPath,
+    pub new: FieldPath,
+    /// Whether another field has the old path now.
+    pub is_reused: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -55,6 +69,14 @@ impl<W: Copy> Step<W> {
             is_from_gone_field: mark.is_gone,
             previous: None,
         }
+    }
+
+    /// The mark one hop further on. `index` is this step's.
+    fn along(&self, hop: &Hop, index: usize) -> Self {
+        let field = hop.part.field().cloned();
+        let is_placed = field.is_some() || hop.link.is_none();
+        let certain = self.certain && hop.doubt.is_none() && is_placed;
+        Self { asset: hop.to, field, certain, job: hop.job, previous: Some(index), ..*self }
     }
 }
 
@@ -110,28 +132,22 @@ impl Graph {
             {
                 continue;
             }
-            let mut hops = self.column_hops(step.asset, step.field.as_ref(), Heading::Downstream);
-            hops.retain(|hop| hop.link.is_some_and(|link| spread.covers(&step, &link.from)));
+            let index = spread.steps.len();
+            let mut take = |from: &Step<W>, mut hops: Vec<Hop>| {
+                hops.retain(|hop| hop.shows_values() && hop.part != Part::End);
+                hops.retain(|hop| within.is_none_or(|wanted| wanted.contains(&hop.to)));
+                queue.extend(hops.iter().map(|hop| ranked(distance + 1, from.along(hop, index))));
+            };
+            take(&step, self.hops_of_mark(&spread, &step));
             // The heaviest mark comes first, and goes wherever any could.
             if left.insert(step.asset) {
-                hops.extend(self.table_hops(step.asset, false));
+                take(&step, self.table_hops(step.asset, false));
             }
-            hops.retain(|hop| hop.shows_values() && hop.part != Part::End);
-            hops.retain(|hop| within.is_none_or(|wanted| wanted.contains(&hop.to)));
-            let index = spread.steps.len();
-            for hop in hops {
-                let field = hop.part.field().cloned();
-                let is_placed = field.is_some() || hop.link.is_none();
-                let certain = step.certain && hop.doubt.is_none() && is_placed;
-                let next = Step {
-                    asset: hop.to,
-                    field,
-                    certain,
-                    job: hop.job,
-                    previous: Some(index),
-                    ..step
-                };
-                queue.push(ranked(distance + 1, next));
+            for (former, is_reused) in spread.under_former_names(&step) {
+                // A definition follows a rename at once. Only a job's output may hold older rows.
+                let mut hops = self.hops_of_mark(&spread, &former);
+                hops.retain(|hop| !is_reused || hop.job.is_some());
+                take(&former, hops);
             }
             // The asset itself does not hold what it has lost.
             if step.is_inherited() || !step.is_from_gone_field {
@@ -140,6 +156,25 @@ impl Graph {
             spread.steps.push(step);
         }
         spread
+    }
+
+    fn hops_of_mark<W>(&self, spread: &Spread<W>, step: &Step<W>) -> Vec<Hop<'_>> {
+        let mut hops = self.column_hops(step.asset, step.field.as_ref(), Heading::Downstream);
+        hops.retain(|hop| hop.link.is_some_and(|link| spread.covers(step, &link.from)));
+        hops
+    }
+}
+
+impl<W: Copy> Spread<W> {
+    /// The mark on each path that its field has had, and whether another field has that path now.
+    fn under_former_names(&self, step: &Step<W>) -> Vec<(Step<W>, bool)> {
+        let renames = self.marks.renames.get(&step.asset).into_iter().flatten();
+        let each = renames.filter_map(|Rename { old, new, is_reused }| {
+            let field = Some(step.field.as_ref()?.moved_in_any_case(new, old)?);
+            let certain = step.certain && !is_reused;
+            Some((Step { field, certain, is_from_gone_field: true, ..*step }, *is_reused))
+        });
+        each.collect()
     }
 }
 

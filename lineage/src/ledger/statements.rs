@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cadastre_model::{AssetId, ColumnLink, FieldPath, Gap, GapKind};
+use cadastre_model::{AssetId, ColumnLink, FieldPath, Gap, GapKind, Transformation};
 
 use super::{Account, Span};
 use crate::{Coverage, Edge, EdgeSet, Level};
@@ -99,9 +99,14 @@ impl<'a> Statements<'a> {
             let traced = sources(&by_sql);
             let copied = by_sql.iter().filter(|link| link.carries_value());
             let copied = BTreeSet::from_iter(copied.map(|link| folded_ends(link)));
+            // The SQL may select the other side of a join, which has the same values.
+            let keys = by_sql.iter().copied().filter(|link| link.is_only(&[Transformation::JOIN]));
+            let placed = by_sql.iter().copied().filter(|link| link.to.is_some());
+            let only_keys = &sources(&Vec::from_iter(keys)) - &sources(&Vec::from_iter(placed));
             let is_corrected = |link: &ColumnLink| {
                 link.transformations.is_empty()
                     && traced.contains(&link.from.to_lowercase())
+                    && !only_keys.contains(&link.from.to_lowercase())
                     && !copied.contains(&folded_ends(link))
             };
             by_facet.retain(|link| !is_corrected(link));

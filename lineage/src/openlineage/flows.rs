@@ -60,6 +60,22 @@ fn is_exhaustive(facet: &wire::Sources, event_producer: &str) -> bool {
         && (is_by("/integration/spark") || (has_indirect && !is_by("airflow") && !is_by("/dbt")))
 }
 
+/// A facet that names a column which its input does not have, as `_0`, stands for one that it has.
+fn fit_schemas(feeds: &[Feed], datasets: &[Dataset]) -> bool {
+    let column_of = |path: &FieldPath| path.to_lowercase().names().into_iter().next();
+    let outlined = datasets.iter().filter_map(|dataset| {
+        let fields = &dataset.schema.as_ref().filter(|outline| !outline.fields.is_empty())?.fields;
+        Some((&dataset.name, BTreeSet::from_iter(fields.iter().map(|own| column_of(&own.path)))))
+    });
+    let columns = BTreeMap::from_iter(outlined);
+    feeds.iter().all(|feed| match feed {
+        (Node::Dataset(name), Some(link)) => {
+            columns.get(name).is_none_or(|known| known.contains(&column_of(&link.from)))
+        }
+        _ => true,
+    })
+}
+
 /// Also gives the outputs whose facets are exhaustive.
 pub(super) fn of_job(
     sent: &wire::Entity,
@@ -73,7 +89,8 @@ pub(super) fn of_job(
     let mut exhaustive = BTreeSet::new();
     let mut feeds = |target: &Node, sources: &wire::Sources| {
         let feeds = reader.feeds(target, sources)?;
-        if let (Node::Dataset(name), true) = (target, is_exhaustive(sources, producer)) {
+        let is_whole = is_exhaustive(sources, producer) && fit_schemas(&feeds, datasets);
+        if let (Node::Dataset(name), true) = (target, is_whole) {
             exhaustive.insert(name.clone());
         }
         Ok::<_, Invalid>(feeds)

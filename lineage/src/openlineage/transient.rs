@@ -8,7 +8,7 @@ use cadastre_model::AssetName;
 use super::{Event, Node};
 use crate::{
     Flow,
-    sql::{DBT_EPHEMERAL, DBT_TEMPORARY, Sql, Table, only_fit, short_name, without_suffix},
+    sql::{DBT_EPHEMERAL, Sql, Table, model_of_temporary, only_fit, short_name, without_suffix},
 };
 
 const DBT_BACKUP: &str = "__dbt_backup";
@@ -27,7 +27,7 @@ impl Event {
         self.drop_datasets(&names.filter(|name| is_backup(name)).cloned().collect());
 
         let model_of = |name: &AssetName| {
-            Some(AssetName::new(&name.namespace, without_suffix(&name.name, DBT_TEMPORARY)?))
+            Some(AssetName::new(&name.namespace, model_of_temporary(&name.name)?))
         };
         let outputs = self.datasets.iter().filter(|dataset| dataset.is_output);
         let models: BTreeSet<_> =

@@ -15,7 +15,7 @@ use super::{
     statement::Writes,
     structs::arguments,
     tracer::{Tracer, last_part, parts},
-    written::{Pairing, Written},
+    written::{Mode, Pairing, Written},
 };
 
 impl Tracer<'_> {
@@ -63,6 +63,11 @@ impl Tracer<'_> {
         let Some((first, rest)) = from.split_first() else { return Ok(Vec::new()) };
         let (tables, target) =
             with_target(first, rest.iter().chain(delete.using.iter().flatten()).collect());
+        let is_alone = matches!(&tables[..], [only] if only.joins.is_empty());
+        if is_alone && delete.selection.is_none() && delete.limit.is_none() {
+            let emptied = changed(self.target_name(target)?, Origins::new());
+            return Ok(vec![emptied.in_mode(Mode::Replace)]);
+        }
         let mut scope = Scope::default();
         let mut conditions = self.chosen_rows(&tables, delete.selection.as_ref(), &mut scope)?;
         conditions.extend(self.origins(&delete.order_by, Role::Sort, &scope)?);

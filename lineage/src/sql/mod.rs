@@ -21,13 +21,14 @@ mod tracer;
 mod words;
 mod written;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cadastre_model::{AssetName, FieldPath, Gap, GapKind, Input, Outline};
+use sqlparser::ast::{ColumnOption, ColumnOptionDef, Statement};
 
 use self::tracer::Tracer;
 
-pub(crate) const DBT_TEMPORARY: &str = "__dbt_tmp";
+const DBT_TEMPORARY: &str = "__dbt_tmp";
 /// What the CTE of an ephemeral model starts with.
 pub(crate) const DBT_EPHEMERAL: &str = "__dbt__cte__";
 
@@ -122,6 +123,23 @@ impl Sql<'_> {
         traced
     }
 
+    /// The expression of each generated column of a `CREATE TABLE`, by the column's name.
+    pub fn generated_columns(&self) -> BTreeMap<String, String> {
+        let mut found = BTreeMap::new();
+        for (_, step) in steps::of(self) {
+            let steps::Step::Statement(statement) = step else { continue };
+            let Statement::CreateTable(table) = *statement else { continue };
+            for column in table.columns {
+                for ColumnOptionDef { option, .. } in column.options {
+                    if let ColumnOption::Generated { generation_expr: Some(value), .. } = option {
+                        found.insert(column.name.value.clone(), value.to_string());
+                    }
+                }
+            }
+        }
+        found
+    }
+
     /// Every dotted name that may be a table's.
     pub fn table_names(&self) -> BTreeSet<Vec<String>> {
         parse::table_names(self, parse::Places::All)
@@ -179,6 +197,11 @@ pub(crate) fn without_suffix<'a>(name: &'a str, suffix: &str) -> Option<&'a str>
     (end.eq_ignore_ascii_case(suffix) && !stem.is_empty()).then_some(stem)
 }
 
+/// The model that dbt builds in a table of this name. Some adapters end the name with the time.
+pub(crate) fn model_of_temporary(name: &str) -> Option<&str> {
+    without_suffix(name.trim_end_matches(|last: char| last.is_ascii_digit()), DBT_TEMPORARY)
+}
+
 /// BigQuery quotes a whole dotted name at once, and dbt's temporary table stands for its model.
 fn stored_name(written: &[String]) -> Vec<String> {
     let mut name = match written {
@@ -186,7 +209,7 @@ fn stored_name(written: &[String]) -> Vec<String> {
         _ => written.to_vec(),
     };
     if let Some(last) = name.last_mut()
-        && let Some(model) = without_suffix(last, DBT_TEMPORARY)
+        && let Some(model) = model_of_temporary(last)
     {
         *last = model.to_owned();
     }

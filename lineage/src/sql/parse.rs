@@ -177,7 +177,9 @@ pub(super) fn transient_names(sql: &Sql) -> BTreeSet<String> {
             && before
                 .next()
                 .is_some_and(|token| is_word(token, &["temp", "temporary", "volatile"]));
-        if is_cte || is_temporary || word.value.starts_with('#') {
+        let is_selected_into = matches!(&tokens[..place], [.., into, kind]
+            if is_word(into, &["into"]) && is_word(kind, &["temp", "temporary"]));
+        if is_cte || is_temporary || is_selected_into || word.value.starts_with('#') {
             names.insert(short_name(&word.value));
         }
     }

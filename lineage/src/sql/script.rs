@@ -7,13 +7,13 @@ use indexmap::IndexMap;
 use sqlparser::ast::Statement;
 
 use super::{
-    DBT_TEMPORARY, Output, Sql, Table, Traced, not_understood, only_fit,
+    Output, Sql, Table, Traced, model_of_temporary, not_understood, only_fit,
     origin::{Origins, Role, in_role},
     relation::{Column, Relation},
     steps::{self, Step},
     stored_name,
     tracer::{Temporary, Tracer, Uses},
-    unknown_columns, without_suffix, words,
+    unknown_columns, words,
     written::{Mode, Pairing, Written},
 };
 
@@ -120,8 +120,7 @@ impl Tracer<'_> {
             script.other_uses.extend(earlier.map(|(_, uses)| uses).unwrap_or_default());
             return Ok(());
         };
-        let is_of_dbt =
-            name.last().is_some_and(|last| without_suffix(last, DBT_TEMPORARY).is_some());
+        let is_of_dbt = name.last().is_some_and(|last| model_of_temporary(last).is_some());
         let is_temporary =
             written.mode == Mode::Temporary || is_of_dbt || self.temporary(&name).is_some();
         let stored = || only_fit(outputs, &name).cloned().or_else(|| self.stored(&name));
@@ -154,7 +153,9 @@ impl Tracer<'_> {
         self.created.extend(own_names.clone().map(|names| (table.name.clone(), names)));
         let output = script.outputs.entry(table.name.clone()).or_insert_with(|| unwritten(table));
         output.columns = own_names.or(output.columns.take());
-        output.is_overwritten |= is_replaced && script.guards.is_none();
+        // A table that is made again from itself keeps what it had.
+        let reads_itself = inputs.iter().any(|input| input.asset_name() == table.name);
+        output.is_overwritten |= is_replaced && !reads_itself && script.guards.is_none();
         add_inputs(output, inputs);
         Ok(())
     }

@@ -5,7 +5,7 @@
 
 use cadastre_model::Gap;
 use sqlparser::{
-    ast::{Expr, Statement},
+    ast::{Expr, Ident, Statement, helpers::stmt_create_table::CreateTableBuilder},
     dialect::{Dialect, GenericDialect},
     parser::{Parser, ParserError},
     tokenizer::Token,
@@ -166,6 +166,9 @@ impl Reader<'_> {
         loop {
             let names = self.parser.parse_comma_separated(Parser::parse_identifier)?;
             self.take(&["as", "constant"]);
+            if self.is_t_sql && self.take(&["table"]) {
+                return self.table_variable(names);
+            }
             let mut has_value = self.take_assignment();
             if !has_value {
                 self.parser.parse_data_type()?;
@@ -179,6 +182,14 @@ impl Reader<'_> {
                 return self.end_of_statement();
             }
         }
+    }
+
+    /// T-SQL's table variable is a temporary table.
+    fn table_variable(&mut self, name: Vec<Ident>) -> Read {
+        let (columns, _constraints) = self.parser.parse_columns()?;
+        let table = CreateTableBuilder::new(name.into()).temporary(true).columns(columns);
+        self.push(Step::Statement(Box::new(table.build().into())));
+        self.end_of_statement()
     }
 
     fn take_assignment(&mut self) -> bool {
