@@ -8,7 +8,7 @@ use crate::Attributes;
 
 /// On a field: the paths that it is proved to have had.
 pub(crate) const FORMER_NAME: &str = "former_name";
-/// On a field: the classified fields that went when it came, without evidence of a rename.
+/// On a field: the classified or copied fields that went when it came, without evidence of a rename.
 pub(crate) const POSSIBLE_FORMER_NAME: &str = "possible_former_name";
 
 /// Those that this module reads.

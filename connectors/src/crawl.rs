@@ -75,8 +75,8 @@ impl Crawl {
 }
 
 /// Leaves the tracing to the server, which knows tables that the source does not.
-pub(crate) fn define(asset: &mut AssetObservation, sql: &Sql) {
-    keep_sql(asset, sql.text);
+pub(crate) fn define(asset: &mut AssetObservation, as_written: &str, sql: &Sql) {
+    keep_sql(asset, as_written);
     let dialect = Some(sql.dialect.to_owned()).filter(|name| !name.is_empty());
     asset.definition = Some(Definition { sql: traceable_part(sql.text).to_owned(), dialect });
 }

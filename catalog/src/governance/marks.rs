@@ -45,10 +45,8 @@ pub(super) async fn load(
         let unknown = Outline::default();
         let outline = outlines.get(id).map_or(&unknown, |known| &known.outline);
         let (declared, own_lost) = declared(values, outline);
-        for (new, old) in former_fields::pairs(values, FORMER_NAME) {
-            let is_reused = !outline.lacks(&old);
-            marks.renames.entry(*id).or_default().push(Rename { old, new, is_reused });
-        }
+        let renames = renames(values, outline);
+        marks.renames.extend((!renames.is_empty()).then_some((*id, renames)));
         marks.declared.extend((!declared.is_empty()).then_some((*id, declared)));
         lost.extend((!own_lost.is_empty()).then_some((*id, own_lost)));
         for stop in values
@@ -59,6 +57,17 @@ pub(super) async fn load(
         }
     }
     Ok(Declarations { marks, lost })
+}
+
+fn renames(values: &Attributes, outline: &Outline) -> Vec<Rename> {
+    let mut all = Vec::new();
+    for (key, is_proved) in [(FORMER_NAME, true), (POSSIBLE_FORMER_NAME, false)] {
+        for (new, old) in former_fields::pairs(values, key) {
+            all.push(Rename { is_reused: !outline.lacks(&old), old, new, is_proved });
+        }
+    }
+    all.retain(|rename| rename.is_proved || !rename.is_reused);
+    all
 }
 
 /// The levels of one asset, and those of its classified fields that are lost.
@@ -86,10 +95,6 @@ fn declared(values: &Attributes, outline: &Outline) -> (Vec<Declared<Sensitivity
         };
         marks.push(mark(field));
         if !is_gone(field) {
-            // Once a steward has settled a rename, the copies' lineage may still name the old path.
-            let possible = former_fields::former_paths(&candidates, field);
-            let settled = possible.iter().filter(|old| is_gone(old) && !has_level(old));
-            marks.extend(settled.map(|old| Declared { certain: false, ..mark(old) }));
             continue;
         }
         // A source that has not caught up with a rename still declares the level under the old path.

@@ -5,16 +5,17 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use cadastre_model::{AssetId, AttributeKey, FieldPath, Origin, Outline, Source};
 use cadastre_store::{JsonColumn, put_row, select_in};
-use sea_orm::{ConnectionTrait, DbErr, EntityTrait};
+use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait};
 use serde_json::Value;
 
 use super::{Intake, Touch};
 use crate::{
     Asset, Attributes,
     change::{AttributeChange, CatalogChange},
+    edges,
     error::Result,
     former_fields::{self, FORMER_NAME, POSSIBLE_FORMER_NAME},
-    tables::field_ids,
+    tables::{edge, field_ids},
 };
 
 /// So many of a field's earlier names are kept.
@@ -138,6 +139,11 @@ impl Intake<'_> {
         let stored = Attributes::load(self.db(), asset.id).await?;
         let renames = former_fields::pairs(&stored, FORMER_NAME);
         let mut gone = former_fields::gone(&stored, new);
+        // A field that others have copied may have had a level that it only inherited.
+        let read = edges::current(self.db(), edge::Column::FromAsset.eq(asset.id)).await?;
+        let copied =
+            read.iter().flat_map(|held| &held.edge.columns).filter(|link| link.carries_value());
+        gone.extend(copied.map(|link| link.from.clone()).filter(|path| new.lacks(path)));
         gone.retain(|path| {
             had.contains(&path.to_lowercase()) && renames.iter().all(|(_, old)| old != path)
         });

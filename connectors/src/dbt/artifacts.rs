@@ -69,6 +69,8 @@ loose! {
         pre_hooks: Value,
         #[serde(rename = "post-hook")]
         post_hooks: Value,
+        snapshot_meta_column_names: Value,
+        hard_deletes: String,
     }
     Column { description: String, tags: Vec<String>, config: Config }
     Dependencies { nodes: Vec<String> }

@@ -18,6 +18,8 @@ use super::{
 use crate::{Crawl, crawl, tables::sql_name};
 
 const ID_KEY: &str = "dbt_id";
+const SNAPSHOT_COLUMNS: [&str; 4] =
+    ["dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to"];
 /// Their tables have no database above the schema, whatever the manifest says.
 const TWO_PART_ADAPTERS: [&str; 4] = ["mysql", "mariadb", "clickhouse", "spark"];
 
@@ -79,10 +81,11 @@ impl<'a> Project<'a> {
             asset.attributes.get(&ID_KEY.into()).and_then(|id| depths.get(id.as_str()?)).copied()
         });
         for (mut asset, node) in tables {
-            if let Some(text) = node.sql() {
-                let text = &with_hooks(text, &node.config, &asset.name);
+            if let Some(written) = node.sql() {
+                let text = &with_hooks(&as_built(written, node), &node.config, &asset.name);
                 crawl::define(
                     &mut asset,
+                    written,
                     &Sql { text, dialect: &self.manifest.metadata.adapter_type },
                 );
             }
@@ -281,6 +284,19 @@ impl Manifest {
     fn node(&self, id: &str) -> Option<&Node> {
         self.nodes.get(id).or_else(|| self.sources.get(id))
     }
+}
+
+/// dbt adds columns of its own to a snapshot's query. Its first line stays the first.
+fn as_built(sql: &str, node: &Node) -> String {
+    if node.resource_type != "snapshot" {
+        return sql.to_owned();
+    }
+    let renamed = &node.config.snapshot_meta_column_names;
+    let has_deleted = node.config.hard_deletes == "new_record";
+    let own = SNAPSHOT_COLUMNS.into_iter().chain(has_deleted.then_some("dbt_is_deleted"));
+    let own = own.map(|name| format!("null as {}", renamed[name].as_str().unwrap_or(name)));
+    let (own, sql) = (Vec::from_iter(own).join(", "), sql.trim_end().trim_end_matches(';'));
+    format!("select *, {own} from ({sql}\n) dbt_snapshot")
 }
 
 /// A `relationships` test depends on two nodes, and older manifests say only in its arguments which it is of.

@@ -19,6 +19,12 @@ pub(super) struct Snapshot {
     pub functions: Vec<Function>,
     /// Each view, with a function that it calls.
     pub calls: Vec<(i64, i64)>,
+    /// Each table, with the function of one of its triggers.
+    pub triggers: Vec<(i64, i64)>,
+    /// Each table, with the name and the SQL of one of its rules.
+    pub rules: Vec<(i64, String, String)>,
+    /// The columns that tables' row policies test.
+    pub policy_reads: Vec<Read>,
     /// Each view's SQL.
     pub definitions: Vec<(i64, Option<String>)>,
 }
@@ -157,6 +163,26 @@ const CALLS: &str = "
     LEFT JOIN pg_operator o ON d.refclassid = 'pg_operator'::regclass AND o.oid = d.refobjid
     WHERE w.ev_type = '1'";
 
+const TRIGGERS: &str = with_relations!(
+    "SELECT DISTINCT r.root::int8, tgfoid::int8 FROM pg_trigger JOIN relation r ON r.oid = tgrelid
+     WHERE NOT tgisinternal AND r.relkind <> 'v'"
+);
+
+const RULES: &str = with_relations!(
+    "SELECT r.root::int8, rulename::text, pg_get_ruledef(w.oid)
+     FROM pg_rewrite w JOIN relation r ON r.oid = w.ev_class WHERE w.ev_type <> '1' AND r.relkind <> 'v'"
+);
+
+const POLICY_READS: &str = with_relations!(
+    "SELECT DISTINCT r.root::int8 AS view, a.attname::text AS column,
+            coalesce(pg_partition_root(d.refobjid)::oid, d.refobjid)::int8 AS relation
+     FROM pg_policy p
+     JOIN relation r ON r.oid = p.polrelid
+     JOIN pg_depend d ON d.classid = 'pg_policy'::regclass AND d.objid = p.oid
+                     AND d.refclassid = 'pg_class'::regclass
+     JOIN pg_attribute a ON a.attrelid = d.refobjid AND a.attnum = d.refobjsubid AND a.attnum > 0"
+);
+
 const DEFINITIONS: &str = with_relations!(
     "SELECT oid::int8, pg_get_viewdef(oid, true) FROM relation WHERE relkind IN ('v', 'm')"
 );
@@ -195,6 +221,9 @@ pub(super) async fn snapshot(
         reads: target.patiently(query_as(READS).fetch_all(&mut *db)).await?,
         functions: target.patiently(query_as(FUNCTIONS).fetch_all(&mut *db)).await?,
         calls: target.patiently(query_as(CALLS).fetch_all(&mut *db)).await?,
+        triggers: target.patiently(query_as(TRIGGERS).fetch_all(&mut *db)).await?,
+        rules: target.patiently(query_as(RULES).fetch_all(&mut *db)).await?,
+        policy_reads: target.patiently(query_as(POLICY_READS).fetch_all(&mut *db)).await?,
         definitions: Vec::new(),
     };
     if has_hook {

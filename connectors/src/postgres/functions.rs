@@ -1,8 +1,12 @@
-//! The tables that a view reads through the functions that it calls.
+//! The tables that a view reads through the functions that it calls, and that a trigger writes.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::LazyLock,
+};
 
 use cadastre_lineage::sql::Sql;
+use regex::Regex;
 
 use super::catalog::Function;
 
@@ -32,18 +36,48 @@ impl<'a> Functions<'a> {
 
     /// The relations that a call may read, each with the name of the function that does.
     pub fn read_by(&mut self, called: i64) -> BTreeMap<i64, &'a str> {
-        let (mut open, mut seen, mut read) =
-            (vec![called], HashSet::from([called]), BTreeMap::new());
+        let mut read = BTreeMap::new();
+        for function in self.run_by(called) {
+            let (reads, _) = &self.uses[&function.oid];
+            read.extend(reads.iter().map(|relation| (*relation, function.name.as_str())));
+        }
+        read
+    }
+
+    /// The relations that a call may write, each with the name of the function that does.
+    pub fn written_by(&mut self, called: i64) -> BTreeMap<i64, &'a str> {
+        let mut written = BTreeMap::new();
+        for function in self.run_by(called) {
+            let targets = self.written_in(&function.source).into_iter();
+            written.extend(targets.map(|relation| (relation, function.name.as_str())));
+        }
+        written
+    }
+
+    /// The relations that some SQL is seen to write.
+    pub fn written_in(&self, sql: &str) -> Vec<i64> {
+        static TARGET: LazyLock<Regex> = LazyLock::new(|| {
+            let verb = r"\b(?:(?:insert|merge)\s+into|update|delete\s+from)\s+(?:only\s+)?";
+            Regex::new(&format!(r#"{verb}(?:"?\w+"?\.)*"?(\w+)"#)).expect("a fixed pattern")
+        });
+        let sql = sql.to_lowercase();
+        let targets = TARGET.captures_iter(&sql).filter_map(|found| self.relations.get(&found[1]));
+        targets.flatten().copied().collect()
+    }
+
+    /// The function, and all that it may call.
+    fn run_by(&mut self, called: i64) -> Vec<&'a Function> {
+        let (mut open, mut seen, mut run) = (vec![called], HashSet::from([called]), Vec::new());
         while let Some(oid) = open.pop() {
             let Some(function) = self.by_oid.get(&oid).copied() else { continue };
             if !self.uses.contains_key(&oid) {
                 self.uses.insert(oid, self.uses_of(function));
             }
-            let (reads, calls) = &self.uses[&oid];
-            read.extend(reads.iter().map(|relation| (*relation, function.name.as_str())));
+            let (_, calls) = &self.uses[&oid];
             open.extend(calls.iter().filter(|next| seen.insert(**next)));
+            run.push(function);
         }
-        read
+        run
     }
 
     /// A body that is text is searched for names. Where it builds SQL of its own, any word may be one.

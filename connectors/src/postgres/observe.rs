@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use cadastre_model::{
-    AssetKind, AssetName, ColumnLink, Digest, FieldPath, Gap, GapKind, Input, Listing,
+    AssetKind, AssetName, ColumnLink, Digest, FieldPath, Gap, GapKind, Influence, Input, Listing,
 };
 use indexmap::IndexMap;
 
@@ -73,6 +73,25 @@ pub(super) fn database(database: &str, namespace: &str, snapshot: Snapshot, craw
         });
     }
 
+    let mut written = Vec::new();
+    for (table, function) in snapshot.triggers {
+        let targets = functions.written_by(function).into_iter();
+        written.extend(
+            targets.map(|(target, name)| (table, target, format!("a trigger calls {name}"))),
+        );
+    }
+    for (table, name, sql) in snapshot.rules {
+        let targets = functions.written_in(&sql).into_iter();
+        written.extend(targets.map(|target| (table, target, format!("the rule {name} writes it"))));
+    }
+    let side_effects = written.into_iter().filter_map(|(table, target, how)| {
+        let source = AssetName::new(namespace, names.get(&table).filter(|_| table != target)?);
+        Some((target, Input { gap: Some(Gap::new(GapKind::Function, how)), ..source.into() }))
+    });
+    let policies = inputs(namespace, &names, snapshot.policy_reads).into_iter();
+    let policies = policies.map(|(table, input)| (table, as_filter(input)));
+    attach(&mut relations, side_effects.chain(policies), |own, input| own.asset.inputs.push(input));
+
     let id = |oid: &i64| format!("{}/{oid}", snapshot.identity);
     let mut listing = Listing::new(namespace, prefix_of(database));
     relations.iter().for_each(|(oid, own)| listing.add(&own.asset.name, Some(id(oid))));
@@ -121,6 +140,12 @@ fn relations(database: &str, namespace: &str, rows: Vec<catalog::Relation>) -> R
         }
     });
     relations
+}
+
+/// A row policy's columns decide which rows the table's readers get.
+fn as_filter(input: Input) -> Input {
+    let filter = |link: ColumnLink| ColumnLink::new(link.from, None, Influence::Indirect, "FILTER");
+    Input { columns: input.columns.into_iter().map(filter).collect(), complete: true, ..input }
 }
 
 /// PostgreSQL records which columns a view reads, but not which of its own they feed.

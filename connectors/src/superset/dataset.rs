@@ -107,7 +107,7 @@ impl Database {
                         .outputs;
                     let read = read.iter().flat_map(|output| &output.inputs);
                     asset.inputs = read.map(|input| input.asset_name().into()).collect();
-                    return crate::crawl::define(asset, &sql);
+                    return crate::crawl::define(asset, sql.text, &sql);
                 }
                 crawl.trace(asset, &sql, &resolve)
             }

@@ -104,6 +104,11 @@ impl Graph {
                     continue;
                 }
                 let gap = match hop.part {
+                    // A chart has no fields for a value to land in.
+                    Part::Whole if self.charts.contains(&far) => {
+                        hops.push(hop);
+                        continue;
+                    }
                     Part::Whole if is_direct => Gap::new(
                         GapKind::PartialColumns,
                         format!("it is not known where {} lands", link.from),

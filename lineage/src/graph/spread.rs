@@ -27,6 +27,7 @@ pub struct Marks<W> {
 pub struct Rename {
     pub old: FieldPath,
     pub new: FieldPath,
+    pub is_proved: bool,
     /// Whether another field has the old path now.
     pub is_reused: bool,
 }
@@ -169,9 +170,9 @@ impl<W: Copy> Spread<W> {
     /// The mark on each path that its field has had, and whether another field has that path now.
     fn under_former_names(&self, step: &Step<W>) -> Vec<(Step<W>, bool)> {
         let renames = self.marks.renames.get(&step.asset).into_iter().flatten();
-        let each = renames.filter_map(|Rename { old, new, is_reused }| {
+        let each = renames.filter_map(|Rename { old, new, is_proved, is_reused }| {
             let field = Some(step.field.as_ref()?.moved_in_any_case(new, old)?);
-            let certain = step.certain && !is_reused;
+            let certain = step.certain && *is_proved && !is_reused;
             Some((Step { field, certain, is_from_gone_field: true, ..*step }, *is_reused))
         });
         each.collect()

@@ -10,6 +10,7 @@ use sqlparser::ast::{
 };
 
 use super::{
+    not_understood,
     origin::{Origins, Role, in_role},
     relation::same_name,
     scope::Scope,
@@ -92,6 +93,7 @@ impl Reader<'_, '_> {
             }
             Expr::Value(literal) => {
                 if let Value::Placeholder(name) = &literal.value {
+                    self.refuse_column_by_place(name)?;
                     self.variable(name, role)?;
                 }
             }
@@ -117,6 +119,7 @@ impl Reader<'_, '_> {
 
     fn column(&mut self, names: &[&Ident], role: Role) -> Result<(), Gap> {
         let Some(first) = names.first() else { return Ok(()) };
+        names.iter().try_for_each(|name| self.refuse_column_by_place(&name.value))?;
         let is_bare = first.quote_style.is_none();
         let is_variable = is_bare && self.variable(&first.value, role)?;
         if (is_bare && words::is_no_column(&first.value))
@@ -133,6 +136,16 @@ impl Reader<'_, '_> {
         };
         self.tracer.mention(&origins)?;
         self.found.extend(in_role(origins, role));
+        Ok(())
+    }
+
+    /// In other dialects `$2` is a parameter.
+    fn refuse_column_by_place(&self, word: &str) -> Result<(), Gap> {
+        if self.tracer.dialect == "snowflake" && words::is_column_by_place(word) {
+            return Err(not_understood(format!(
+                "the column {word}, named by its place, is not traced"
+            )));
+        }
         Ok(())
     }
 
@@ -167,6 +180,9 @@ impl Reader<'_, '_> {
 
     fn call(&mut self, function: &Function, role: Role) -> Result<Role, Gap> {
         let name = last_part(&function.name).to_lowercase();
+        if words::takes_names_as_text(&name) {
+            return Err(not_understood(format!("what {name} names in text is not traced")));
+        }
         if words::is_user_defined(&parts(&function.name)) {
             self.tracer.note_call(&parts(&function.name));
         }

@@ -16,7 +16,7 @@ use super::{
 };
 
 /// In columns copied. `SELECT *, *` in each of 30 CTEs would otherwise make a billion.
-const MAX_WORK: usize = 2_000_000;
+const MAX_WORK: usize = 1_000_000;
 
 pub(super) struct Tracer<'a> {
     resolve: Resolve<'a>,
@@ -137,6 +137,9 @@ impl<'a> Tracer<'a> {
 
     /// The CTE, temporary table or stored table of this name.
     pub fn relation(&mut self, name: &[String]) -> Result<Relation, Gap> {
+        if name.iter().any(|part| part.to_lowercase().starts_with("identifier(")) {
+            return Err(not_understood("tables named by a value are not traced"));
+        }
         let relation = if let Some(cte) = self.cte_named(name) {
             cte.clone()
         } else if let Some(place) = self.temporary(name) {

@@ -21,6 +21,9 @@ const TABLE_FUNCTIONS: &str = "unnest flatten split_to_table strtok_split_to_tab
     string_to_table explode explode_outer posexplode posexplode_outer inline inline_outer stack \
     openjson range sequence numbers generator values each";
 const TABLE_FUNCTION_STARTS: [&str; 4] = ["json", "generate_", "regexp_", "variant_explode"];
+/// They take the name of a column or a table, a pattern of names, or a whole query, as text.
+const NAMING_FUNCTIONS: &str = "identifier columns query query_table query_to_xml table_to_xml \
+    dblink openquery external_query joinget";
 /// The schemas and prefixes of functions that come with a system.
 const BUILT_IN_SCHEMAS: &str = "pg_catalog sys safe net keys aead hll_count kll_quantiles";
 const TEMPORARY_SCHEMAS: &str = "pg_temp _session";
@@ -54,6 +57,15 @@ pub(super) fn is_built_in_table_function(function: &str) -> bool {
     let function = function.to_lowercase();
     is_among(TABLE_FUNCTIONS, &function)
         || TABLE_FUNCTION_STARTS.iter().any(|start| function.starts_with(start))
+}
+
+pub(super) fn takes_names_as_text(function: &str) -> bool {
+    is_among(NAMING_FUNCTIONS, function) || function.to_lowercase().starts_with("dictget")
+}
+
+/// Like Snowflake's `$2`.
+pub(super) fn is_column_by_place(word: &str) -> bool {
+    word.strip_prefix('$').is_some_and(|place| place.parse::<u32>().is_ok())
 }
 
 /// Built-in functions are called without a schema, or with one of a few.
