@@ -122,6 +122,32 @@ def test_a_view_of_whole_rows_carries_every_column(crawl):
     assert "document" in house.restricted("packed")
 
 
+@pytest.mark.parametrize(
+    "copying",
+    [
+        """create function keep() returns trigger language plpgsql
+            as $$ begin insert into audit values (new.email); return new; end $$;
+        create trigger keep after insert on people for each row execute function keep();""",
+        "create rule keep as on insert to people do also insert into audit values (new.email);",
+    ],
+    ids=["trigger", "rule"],
+)
+def test_a_table_that_a_trigger_or_a_rule_fills_is_not_cleared(crawl, copying):
+    house = crawl(f"create table audit (address text); {copying}")
+    assert "audit" in house.impact("people:email").readers
+    house.restrict("people:email")
+    assert "address" in house.restricted("audit")
+
+
+def test_a_row_policy_uses_the_columns_that_it_reads_and_takes_no_values(crawl):
+    house = crawl("""create table orders (buyer int);
+        create policy own on orders
+            using (exists (select from people where email = current_user));""")
+    assert house.impact("people:email").readers == {"orders": "BREAKS"}
+    house.restrict("people:email")
+    assert house.level("orders") is None
+
+
 def test_a_view_of_a_parent_table_reads_the_tables_that_inherit_from_it(crawl):
     house = crawl("""create table staff (badge text) inherits (people);
         create view addresses as select email from people;""")

@@ -72,7 +72,7 @@ def test_a_field_name_in_quotes_is_the_field(house, quoted, spark):
 @pytest.mark.parametrize("field", ["EMAIL", "customers.email", "_0"])
 def test_a_complete_facet_that_misspells_a_field_does_not_clear_it(house, field):
     output = house.with_facet("contacts", {"address": f"customers:{field}"}, spark=True)
-    crawled(house).run("load", "customers", [output])
+    crawled(house).run("load", [house.dataset("customers", "email consented phone")], [output])
     assert "contacts" in house.impact("customers:email").readers
 
 

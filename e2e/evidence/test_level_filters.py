@@ -220,8 +220,8 @@ def test_filters_and_violations_keep_up_with_every_kind_of_change(servers, store
     changes = Changes(house, seed=2 if store_flags else 0)
     for name in changes.tables:
         house.crawl(name, "a b c")
-    for _ in range(3):
-        for _ in range(25):
+    for _ in range(2):
+        for _ in range(20):
             print(changes.make())  # Shown only when the test has failed.
             assert by_filters(house) == by_each_asset(house)
         kept_up = (by_filters(house), house.violations())

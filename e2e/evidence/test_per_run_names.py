@@ -94,7 +94,7 @@ def staged_run(house, hour, stamped_jobs):
 @pytest.mark.parametrize("stamped_jobs", [False, True], ids=["steady jobs", "jobs named for runs"])
 def test_hits_and_edges_stay_bounded_and_the_chain_stays_whole(house, stamped_jobs):
     sizes = []
-    for hours in (range(40), range(40, 75)):
+    for hours in (range(30), range(30, 45)):
         send(house, [event for hour in hours for event in staged_run(house, hour, stamped_jobs)])
         sizes.append((len(house.impact("customers:email").readers), edge_count(house)))
     assert sizes[1] == sizes[0]

@@ -177,7 +177,8 @@ def test_notes_follow_an_alias_or_a_number(server, old, new, before, after, on_s
     house.edit(f"{name}:{before}", **NOTES)
     Subject(server.registry, stream.subject).configure(compatibility="NONE")
     register(server, stream.subject, new)
-    assert stream.restricted(stream.topic) == {after: True}
+    # A record has the level of what it holds.
+    assert stream.restricted(stream.topic) == dict.fromkeys([after.split(".")[0], after], True)
     assert noted(house, name) == {after: NOTES}
     assert "value" in stream.restricted("copies")
 
