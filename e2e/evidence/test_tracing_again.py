@@ -12,7 +12,7 @@ from harness.warehouse import Warehouse
 JOIN = """insert into contacts
     select c.*, total from customers c join orders on customer = c.id where paid"""
 CONTACTS = {"key": {"customers:id"}, "address": {"customers:email"}, "spent": {"orders:total"}}
-# A third of all orders, in which each report still comes in every place.
+# A third of all orders, in which each report comes first and last.
 ORDERS = list(itertools.permutations(["customers", "orders", "contacts", "event"]))[::3]
 
 
