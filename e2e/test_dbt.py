@@ -149,7 +149,7 @@ def test_every_column_of_a_sql_model_with_parents_is_traced(jaffle):
         assert traced == {field["path"] for field in found[name]["fields"]}, name
 
 
-def test_without_a_catalog_or_a_namespace_there_is_lineage_but_no_fields(servers, tmp_path):
+def test_without_a_catalog_or_a_namespace_there_is_lineage_and_inferred_fields(servers, tmp_path):
     server = servers.start()
     (tmp_path / "project/target").mkdir(parents=True)
     (tmp_path / "project/dbt_project.yml").write_text("name: jaffle_shop\n")
@@ -157,8 +157,11 @@ def test_without_a_catalog_or_a_namespace_there_is_lineage_but_no_fields(servers
 
     summary = server.crawl(tmp_path / "project")
     assert any("namespace" in warning["reason"] for warning in summary["warnings"])
-    found = server.gateway.assets("namespace fields { path }")
-    assert found == [{"namespace": "duckdb", "fields": []}] * 19
+    found = server.gateway.assets("name namespace schema { number } fields { path }")
+    assert [(asset["namespace"], asset["schema"]) for asset in found] == [("duckdb", None)] * 19
+    fields = {asset["name"]: [field["path"] for field in asset["fields"]] for asset in found}
+    assert fields["jaffle_shop.raw.raw_customers"] == []
+    assert fields["jaffle_shop.main.stg_customers"] == ["customer_id", "customer_name"]
     customers = "jaffle_shop.main.stg_customers"
     assert sources_of(server.gateway, customers) == {"jaffle_shop.raw.raw_customers"}
     assert feeds(server.gateway, customers)["customer_id"] == {"raw_customers.id"}
