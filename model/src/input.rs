@@ -103,6 +103,10 @@ impl ColumnLink {
         !self.transformations.is_empty() && self.transformations.iter().all(is_among)
     }
 
+    pub fn is_used_as(&self, subtype: &str) -> bool {
+        self.transformations.iter().any(|done| done.subtype.as_deref() == Some(subtype))
+    }
+
     pub fn is_foreign_key(&self) -> bool {
         self.is_only(&[Transformation::FOREIGN_KEY])
     }

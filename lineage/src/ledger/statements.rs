@@ -100,8 +100,8 @@ impl<'a> Statements<'a> {
             let copied = by_sql.iter().filter(|link| link.carries_value());
             let copied = BTreeSet::from_iter(copied.map(|link| folded_ends(link)));
             // The SQL may select the other side of a join, which has the same values.
-            let keys = by_sql.iter().copied().filter(|link| link.is_only(&[Transformation::JOIN]));
-            let placed = by_sql.iter().copied().filter(|link| link.to.is_some());
+            let keys = by_sql.iter().copied().filter(|link| link.is_used_as(Transformation::JOIN));
+            let placed = by_sql.iter().copied().filter(|link| link.carries_value());
             let only_keys = &sources(&Vec::from_iter(keys)) - &sources(&Vec::from_iter(placed));
             let is_corrected = |link: &ColumnLink| {
                 link.transformations.is_empty()
