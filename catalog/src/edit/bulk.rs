@@ -14,7 +14,7 @@ use crate::{
 #[derive(Debug, Clone)]
 pub enum Selection {
     Ids(Vec<AssetId>),
-    Matching(Filter),
+    Matching(Box<Filter>),
 }
 
 impl Catalog {

@@ -116,7 +116,7 @@ impl Evidence {
             .into_iter()
             .filter(|(.., is_lacking)| *is_lacking)
             .map(|(rule, what, _)| Finding {
-                related: related,
+                related,
                 ..Finding::new(rule, format!("It {holding}, and has no {what}."))
             })
             .collect()

@@ -28,6 +28,7 @@ use crate::{
 
 /// What a registry holds under one subject now.
 #[derive(Debug, Clone)]
+#[expect(clippy::large_enum_variant, reason = "nearly every subject is live")]
 pub enum SubjectState {
     Live {
         subject: String,

@@ -49,7 +49,7 @@ impl Edits {
                     "one of its lists is empty; leave that out to have no condition",
                 ));
             }
-            (None, Some(filter)) => Selection::Matching(filter.into()),
+            (None, Some(filter)) => Selection::Matching(Box::new(filter.into())),
             _ => return Err(ApiError::bad("ids", "give either ids or a filter")),
         };
         Ok(AssetsPayload(
