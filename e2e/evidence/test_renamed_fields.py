@@ -218,6 +218,19 @@ def test_a_copy_made_with_a_star_keeps_the_level_while_it_has_the_column(house):
     assert house.level("copies") is None
 
 
+def test_a_level_that_a_source_declared_stays_on_copies_until_a_steward_clears_it(house):
+    house.crawl("people", "id tel", fieldAttributes={"tel": {"sensitivity_class": "RESTRICTED"}})
+    house.crawl("copies", "id tel")
+    house.run("copy", "people", "copies", "insert into copies select id, tel from people")
+    for _ in range(2):
+        house.crawl("people", "id phone")
+        assert house.restricted("copies").keys() == {"tel"}
+        assert house.violations(GONE) == [(GONE, "people", "tel")]
+
+    house.edit("people:tel", clear=["sensitivity"])
+    assert (house.violations(GONE), house.level("copies")) == ([], None)
+
+
 def test_a_steward_settles_it_by_moving_the_level(unproved):
     unproved.restrict("people:address")
     unproved.edit("people:email", clear=["sensitivity"])

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use cadastre_auth::{Actor, Right};
 use cadastre_model::{
-    AssetId, AttributeKey, Deprecation, FieldPath, ListEdit, Origin, Revision, redact,
+    AssetId, AttributeKey, Deprecation, FieldPath, ListEdit, Origin, Revision, Source, redact,
 };
 use cadastre_store::Write;
 use sea_orm::ConnectionTrait;
@@ -93,9 +93,12 @@ impl<'a> Editor<'a> {
             for value in stored.all() {
                 let Some(path) = &value.field else { continue };
                 let key = self.field_key(*id, path);
-                if value.origin == Origin::Person {
-                    self.noted.entry(key).or_insert_with(|| path.clone());
-                } else {
+                let is_kept_level = value.key == AttributeKey::SensitivityClass
+                    && value.origin == Origin::Source(Source::lineage());
+                if value.origin == Origin::Person || is_kept_level {
+                    self.noted.entry(key.clone()).or_insert_with(|| path.clone());
+                }
+                if value.origin != Origin::Person {
                     self.reported_as.entry(key).or_default().insert(path.clone());
                 }
             }
@@ -229,6 +232,21 @@ impl<'a> Editor<'a> {
             }
             _ => Ok(value),
         }
+    }
+
+    /// Clears the level that lineage has kept on a field which has gone, if it has kept one.
+    pub fn release_kept_level(
+        &self,
+        asset: &Asset,
+        field: &FieldPath,
+    ) -> Result<Option<AttributeChange>> {
+        let (key, holder) = (AttributeKey::SensitivityClass, Origin::Source(Source::lineage()));
+        let is_gone = self.outline(asset).is_some_and(|known| known.outline.lacks(field));
+        if !is_gone || self.stored(asset).given_by(Some(field), &key, &holder).is_none() {
+            return Ok(None);
+        }
+        self.stored(asset).require_owner_or(self.actor, Right::Govern)?;
+        Ok(Some(AttributeChange::new(asset, Some(field.clone()), key, holder, None)))
     }
 
     /// Sets a person's value, given in its stored form. `None` if it is that already.

@@ -94,6 +94,9 @@ impl Edit {
                     editor.adjusted(asset, field.as_ref(), key, add, remove)
                 }
             };
+            if let (Some(field), AttributeKey::SensitivityClass, None) = (&field, key, &value) {
+                changes.extend(editor.release_kept_level(asset, field)?);
+            }
             changes.extend(editor.change(asset, field.clone(), key.clone(), value)?);
         }
         Ok(changes)

@@ -8,7 +8,7 @@ use cadastre_store::{JsonColumn, put_row, select_in};
 use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait};
 use serde_json::Value;
 
-use super::{Intake, Touch};
+use super::{Intake, Touch, claims::Extent, report::Seen};
 use crate::{
     Asset, Attributes,
     change::{AttributeChange, CatalogChange},
@@ -112,6 +112,37 @@ impl Intake<'_> {
             }
         });
         self.record_field_notes(changes.collect()).await
+    }
+
+    /// A source stops declaring the level of a field that has gone, but copies still hold its data.
+    /// So lineage takes the level over, until a steward clears it.
+    pub(super) async fn keep_levels_of_gone_fields(
+        &mut self,
+        asset: &Asset,
+        seen: &Seen,
+    ) -> Result<()> {
+        let Some(schema) = seen.schema.as_ref().filter(|_| seen.extent != Extent::Named) else {
+            return Ok(());
+        };
+        let (key, origin) = (AttributeKey::SensitivityClass, Origin::Source(seen.source.clone()));
+        let declared = seen.claims.fields.get(&key);
+        let is_gone = |path: &FieldPath| {
+            schema.lacks(path) && declared.is_none_or(|levels| !levels.contains_key(path))
+        };
+        let stored = self.attributes(asset.id).await?;
+        let withdrawn = stored.all().iter().filter(|held| {
+            held.key == key && held.origin == origin && held.field.as_ref().is_some_and(is_gone)
+        });
+        let kept = Vec::from_iter(withdrawn.map(|held| {
+            let (field, holder) = (held.field.clone(), Origin::Source(Source::lineage()));
+            AttributeChange::new(asset, field, key.clone(), holder, Some(held.value.clone()))
+        }));
+        if kept.is_empty()
+            || edges::current(self.db(), edge::Column::FromAsset.eq(asset.id)).await?.is_empty()
+        {
+            return Ok(());
+        }
+        self.record_field_notes(kept).await
     }
 
     async fn record_field_notes(&mut self, changes: Vec<AttributeChange>) -> Result<()> {

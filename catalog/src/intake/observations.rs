@@ -33,6 +33,7 @@ impl Intake<'_> {
         }
         self.outcome.reported.insert(asset.id);
         self.follow_field_ids(&asset, source, &seen.field_ids).await?;
+        self.keep_levels_of_gone_fields(&asset, seen).await?;
         self.claim(&asset, source, claims, seen.extent).await?;
         if let Some(schema) = &seen.schema
             && !(seen.extent == Extent::Named && self.lacks_known_fields(&asset, schema).await?)
