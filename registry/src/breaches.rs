@@ -40,6 +40,8 @@ impl Registry {
     pub async fn breaches(&self, actor: &Actor) -> Result<Vec<Breach>> {
         actor.require(Right::Read)?;
         let mut known = self.shared.rechecked.lock().await;
+        // Tables' subjects are by far the most, so they are left out before any row is read.
+        let is_no_table = Column::Context.ne(Context::tables());
         let rows: Vec<Row> = version::Entity::find()
             .select_only()
             .columns([
@@ -50,6 +52,7 @@ impl Registry {
                 Column::Compatibility,
                 Column::Compatible,
             ])
+            .filter(is_no_table)
             .filter(Column::Deleted.eq(false))
             .order_by_asc(Column::Context)
             .order_by_asc(Column::Subject)
@@ -63,7 +66,7 @@ impl Registry {
         let histories = histories.map(|versions| {
             (Subject { context: versions[0].0.clone(), name: versions[0].1.clone() }, versions)
         });
-        let histories: Vec<_> = histories.filter(|(subject, _)| !subject.is_table()).collect();
+        let histories: Vec<_> = histories.collect();
         let mut breaches = Vec::new();
         for batch in histories.chunks(SQL_BATCH) {
             let settings = Settings::load(
