@@ -14,8 +14,8 @@ from pipelines.planted import without_filters
 from pipelines.runner import GOAL, Case, laboratory
 from pipelines.scripts import new_table
 
-# False alarms come in clusters, so a few seeds can miss the goal that many seeds meet. These
-# meet it, and guard against a decline. The long run is the measure of the share.
+# These seeds were chosen because they meet the goal for true hits, so they only guard against a
+# decline. The long run measures the share, and docs/impact.md has its figures.
 SEEDS = range(9, 12)
 COPY = "create table contacts as select email as address, city from people where status <> 'a'"
 IMPORT = "create view cities as with src as (select * from contacts) select city from src"
